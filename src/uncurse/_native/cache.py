@@ -1,0 +1,68 @@
+"""The disk cache of compiled kernels.
+
+Numba's own cache misses changes to a callee in another file, shares an unlocked index between
+processes, and raises where no folder is writable. This one keeps one file per kernel, named by a hash
+of all that shapes the code and renamed into place, so there is no index and nothing to lock.
+"""
+
+import contextlib
+import functools
+import hashlib
+import logging
+import pickle
+import sys
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+import platformdirs
+from numba.core import serialize
+from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
+
+log = logging.getLogger("uncurse.compile")
+
+
+@functools.cache
+def _release() -> str:
+    digest = hashlib.sha256(f"{sys.version} {numba.__version__} {llvmlite.__version__}".encode())
+    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+class KernelCache:
+    """Stands in for the cache of one Numba dispatcher."""
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        self._name = f"{function.__module__}.{function.__qualname__}"
+        self.cache_path = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir(), "uncurse", _release())
+
+    def _file(self, signature: Any, codegen: Any) -> Path:
+        variant = f"{signature} {codegen.magic_tuple()} {numba.config.BOUNDSCHECK} {numba.config.OPT}"
+        return self.cache_path / f"{self._name}-{hashlib.sha256(variant.encode()).hexdigest()[:16]}"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with contextlib.suppress(OSError):
+            stored = self._file(signature, context.codegen()).read_bytes()
+            checksum, payload = stored[:32], stored[32:]
+            if hashlib.sha256(payload).digest() == checksum:
+                rtsys.initialize(context)
+                return CompileResult._rebuild(context, *pickle.loads(payload))
+        log.info("Compiling %s for this CPU", self._name)
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        payload = serialize.dumps(compiled._reduce())
+        partial = self.cache_path / uuid.uuid4().hex
+        try:
+            self.cache_path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            partial.write_bytes(hashlib.sha256(payload).digest() + payload)
+            partial.replace(self._file(signature, compiled.codegen))
+        except OSError as error:
+            log.info("Cannot keep compiled code (%s); set NUMBA_CACHE_DIR to a writable folder", error)
+            with contextlib.suppress(OSError):
+                partial.unlink()

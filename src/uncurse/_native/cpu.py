@@ -1,0 +1,72 @@
+"""What differs between CPUs: the byte dot product and the shape of its register tile."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numba
+from numba.core.codegen import get_host_cpu_features
+
+from uncurse._native.simd import I8, I16, I32, Value
+
+# What Numba compiles for, which NUMBA_CPU_FEATURES may narrow.
+_TARGET = get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
+FEATURES = frozenset(feature[1:] for feature in _TARGET.split(",") if feature.startswith("+"))
+
+# Elsewhere LLVM widens float16 through a library routine that the JIT may lack.
+WIDENS_FLOAT16 = bool(FEATURES & {"f16c", "neon", "fp-armv8"})
+
+
+class ByteDot(NamedTuple):
+    """`add(sums, items, query)` adds to each int32 lane the dot product of its four bytes of each."""
+
+    name: str
+    add: Callable[[Value, Value, Value], Value]
+    lanes: int  # int32 lanes in a register
+    registers: int  # a tile is this many registers of items,
+    queries: int  # by this many queries
+    item_offset: int = 0  # added to item codes, where the instruction wants them unsigned
+    query_levels: int = 127  # the largest query code that cannot saturate
+
+    @property
+    def block(self) -> int:
+        """Items in a tile."""
+        return self.lanes * self.registers
+
+
+def _vnni(sums: Value, items: Value, query: Value) -> Value:
+    # LLVM 22 upgrades this older signature, with bytes packed in int32 lanes, as it parses.
+    return sums.code.call(f"llvm.x86.avx512.vpdpbusd.{32 * sums.lanes}", sums.raw.type, sums, items, query)
+
+
+def _multiply_add(sums: Value, items: Value, query: Value) -> Value:
+    code = sums.code
+    bytewise, wordwise = {
+        8: ("avx2.pmadd.ub.sw", "avx2.pmadd.wd"),
+        16: ("avx512.pmaddubs.w.512", "avx512.pmaddw.d.512"),
+    }[sums.lanes]
+    ones = code.constant(1, I16, 2 * sums.lanes)
+    pairs = code.call(f"llvm.x86.{bytewise}", ones.raw.type, items.view(I8), query.view(I8))
+    return sums + code.call(f"llvm.x86.{wordwise}", sums.raw.type, pairs, ones)
+
+
+def _sdot(sums: Value, items: Value, query: Value) -> Value:
+    name = "llvm.aarch64.neon.sdot.v4i32.v16i8"
+    return sums.code.call(name, sums.raw.type, sums, items.view(I8), query.view(I8))
+
+
+def _portable(sums: Value, items: Value, query: Value) -> Value:
+    left, right = items.view(I16), query.view(I16)
+    pairs = (((left << 8) >> 8) * ((right << 8) >> 8) + (left >> 8) * (right >> 8)).view(I32)  # 2·127² fits
+    return sums + ((pairs << 16) >> 16) + (pairs >> 16)
+
+
+# Best first. `vpmaddubsw` saturates above 32767, which 2·255·64 stays under.
+_CHOICES = [
+    ({"avx512vnni", "avx512bw"}, ByteDot("AVX-512 VNNI", _vnni, 16, 4, 6, item_offset=128)),
+    ({"avxvnni"}, ByteDot("AVX-VNNI", _vnni, 8, 2, 6, item_offset=128)),
+    ({"avx512bw"}, ByteDot("AVX-512", _multiply_add, 16, 4, 5, item_offset=128, query_levels=64)),
+    ({"avx2"}, ByteDot("AVX2", _multiply_add, 8, 2, 5, item_offset=128, query_levels=64)),
+    ({"dotprod"}, ByteDot("Arm dot product", _sdot, 4, 4, 6)),
+    (set(), ByteDot("portable", _portable, 4, 2, 4)),
+]
+BYTE_DOT = next(dot for needed, dot in _CHOICES if needed <= FEATURES)

@@ -1,0 +1,151 @@
+"""Threads that are safe under concurrent callers, `fork` and Ctrl-C.
+
+Kernels are serial and short, and run on one pool of Python threads. The calling thread always works
+too, so a call makes progress however busy the pool is, and sees Ctrl-C between two kernels.
+"""
+
+import contextlib
+import functools
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Part = TypeVar("Part")
+Progress = Callable[[str, float], None]
+
+MAX_THREADS = 256
+
+
+@functools.cache
+def available_cores() -> int:
+    """The cores that this process may use, given its affinity and its container's quota."""
+    from joblib import cpu_count
+
+    return cpu_count()
+
+
+@functools.cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="uncurse")  # threads start on demand
+
+
+class ForkSafeLock:
+    """A lock that is free in a forked child, where the thread that held it no longer exists."""
+
+    def __init__(self) -> None:
+        self._by_process: dict[int, threading.Lock] = {}
+
+    def __enter__(self) -> None:
+        self._by_process.setdefault(os.getpid(), threading.Lock()).acquire()
+
+    def __exit__(self, *exception: object) -> None:
+        self._by_process[os.getpid()].release()
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread while any caller is inside: its own threads would spin on our cores."""
+
+    def __init__(self) -> None:
+        self._lock = ForkSafeLock()
+        self._users = 0
+        self._before: list[tuple[Any, int]] = []
+
+    @functools.cached_property
+    def _libraries(self) -> list[Any]:
+        return ThreadpoolController().select(user_api="blas").lib_controllers
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._before = [(library, library.get_num_threads()) for library in self._libraries]
+            self._users += 1
+            for library in self._libraries:  # in every thread, as OpenMP builds keep a count for each
+                library.set_num_threads(1)
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._restore()
+
+    def _restore(self) -> None:
+        for library, threads in self._before:
+            library.set_num_threads(threads)
+
+    def forget_users(self) -> None:
+        if self._users:
+            self._users = 0
+            self._restore()
+
+
+serial_blas = _SerialBlas()
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=serial_blas.forget_users)
+
+
+class _AbandonedError(Exception):
+    """Unwinds a thread after another thread of its team has failed."""
+
+
+class Team:
+    """The threads that work on one call, and its report of progress."""
+
+    def __init__(self, size: int, progress: Progress | None = None, activity: str = "") -> None:
+        self.size = size
+        self._progress, self._activity = progress, activity
+        self._done = 0.0
+        self._failures: list[BaseException] = []
+        self._lock = threading.Lock()
+
+    def run(self, task: Callable[[Part], object], parts: Iterable[Part]) -> None:
+        """Call `task` on every part. The first failure stops the rest, and is raised here."""
+        waiting = deque(parts)
+
+        def work() -> None:
+            try:
+                while not self._failures:
+                    try:
+                        part = waiting.popleft()
+                    except IndexError:
+                        return
+                    task(part)
+            except BaseException as failure:
+                self._failures.append(failure)
+
+        helpers = []
+        try:
+            with contextlib.suppress(RuntimeError):  # no thread can start, so this one does it all
+                for _ in range(min(self.size, len(waiting)) - 1):
+                    helpers.append(_pool().submit(work))
+            work()
+            if helpers:
+                wait([started for started in helpers if not started.cancel()])
+        except BaseException as interruption:
+            self._failures.append(interruption)
+        if self._failures:
+            raise self._failures[0]
+
+    def check(self) -> None:
+        """Long tasks call this between kernels, to stop soon after a failure or Ctrl-C."""
+        if self._failures:
+            raise _AbandonedError
+
+    def advance(self, share: float) -> None:
+        """Report that another `share` of the call is done."""
+        if self._progress is not None:
+            with self._lock:
+                self._done += share
+                self._progress(self._activity, min(self._done, 1.0))
+
+    def split(self, count: int, *, most: int, least: int = 1) -> list[slice]:
+        """Cut `count` things into even runs of at most `most`, shared out if each can have `least`."""
+        runs = -(-count // max(most, 1))
+        runs = max(runs, min(-(-runs // self.size) * self.size, count // max(least, 1)))
+        return [slice(count * run // runs, count * (run + 1) // runs) for run in range(runs)]

@@ -1,0 +1,48 @@
+"""Checks on the arguments of a search."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse._native.threads import MAX_THREADS, available_cores
+
+
+def whole_number(value: Any, name: str, *, least: int | None = 1) -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool):
+        raise TypeError(f"{name} must be a whole number, not {value!r}.")
+    if least is not None and value < least:
+        raise ValueError(f"{name} must be at least {least}, not {value}.")
+    return int(value)
+
+
+def thread_count(workers: Any) -> int:
+    count = whole_number(workers, "workers", least=None)
+    if count < 1 and count != -1:
+        raise ValueError(f"workers must be at least 1, or -1 for every core, not {count}.")
+    return min(available_cores() if count == -1 else count, MAX_THREADS)
+
+
+def thresholds(radius: Any, name: str, queries: int, *, inclusive: bool = True) -> Array:
+    """The largest distance that each query accepts, in a new array."""
+    radii = np.asarray(radius)
+    if radii.dtype.kind not in "iuf":
+        raise TypeError(f"{name} must be a number, or one number for each query, not {radius!r}.")
+    if radii.shape not in ((), (queries,)):
+        raise ValueError(f"{name} must be one number, or one for each of {queries} queries, not {radii.shape}.")
+    if not (valid := radii >= 0).all():
+        row = int(np.argmin(valid))
+        place = f" in row {row}" if radii.ndim else ""
+        raise ValueError(f"{name} is {radii.flat[row]}{place}. It must be a number, and not negative.")
+    limits = np.full(queries, radii, np.float64)
+    return limits if inclusive else np.nextafter(limits, -np.inf)
+
+
+def item_ids(ids: Any, items: int) -> Array:
+    array = np.atleast_1d(ids)
+    if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+        raise TypeError(f"ids must be a list of whole numbers, not {array.ndim}-d values of type {array.dtype}.")
+    if (unknown := (array < 0) | (array >= items)).any():
+        raise ValueError(f"There is no item {array[unknown][0]} among {items:,}.")
+    return array.astype(np.int64)

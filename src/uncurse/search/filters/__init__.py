@@ -1,0 +1,1 @@
+"""Filters propose the items that may lie within each query's threshold. Each serves every query type."""

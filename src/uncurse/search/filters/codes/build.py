@@ -1,0 +1,97 @@
+"""Builds the code filter: tuned to the data, or plain and quick for a single scan."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse._native.threads import Team, serial_blas
+from uncurse.search.filters.codes import cells as partition
+from uncurse.search.filters.codes.filter import CodeFilter
+from uncurse.search.filters.codes.projection import Projection, padded
+from uncurse.search.filters.codes.table import BLOCK, empty_table, store_items
+from uncurse.search.filters.codes.tuning import choose_frame, choose_projection, draw, tamed
+from uncurse.search.job import Job
+from uncurse.spaces.base import EuclideanSpace
+
+_MAX_CELLS = 1024  # assigning items costs items × cells, and the bounds take cells²
+_SAMPLES_A_CELL = 32
+_RUN, _MAX_RUNS = 1024, 512
+
+
+def cell_count(items: int) -> int:
+    return max(min(math.isqrt(items) // 2, items // 256, _MAX_CELLS), 1)
+
+
+class CodedScan:
+    """A scan for batches: one pass codes every coordinate of every item, and the codes are not kept.
+
+    Each pair is compared in full, if mostly in 8 bits, so each counts as an evaluation.
+    """
+
+    def __init__(self, space: EuclideanSpace[Any]) -> None:
+        self._space = space
+
+    def search(self, job: Job) -> None:
+        _plain_codes(self._space, job.team).search(job)
+        job.collector.evaluations[:] = len(self._space)
+
+    def join(self, job: Job) -> None:
+        _plain_codes(self._space, job.team).join(job)
+        job.collector.evaluations[:] = np.arange(len(self._space))[::-1]  # a pair counts for its first item
+
+
+def _plain_codes(space: EuclideanSpace[Any], team: Team) -> CodeFilter:
+    items = len(space)
+    run = _RUN * -(-items // (_RUN * _MAX_RUNS))
+    sizes = np.minimum(items - np.arange(0, items, run), run)
+    projection = choose_frame(space)
+    cells = partition.runs(len(sizes), padded(space.width))
+    return _encode(projection, cells, np.zeros(len(sizes), bool), np.arange(items, dtype=np.int32), sizes, team, share=0)
+
+
+def tuned_codes(space: EuclideanSpace[Any], team: Team, rng: np.random.Generator) -> CodeFilter:
+    with serial_blas:
+        projection = choose_projection(space, team, rng)
+        team.advance(0.2)
+        count = cell_count(len(space))
+        sample = tamed(draw(projection, _SAMPLES_A_CELL * count, team, rng))
+        centres, spreads = partition.k_means(sample, count, rng)
+        # A query is coded anew for each anchor, so only cells that gain precision from one get their own.
+        anchored = np.linalg.norm(centres, axis=1) > spreads
+        cells = partition.around(centres[anchored.argsort(kind="stable")])
+        team.advance(0.1)
+        homes = np.empty(len(space), np.int16)
+
+        def assign(part: slice) -> None:
+            points, _ = projection(space.items, np.arange(part.start, part.stop, dtype=np.int32))
+            homes[part] = partition.nearest_centres(points, cells.weights, cells.squares)
+            team.advance(0.3 * len(points) / len(space))
+
+        team.run(assign, team.split(len(space), most=min(projection.rows_at_once, 1024), least=256))
+        order = homes.argsort(kind="stable").astype(np.int32)
+        return _encode(projection, cells, np.sort(anchored), order, np.bincount(homes, minlength=len(cells.centres)), team, share=0.4)
+
+
+def _encode(
+    projection: Projection, cells: partition.Cells, anchored: Array, order: Array, sizes: Array, team: Team, share: float
+) -> CodeFilter:
+    """Fill the table with the items in `order`, so many to a cell."""
+    anchors = np.concatenate([np.zeros_like(cells.centres[:1]), cells.centres[anchored]])
+    table = empty_table(sizes, projection.width, anchors, anchored.cumsum() * anchored)
+    members = np.split(order, sizes.cumsum()[:-1])
+
+    def fill(cell: int) -> None:
+        scratch = np.empty(padded(projection.width), np.int8)
+        for start in range(0, sizes[cell], projection.rows_at_once):
+            team.check()
+            ids = members[cell][start : start + projection.rows_at_once]
+            points, errors = projection(projection.space.items, ids)
+            store_items(table, table.starts[cell] * BLOCK + start, ids, points, errors, anchors[table.cell_anchors[cell]], scratch)
+            if cells.radii.size:
+                partition.enclose(cells, cell, points, errors)
+        team.advance(share * sizes[cell] / len(order))
+
+    team.run(fill, range(len(sizes)))
+    return CodeFilter(projection, cells, table, sizes)

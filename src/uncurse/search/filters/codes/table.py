@@ -1,0 +1,114 @@
+"""The table of 8-bit codes.
+
+A point is held as anchor + step·code. Its cell gives the anchor, so tight clusters get fine codes. The step
+is its own, so an outlier coarsens no other code. How far that is from the point is measured: its error.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse._native.cpu import BYTE_DOT
+from uncurse._native.jit import kernel
+from uncurse._native.simd import F32, I8, I32, Code, Memory, Value, Variable, emitted
+from uncurse.search.filters.codes.projection import LANES
+
+BLOCK = BYTE_DOT.block
+MAX_WIDTH = 1 << 20
+
+# The float32 terms that go with each code.
+STEP, SQUARE, ERROR = range(3)
+TERMS = 3
+
+_ITEM_OFFSET = BYTE_DOT.item_offset
+_LEAST_STEP = 2.0**-50
+_ROUNDER = 1.5 * 2.0**23  # adding it rounds a float32 to an integer, which its low bits then hold
+# Squared lengths are stored this much too small, which outweighs all rounding in the float32 comparison.
+_DEFLATION = 1 - 2.0**-19
+
+
+class Table(NamedTuple):
+    """Items in cell order, in blocks. The last block of each cell is padded with items at infinity."""
+
+    codes: Array  # int32 (blocks, width / 4, BLOCK): four coordinates of each item together
+    terms: Array  # float32 (blocks, TERMS, BLOCK)
+    ids: Array  # int32 (blocks, BLOCK)
+    starts: Array  # each cell's first block, and the number of blocks
+    anchors: Array  # float32 (anchors, padded width)
+    cell_anchors: Array  # which one each cell's items are coded around
+    levels: int  # the largest code
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self[:-1])
+
+
+def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
+    """Uninitialised memory that starts on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + 64, np.uint8)
+    start = -raw.__array_interface__["data"][0] % 64
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def empty_table(cell_sizes: Array, width: int, anchors: Array, cell_anchors: Array) -> Table:
+    starts = np.concatenate([[0], np.cumsum(-(-cell_sizes // BLOCK))]).astype(np.int64)
+    blocks = int(starts[-1])
+    terms = aligned((blocks, TERMS, BLOCK), np.float32)
+    terms[:] = 0
+    terms[:, SQUARE] = np.inf
+    levels = min(127, math.isqrt((2**31 - 1) // width))  # so that dot products fit in int32
+    codes = aligned((blocks, -(-width // 4), BLOCK), np.int32)
+    return Table(codes, terms, np.zeros((blocks, BLOCK), np.int32), starts, anchors, cell_anchors, levels)
+
+
+def encode(code: Code, point: Memory, anchor: Memory, error: Value, levels: Value, out: Memory) -> list[Value]:
+    """Emit the rounding of `point` to bytes in `out`. Gives the terms, and then the sum of the code."""
+    width = point.shape[0]
+    peaks = Variable(code.constant(0, F32, LANES))
+    for column in code.range(0, width, LANES):
+        peaks.value = (point.load(column, LANES) - anchor.load(column, LANES)).abs().max(peaks.value)
+    step = (peaks.value.reduce(Value.max) / levels.to(F32)).max(_LEAST_STEP)
+    inverse = code.constant(1, F32) / step
+
+    misses = Variable(code.constant(0, F32, LANES))
+    squares, sums = (Variable(code.constant(0, I32, LANES)) for _ in range(2))
+    for column in code.range(0, width, LANES):
+        exact = (point.load(column, LANES) - anchor.load(column, LANES)) * inverse
+        shifted = exact + _ROUNDER
+        miss = exact - (shifted - _ROUNDER)
+        level = shifted.view(I32) - code.constant(_ROUNDER, F32).view(I32)
+        misses.value = miss.fma(miss, misses.value)
+        squares.value += level * level
+        sums.value += level
+        out.view(I8).store(column, level.to(I8))
+
+    # `exact` is itself off by three roundings of at most 127; 1.01 covers the sums and the comparison.
+    missed = misses.value.reduce().sqrt() + width.to(F32).sqrt() * 2.0**-15
+    square = squares.value.reduce().to(F32) * (step * step) * _DEFLATION
+    return [step, square, missed.fma(step, error.to(F32)) * 1.01, sums.value.reduce()]
+
+
+@emitted()
+def _store_item(
+    code: Code, table: Any, block: Value, lane: Value, point: Memory, anchor: Memory, error: Value, scratch: Memory
+) -> None:
+    terms = encode(code, point, anchor, error, table.levels, scratch)
+    for term in range(TERMS):
+        table.terms[block][term].store(lane, terms[term])
+    for group in code.range(0, table.codes.shape[1]):
+        four = scratch.view(I8).load(group * 4, 4) + code.constant(_ITEM_OFFSET, I8)
+        table.codes[block][group].store(lane, four.view(I32))
+
+
+@kernel
+def store_items(
+    table: Table, position: int, ids: Array, points: Array, errors: Array, anchor: Array, scratch: Array
+) -> None:
+    """Encode points into consecutive places of the table; `scratch` holds a byte for each coordinate."""
+    for row in range(ids.size):
+        block, lane = (position + row) // BLOCK, (position + row) % BLOCK
+        table.ids[block, lane] = ids[row]
+        _store_item(table, block, lane, points[row], anchor, errors[row], scratch)

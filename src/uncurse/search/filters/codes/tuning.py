@@ -1,0 +1,143 @@
+"""Chooses the projection from a sample. Nothing here affects answers, only speed."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse._native.threads import Team
+from uncurse.search.filters import costs
+from uncurse.search.filters.codes.projection import LANES, LEAST_ERROR, Projection, Simplex, padded, projection_error
+from uncurse.spaces.base import EuclideanSpace
+
+_FRAME_SAMPLE = 127
+_SAMPLE_BYTES = 64 << 20
+_FITTED_ROWS, _TRIAL_ROWS, _TRIAL_QUERIES = 4096, 2048, 128
+_MAX_AXES = 1024
+_FEWEST_TUNED = 256
+_MEASURED_NEIGHBOURS = 14  # a 10-NN query measures this many even if its bounds are perfect
+_ROTATED_CODE_ERROR = 0.006  # of a point's length
+
+
+def choose_frame(space: EuclideanSpace[Any]) -> Projection:
+    """An origin amid the data and a scale that makes its spread 1, by medians, which outliers don't move."""
+    count = min(len(space), _FRAME_SAMPLE)
+    sample = space.coordinates(space.items, np.arange(count) * len(space) // count)
+    origin = np.partition(sample, count // 2, axis=0)[count // 2].copy()
+    lengths = np.sort(np.linalg.norm(sample - origin, axis=1))
+    lengths = lengths[lengths > 0]
+    spread = lengths[(len(lengths) - 1) // 2] if len(lengths) else np.linalg.norm(origin)
+    return Projection(space, origin, 1 / float(spread or 1))
+
+
+def draw(projection: Projection, count: int, team: Team, rng: np.random.Generator) -> Array:
+    """The points of random items, in random order."""
+    space = projection.space
+    ids = rng.choice(len(space), min(count, len(space)), replace=False).astype(np.int32)
+    points = np.empty((len(ids), padded(projection.width)), np.float32)
+
+    def fill(part: slice) -> None:
+        points[part] = projection(space.items, ids[part])[0]
+
+    team.run(fill, team.split(len(ids), most=projection.rows_at_once, least=256))
+    return points
+
+
+def tamed(points: Array) -> Array:
+    """Pull far outliers in towards the origin, so that they steer no mean and no axis."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", points, points))
+    limit = 2 * np.quantile(lengths, 0.95, method="lower")
+    far = lengths > limit
+    points[far] *= (limit / lengths[far])[:, np.newaxis]
+    return points
+
+
+def principal_axes(sample: Array, rng: np.random.Generator) -> Array:
+    """Orthonormal float64 columns, by falling variance."""
+    centred = sample - sample.mean(axis=0)
+    if sample.shape[1] <= min(_MAX_AXES, len(sample)):
+        return np.linalg.eigh((centred.T @ centred).astype(np.float64))[1][:, ::-1]
+    # Too wide to decompose whole: find the leading subspace from a random sketch (Halko et al. 2011).
+    sketch = centred @ centred[: min(_MAX_AXES, len(sample))].T
+    subspace = np.linalg.qr((centred.T @ sketch).astype(np.float64))[0]
+    inside = centred @ subspace.astype(np.float32)
+    return subspace @ np.linalg.eigh((inside.T @ inside).astype(np.float64))[1][:, ::-1]
+
+
+def choose_projection(space: EuclideanSpace[Any], team: Team, rng: np.random.Generator) -> Projection:
+    """The projection that makes a 10-NN query cheapest, judged on items that the axes were not fitted to."""
+    frame = choose_frame(space)
+    if space.width <= LANES or len(space) < _FEWEST_TUNED:
+        return frame
+    rows = min(_TRIAL_ROWS + min(16 * space.width, _FITTED_ROWS), max(_SAMPLE_BYTES // (4 * space.width), 64))
+    sample = tamed(draw(frame, rows, team, rng))[:, : space.width]
+    held_out = min(_TRIAL_ROWS, len(sample) // 2)
+    axes = principal_axes(sample[held_out:], rng)
+    team.check()
+    trial = _Trial(space, sample[:held_out])
+    best, choice = trial.cost_of_all_coordinates(), None
+    for width, with_height, cost in trial.costs_on(axes):
+        if cost < best:
+            best, choice = cost, (width, with_height)
+    if choice is None:
+        return frame
+    width, with_height = choice
+    return Simplex.onto(frame, axes[:, : width - with_height], with_height=with_height, rng=rng)
+
+
+class _Trial:
+    """Searches a sample in NumPy, to foretell how many items each projection would leave to be measured."""
+
+    def __init__(self, space: EuclideanSpace[Any], points: Array) -> None:
+        self._space, self._points = space, points
+        self._squares = np.einsum("ij,ij->i", points, points)
+        self._distances = self._squared_distances(points, self._squares)
+        self._rank = max(round(10 * len(points) / len(space)), 1)
+        radii = np.partition(self._distances, self._rank - 1, axis=1)[:, [self._rank - 1]]
+        self._radii = np.sqrt(np.maximum(radii, 0))
+        # Cells are skipped from about twice the radius on.
+        self._visited = len(space) * float(np.mean(self._distances <= 4 * radii))
+
+    @staticmethod
+    def _squared_distances(points: Array, squares: Array) -> Array:
+        queries = min(_TRIAL_QUERIES, len(points) // 4)
+        distances = (-2 * points[:queries]) @ points[queries:].T
+        distances += squares[queries:]
+        distances += squares[:queries, np.newaxis]
+        return distances
+
+    def _cost(self, width: int, squared_bounds: Array, errors: Array) -> float:
+        queries = len(squared_bounds)
+        reaches = self._radii + 2 * errors[:queries, np.newaxis].astype(np.float32)
+        per_neighbour = np.count_nonzero(squared_bounds <= reaches**2) / (queries * self._rank)
+        return costs.sweep(self._visited, width) + _MEASURED_NEIGHBOURS * per_neighbour * costs.fetch(self._space)
+
+    def cost_of_all_coordinates(self) -> float:
+        width = self._space.width
+        return self._cost(width, self._distances, np.abs(self._points).max(axis=1) / 127 * math.sqrt(width / 12))
+
+    def costs_on(self, axes: Array) -> Iterator[tuple[int, bool, float]]:
+        """(width, with height, cost), from wide to narrow, until narrowing no longer pays."""
+        coordinates, lengths = self._space.width, np.sqrt(self._squares)
+        projected, best = self._points @ axes.astype(np.float32), np.inf
+        width = axes.shape[1]
+        while width >= 8:
+            inside = projected[:, :width]
+            squares = np.einsum("ij,ij->i", inside, inside)
+            bounds = self._squared_distances(inside, squares)
+            slip = projection_error(coordinates, width) * lengths
+            errors = _ROTATED_CODE_ERROR * np.sqrt(squares) + slip
+            cost = self._cost(width, bounds, errors) + costs.project(coordinates, width)
+            yield width, False, cost
+            if cost > 1.5 * best:
+                return
+            best = min(best, cost)
+            if width < coordinates:
+                heights = np.sqrt(np.maximum(self._squares - squares, 2 * slip * lengths + LEAST_ERROR))
+                bounds += (heights[: len(bounds), np.newaxis] - heights[len(bounds) :]) ** 2
+                cost = self._cost(width, bounds, errors + 2 * slip * lengths / heights)
+                yield width, True, cost + costs.project(coordinates, width)
+            step = max(1 << (width - 1).bit_length() - 3, 8)  # four widths to an octave
+            width = (width - 1) // step * step

@@ -1,0 +1,36 @@
+"""Binary max-heaps over two parallel arrays, ordered by (key, tie-break)."""
+
+from uncurse._native import Array
+from uncurse._native.jit import helper, kernel
+
+
+@helper
+def comes_before(key: float, tie: float, other_key: float, other_tie: float) -> bool:
+    return (key < other_key) | ((key == other_key) & (tie < other_tie))
+
+
+@helper
+def sink(keys: Array, ties: Array, start: int, size: int, place: int, key: float, tie: float) -> None:
+    """Put an entry at `place` of the heap that begins at `start`, and let it sink to where it belongs."""
+    while 2 * place + 1 < size:
+        left = start + 2 * place + 1
+        right = min(left + 1, start + size - 1)
+        child = left + comes_before(keys[left], ties[left], keys[right], ties[right])
+        if not comes_before(key, tie, keys[child], ties[child]):
+            break
+        keys[start + place], ties[start + place] = keys[child], ties[child]
+        place = child - start
+    keys[start + place], ties[start + place] = key, tie
+
+
+@kernel
+def sort_runs(keys: Array, ties: Array, offsets: Array) -> None:
+    """Sort each run `offsets[i]:offsets[i + 1]` in place."""
+    for run in range(offsets.size - 1):
+        start, size = offsets[run], offsets[run + 1] - offsets[run]
+        for place in range(size // 2 - 1, -1, -1):
+            sink(keys, ties, start, size, place, keys[start + place], ties[start + place])
+        for last in range(size - 1, 0, -1):
+            key, tie = keys[start + last], ties[start + last]
+            keys[start + last], ties[start + last] = keys[start], ties[start]
+            sink(keys, ties, start, last, 0, key, tie)

@@ -1,0 +1,110 @@
+"""What searches return."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from uncurse._native import Array
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+
+class ResultTooLargeError(ValueError):
+    """The answer would have more entries than the index's `max_results`."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Neighbors:
+    """The k nearest items of each query, ordered by distance and then by id."""
+
+    indices: Array  # int64, (queries, k)
+    distances: Array  # float64, (queries, k)
+    evaluations: Array  # full distance computations, per query
+    query_ids: Array  # the item that each row belongs to in a graph; otherwise 0, 1, 2, …
+    n_items: int
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __getitem__(self, query: int) -> tuple[Array, Array]:
+        return self.indices[query], self.distances[query]
+
+    def __iter__(self) -> Iterator[tuple[Array, Array]]:
+        return zip(self.indices, self.distances, strict=True)
+
+    def __repr__(self) -> str:
+        return f"Neighbors({len(self):,} queries, k={self.indices.shape[1]}{_effort(self.evaluations)})"
+
+    def to_sparse(self) -> csr_matrix:
+        """Distances as a queries × items matrix: rows ascend by distance, and zeros stay explicit."""
+        from scipy.sparse import csr_matrix
+
+        offsets = np.arange(len(self) + 1) * self.indices.shape[1]
+        entries = (self.distances.ravel(), self.indices.ravel(), offsets)
+        return csr_matrix(entries, shape=(len(self), self.n_items), copy=True)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Matches:
+    """Any number of items for each query: those of query i are at `offsets[i]:offsets[i + 1]`.
+
+    `matches[i]` gives their ids and distances, ordered by distance and then by id.
+    """
+
+    offsets: Array  # int64, (queries + 1,)
+    indices: Array  # int64
+    distances: Array  # float64
+    evaluations: Array  # full distance computations, per query
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, query: int) -> tuple[Array, Array]:
+        if not -len(self) <= operator.index(query) < len(self):
+            raise IndexError(f"There is no query {query} among {len(self)}.")
+        start, stop = self.offsets[query % len(self) :][:2]
+        return self.indices[start:stop], self.distances[start:stop]
+
+    def __iter__(self) -> Iterator[tuple[Array, Array]]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"Matches({len(self):,} queries, {len(self.indices):,} matches{_effort(self.evaluations)})"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Pairs:
+    """Pairs of items, each once with `left < right`, ordered by left and then by right."""
+
+    left: Array  # int64
+    right: Array  # int64
+    distances: Array  # float64
+    evaluations: int  # full distance computations, in all
+    n_items: int
+
+    def __len__(self) -> int:
+        return len(self.left)
+
+    def __repr__(self) -> str:
+        return f"Pairs({len(self):,} pairs among {self.n_items:,} items, {self.evaluations:,} evaluations)"
+
+    def groups(self) -> Array:
+        """A label for each item, shared by those that a chain of pairs connects.
+
+        Labels count from 0, in the order of each group's first item; an unpaired item has its own.
+        """
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        links = coo_array((np.ones(len(self), bool), (self.left, self.right)), shape=(self.n_items,) * 2)
+        return connected_components(links, directed=False)[1].astype(np.int64)
+
+
+def _effort(evaluations: Array) -> str:
+    return f", {evaluations.mean():,.0f} evaluations a query" if len(evaluations) else ""

@@ -1,0 +1,109 @@
+"""Candidates that wait for their true distance, and the choice of which to measure next."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse._native.jit import helper, kernel
+from uncurse._native.simd import I64, Code, Memory, Value, Variable, emitted, lowest_bit
+
+_LANES = 32  # bounds read at once
+_HALVINGS = 32
+SPARE = _LANES  # places at the end of each line that a filter must leave free
+
+
+class Shortlist(NamedTuple):
+    """Line i holds `counts[i]` items for query `rows[i]`, each with a lower bound on its distance."""
+
+    rows: Array  # int32
+    counts: Array
+    ids: Array  # int32, (lines, capacity)
+    bounds: Array  # float64, never negative; NaN once picked
+
+
+def empty_shortlist(rows: Array, capacity: int) -> Shortlist:
+    shape = (len(rows), capacity + SPARE)
+    return Shortlist(rows, np.zeros(len(rows), np.int64), np.empty(shape, np.int32), np.empty(shape))
+
+
+# Which items a query passes over, when the queries are the items.
+SKIP_NONE, SKIP_ITSELF, SKIP_UP_TO_ITSELF = range(3)
+
+
+@emitted("int64")
+def _count_up_to(code: Code, bounds: Memory, length: Value, limit: Value) -> Value:
+    counts = Variable(code.constant(0, I64, _LANES))
+    for start in code.range(0, length, _LANES):
+        counts.value -= bounds.load(start, _LANES).compare("<=", limit).to(I64)  # <= keeps ties
+    return counts.value.reduce()
+
+
+@emitted("int64")
+def _mask_up_to(code: Code, bounds: Memory, start: Value, limit: Value) -> Value:
+    return bounds.load(start, _LANES).compare("<=", limit).mask()
+
+
+@helper
+def _cut(bounds: Array, length: int, wanted: int, high: float) -> float:
+    """A value that `wanted` of the bounds, or a few more, do not exceed. Counting vectorises; sorting can't."""
+    if high == np.inf:
+        high, seen, place = 0.0, 0, 0
+        while seen < wanted:
+            if not np.isnan(bounds[place]):
+                high, seen = max(high, bounds[place]), seen + 1
+            place += 1
+    low = 0.0
+    for _ in range(_HALVINGS):
+        middle = (low + high) / 2
+        below = _count_up_to(bounds, length, middle)
+        if wanted <= below <= wanted + wanted // 4:
+            return middle
+        low, high = (middle, high) if below < wanted else (low, middle)
+    return high
+
+
+@kernel
+def pick(
+    shortlist: Shortlist, thresholds: Array, wanted: int, mutual: bool, skip: int, rows: Array, ids: Array
+) -> tuple[int, int]:
+    """Move about `wanted` of each line's lowest bounds to (`rows`, `ids`), and drop what is out of reach.
+
+    Returns how many pairs were picked, and how many still wait.
+    """
+    picked = waiting = 0
+    for line in range(shortlist.rows.size):
+        length = shortlist.counts[line]
+        if length == 0:
+            continue
+        row, items, bounds = shortlist.rows[line], shortlist.ids[line], shortlist.bounds[line]
+        for place in range(_LANES):
+            bounds[length + place] = np.nan
+        first_skipped = row if skip == SKIP_ITSELF else 0
+        last_skipped = -1 if skip == SKIP_NONE else row
+        limit = np.inf if mutual else thresholds[row]
+        alive = _count_up_to(bounds, length, limit)
+        cut = limit if wanted else -1.0
+        if 0 < wanted + wanted // 4 < alive:
+            cut = _cut(bounds, length, wanted, limit)
+        # While no threshold bites, nearly everything stays, and is best left in its place.
+        compacting = alive * 2 < length or cut == limit
+        left = 0
+        for start in range(0, length, _LANES):
+            mask = _mask_up_to(bounds, start, limit if compacting else cut)
+            while mask:
+                place = np.uint64(start + lowest_bit(mask))
+                mask &= mask - 1
+                item, bound = items[place], bounds[place]
+                bounds[place] = np.nan
+                if bound > cut:
+                    items[left], bounds[left] = item, bound
+                    left += 1
+                    continue
+                alive -= 1
+                rows[picked], ids[picked] = row, item
+                in_reach = not mutual or bound <= max(thresholds[row], thresholds[item])
+                picked += in_reach & ((item < first_skipped) | (item > last_skipped))
+        shortlist.counts[line] = left if compacting or not alive else length
+        waiting += alive
+    return picked, waiting

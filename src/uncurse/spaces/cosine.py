@@ -1,0 +1,72 @@
+"""Cosine distance between dense vectors: 1 − similarity, which is half the squared chord."""
+
+from typing import Any
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse._native.jit import kernel
+from uncurse._native.simd import Code, Memory, Value, emitted
+from uncurse.spaces.base import Gauge, warn_about_data
+from uncurse.spaces.rows import Rows, as_rows, prefetch_ahead, row_sum, widen
+from uncurse.spaces.vectors import SHORTEST, Vectors
+
+# The dot product gives orthogonal rows exactly 1, but below this distance it cancels too many digits.
+_NEAR = 2.0**-7
+# Scaling two parallel rows to length 1 leaves them about this far apart.
+_ROUNDING = 2.0**-100
+
+
+class CosineVectors(Vectors):
+    metric = "cosine"
+    gauge = Gauge(squared=True, slack=_ROUNDING)
+
+    def measure(self, queries: Rows, rows: Array, ids: Array) -> Array:
+        distances = np.empty(len(ids))
+        _measure(queries, rows, self.items, ids, np.empty(self.width), distances)
+        return distances
+
+    def _finish(self, matrix: Array, squares: Array, role: str) -> Rows:
+        if squares.min(initial=1) < SHORTEST**2:
+            short = np.flatnonzero(squares < SHORTEST**2)
+            if (nonzero := matrix[short].any(axis=1)).any():
+                raise ValueError(
+                    f"Cannot find the direction of row {short[nonzero][0]} of the {role}: "
+                    f"it is shorter than {SHORTEST:g}. Rescale the values."
+                )
+            others = f" (and {len(short) - 1:,} more)" if len(short) > 1 else ""
+            warn_about_data(
+                f"Found only zeros in row {short[0]}{others} of the {role}. "
+                "Such a row has no direction, so its cosine distance from every row is 1."
+            )
+            squares[short] = np.inf  # a factor of 0 puts it at the origin, where bounds still hold
+        return as_rows(matrix, 1 / np.sqrt(squares))
+
+
+@emitted("float64")
+def _dot(code: Code, query: Memory, items: Any, item: Value) -> Value:
+    return row_sum(code, items, item, query.shape[0], lambda values, at: values * query.load(at, values.lanes))
+
+
+@emitted("float64")
+def _squared_chord(code: Code, query: Memory, factor: Value, items: Any, item: Value) -> Value:
+    item_factor = items.factors.load(item)
+
+    def square(values: Value, column: Value) -> Value:
+        difference = values * item_factor - query.load(column, values.lanes) * factor
+        return difference * difference
+
+    return row_sum(code, items, item, query.shape[0], square)
+
+
+@kernel
+def _measure(queries: Rows, rows: Array, items: Rows, ids: Array, query: Array, out: Array) -> None:
+    for pair in range(ids.size):
+        prefetch_ahead(items, ids, pair)
+        if pair == 0 or rows[pair] != rows[pair - 1]:
+            widen(queries, rows[pair], query)
+        item, factor = ids[pair], queries.factors[rows[pair]]
+        distance = 1 - _dot(query, items, item) * (factor * items.factors[item])
+        if distance < _NEAR:
+            distance = _squared_chord(query, factor, items, item) / 2
+        out[pair] = 0.0 if distance < _ROUNDING else min(distance, 2.0)

@@ -1,0 +1,124 @@
+"""Dense rows as kernels read them: in the user's own type, widened to float64 on the way in.
+
+The type is told at run time, so each kernel compiles once for all of them.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse._native.cpu import WIDENS_FLOAT16
+from uncurse._native.jit import kernel
+from uncurse._native.simd import F16, F32, F64, I8, Code, Memory, Value, Variable, emitted
+from uncurse.spaces.base import FRAME_LIMIT
+
+_ELEMENTS = {"u1": I8, "i1": I8, **({"f2": F16} if WIDENS_FLOAT16 else {}), "f4": F32, "f8": F64}
+STORED_TYPES = [np.dtype(name) for name in _ELEMENTS]
+
+_LANES = 8
+_PREFETCH_PAIRS = 4
+_PREFETCH_BYTES = 4096
+
+Reader = Callable[[Value, int], Value]  # (column, lanes) -> float64 values
+
+
+class Rows(NamedTuple):
+    bytes: Array  # (rows, bytes in a row), read-only
+    kind: int  # position in STORED_TYPES
+    factors: Array  # what each row is multiplied by to give its coordinates; empty if by 1
+
+
+NO_FACTORS = np.empty(0)
+
+
+def stored_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The smallest stored type that holds every value of `dtype` as exactly as float64 does."""
+    return next((stored for stored in STORED_TYPES if np.can_cast(dtype, stored)), STORED_TYPES[-1])
+
+
+def as_rows(matrix: Array, factors: Array = NO_FACTORS) -> Rows:
+    raw = matrix.view(np.uint8)
+    raw.flags.writeable = False
+    return Rows(raw, STORED_TYPES.index(matrix.dtype), factors)
+
+
+def as_matrix(rows: Rows) -> Array:
+    return rows.bytes.view(STORED_TYPES[rows.kind])
+
+
+def readers(code: Code, rows: Any, row: Value) -> Iterator[Reader]:
+    """Emit the loop's body once for each stored type, to run for the one that `rows` has."""
+    for kind, (name, element) in enumerate(_ELEMENTS.items()):
+        with code.when(rows.kind.compare("==", kind)):
+            yield _reader(rows.bytes[row].view(element), signed=name != "u1")
+
+
+def _reader(values: Memory, *, signed: bool) -> Reader:
+    return lambda column, lanes: values.load(column, lanes).to(F64, signed=signed)
+
+
+def row_sum(code: Code, rows: Any, row: Value, width: Value, term: Callable[..., Value]) -> Value:
+    """The sum of `term(values, column)` over a row, in an order that depends on the width alone."""
+    in_pairs, in_vectors = width & -(2 * _LANES), width & -_LANES
+    total = Variable(code.constant(0, F64))
+    for read in readers(code, rows, row):
+        even, odd = (Variable(code.constant(0, F64, _LANES)) for _ in range(2))
+        for column in code.range(0, in_pairs, 2 * _LANES):
+            even.value += term(read(column, _LANES), column)
+            odd.value += term(read(column + _LANES, _LANES), column + _LANES)
+        with code.when(in_vectors.compare(">", in_pairs)):
+            even.value += term(read(in_pairs, _LANES), in_pairs)
+        total.value = (even.value + odd.value).reduce()
+        for column in code.range(in_vectors, width):
+            total.value += term(read(column, 1), column)
+    return total.value
+
+
+@emitted()
+def widen(code: Code, rows: Any, row: Value, out: Memory) -> None:
+    in_vectors = out.shape[0] & -_LANES
+    for read in readers(code, rows, row):
+        for column in code.range(0, in_vectors, _LANES):
+            out.store(column, read(column, _LANES))
+        for column in code.range(in_vectors, out.shape[0]):
+            out.store(column, read(column, 1))
+
+
+@emitted()
+def prefetch_ahead(code: Code, rows: Any, ids: Memory, place: Value) -> None:
+    """Start loading the row that will be needed a few steps after `ids[place]`."""
+    row = rows.bytes[ids.load((place + _PREFETCH_PAIRS).min(ids.shape[0] - 1))]
+    for offset in code.range(0, (row.shape[0] + 63).min(_PREFETCH_BYTES), 64):
+        row.prefetch(offset)
+
+
+@emitted("float64")
+def _squared_length(code: Code, rows: Any, row: Value, width: Value) -> Value:
+    return row_sum(code, rows, row, width, lambda values, _: values * values)
+
+
+@kernel
+def squared_lengths(rows: Rows, width: int, out: Array) -> None:
+    for row in range(out.size):
+        out[row] = _squared_length(rows, row, width)
+
+
+@emitted("float64")
+def _frame_row(code: Code, rows: Any, row: Value, factor: Value, origin: Memory, scale: Value, out: Memory) -> Value:
+    def write_and_square(values: Value, column: Value) -> Value:
+        framed = (values * factor - origin.load(column, values.lanes)) * scale
+        framed = framed.max(-FRAME_LIMIT).min(FRAME_LIMIT)
+        out.store(column, framed.to(F32))
+        return framed * framed
+
+    return row_sum(code, rows, row, origin.shape[0], write_and_square)
+
+
+@kernel
+def frame_rows(rows: Rows, ids: Array, origin: Array, scale: float, out: Array, squares: Array) -> None:
+    for place in range(ids.size):
+        prefetch_ahead(rows, ids, place)
+        factor = rows.factors[ids[place]] if rows.factors.size else 1.0
+        squares[place] = _frame_row(rows, ids[place], factor, origin, scale, out[place])

@@ -1,0 +1,88 @@
+"""What all metrics on dense vectors share: admitting, validating and keeping the rows."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse._native.threads import Team
+from uncurse.spaces import arrays
+from uncurse.spaces.base import EuclideanSpace
+from uncurse.spaces.rows import NO_FACTORS, Rows, as_matrix, as_rows, frame_rows, squared_lengths, stored_type
+
+# Past these lengths, squares leave the range in which float64 keeps its precision.
+LONGEST, SHORTEST = 1e150, 1e-140
+_PIECE_BYTES = 1 << 19  # copied and then checked while still in the cache
+
+
+class Vectors(EuclideanSpace[Rows]):
+    metric: str
+
+    def __init__(self, data: Any, team: Team) -> None:
+        array = arrays.as_numbers(data, "data")
+        self._item_shape, self._columns = array.shape[1:], arrays.column_names(data)
+        self.width = math.prod(self._item_shape)
+        if self.width == 0:
+            raise ValueError(f"The data has shape {array.shape}, so its rows hold no values to compare.")
+        # Nobody can change a read-only map through Python, so it needs no protective copy.
+        is_read_only_map = isinstance(data, np.memmap) and data.mode == "r"
+        self.items = self._admit(array, "data", team, copy=not is_read_only_map)
+        self.nbytes = self.items.bytes.nbytes + self.items.factors.nbytes
+        self.description = f"{len(array):,} vectors of {self.width:,} {array.dtype.name}, {self.metric}"
+        self.cost = 5 + self.width / 20
+
+    def size(self, batch: Rows) -> int:
+        return len(batch.bytes)
+
+    def admit(self, queries: Any, team: Team) -> Rows:
+        array = arrays.as_queries(queries, self._item_shape, self._columns)
+        return self._admit(array, "queries", team, copy=False)
+
+    def take(self, batch: Rows, rows: Array | slice) -> Rows:
+        return as_rows(as_matrix(batch)[rows], batch.factors[rows] if batch.factors.size else NO_FACTORS)
+
+    def coordinates(self, batch: Rows, rows: Array) -> Array:
+        values = as_matrix(batch)[rows].astype(np.float64)
+        return values * batch.factors[rows, np.newaxis] if batch.factors.size else values
+
+    def framed(self, batch: Rows, rows: Array, origin: Array, scale: float, out: Array) -> Array:
+        squares = np.empty(len(rows))
+        frame_rows(batch, rows, origin, scale, out, squares)
+        return squares
+
+    def _finish(self, matrix: Array, squares: Array, role: str) -> Rows:
+        """Apply the metric's own rules to finite rows of these squared lengths."""
+        return as_rows(matrix)
+
+    def _admit(self, array: Array, role: str, team: Team, *, copy: bool) -> Rows:
+        dtype = stored_type(array.dtype)
+        copy = copy or array.dtype != dtype or not array.flags.c_contiguous
+        kept = np.empty(array.shape, dtype) if copy else array
+        matrix = kept.reshape(len(array), self.width)
+        squares = np.empty(len(array))
+        piece_rows = max(_PIECE_BYTES // (self.width * dtype.itemsize), 16)
+
+        def check(part: slice) -> None:
+            for start in range(part.start, part.stop, piece_rows):
+                piece = slice(start, min(start + piece_rows, part.stop))
+                if copy:
+                    kept[piece] = array[piece]
+                squared_lengths(as_rows(matrix[piece]), self.width, squares[piece])
+
+        team.run(check, team.split(len(array), most=32 * piece_rows, least=2 * piece_rows))
+        if not squares.max(initial=0) <= LONGEST**2:
+            _refuse_row(matrix, int(np.argmin(squares <= LONGEST**2)), role)
+        return self._finish(matrix, squares, role)
+
+
+def _refuse_row(matrix: Array, row: int, role: str) -> None:
+    column = int(np.argmax(np.abs(matrix[row])))  # NaN counts as the largest
+    value = float(matrix[row, column])
+    if math.isnan(value):
+        fault, remedy = "NaN", "Drop or fill missing values before searching."
+    elif math.isinf(value):
+        fault, remedy = "infinity", "Drop or replace infinite values before searching."
+    else:
+        fault, remedy = f"{value:g}", f"A row's length may be at most {LONGEST:g}: rescale the values."
+    raise ValueError(f"Found {fault} in row {row}, column {column} of the {role}. {remedy}")
