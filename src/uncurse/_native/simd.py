@@ -155,7 +155,9 @@ class Value:
         """Fold the lanes by halves, in the same order on every CPU."""
         half = self.lanes // 2
         if half == 1:
-            low, high = (Value(self.code, self.code.builder.extract_element(self.raw, I32(i))) for i in (0, 1))
+            low, high = (
+                Value(self.code, self.code.builder.extract_element(self.raw, I32(i))) for i in (0, 1)
+            )
             return combine(low, high)
         low, high = self._shuffle(self, range(half)), self._shuffle(self, range(half, self.lanes))
         return combine(low, high).reduce(combine)
@@ -233,10 +235,13 @@ class Code:
     def when(self, condition: Value) -> AbstractContextManager[None]:
         return self.builder.if_then(condition.raw)
 
-    def range(self, start: Value | int, stop: Value, step: int = 1) -> Iterator[Value]:
+    def range(self, start: Value | int, stop: Value, step: Value | int = 1) -> Iterator[Value]:
         """A run-time loop, kept as written: LLVM's unrolling would only cost compile time."""
         builder = self.builder
-        with cgutils.for_range_slice(builder, self.index(start).raw, stop.raw, I64(step)) as (index, _):
+        with cgutils.for_range_slice(builder, self.index(start).raw, stop.raw, self.index(step).raw) as (
+            index,
+            _,
+        ):
             yield Value(self, index)
             latch = builder.basic_block
         hint = builder.module.add_metadata([ir.MetaDataString(builder.module, "llvm.loop.unroll.disable")])

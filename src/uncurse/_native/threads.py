@@ -149,3 +149,15 @@ class Team:
         runs = -(-count // max(most, 1))
         runs = max(runs, min(-(-runs // self.size) * self.size, count // max(least, 1)))
         return [slice(count * run // runs, count * (run + 1) // runs) for run in range(runs)]
+
+    def taper(self, count: int, *, most: int, least: int) -> list[slice]:
+        """Cut `count` things into runs that shorten towards the end, so that the threads finish together."""
+        if self.size == 1 or count <= 2 * least * self.size:
+            return self.split(count, most=most, least=least // 2)
+        runs, start = [], 0
+        while start < count:
+            length = min(max((count - start) // (self.size + 1), least), most)
+            stop = count if count - start < length + least // 2 else start + length
+            runs.append(slice(start, stop))
+            start = stop
+        return runs

@@ -30,7 +30,9 @@ def thresholds(radius: Any, name: str, queries: int, *, inclusive: bool = True) 
     if radii.dtype.kind not in "iuf":
         raise TypeError(f"{name} must be a number, or one number for each query, not {radius!r}.")
     if radii.shape not in ((), (queries,)):
-        raise ValueError(f"{name} must be one number, or one for each of {queries} queries, not {radii.shape}.")
+        raise ValueError(
+            f"{name} must be one number, or one for each of {queries} queries, not {radii.shape}."
+        )
     if not (valid := radii >= 0).all():
         row = int(np.argmin(valid))
         place = f" in row {row}" if radii.ndim else ""
@@ -42,7 +44,9 @@ def thresholds(radius: Any, name: str, queries: int, *, inclusive: bool = True) 
 def item_ids(ids: Any, items: int) -> Array:
     array = np.atleast_1d(ids)
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
-        raise TypeError(f"ids must be a list of whole numbers, not {array.ndim}-d values of type {array.dtype}.")
+        raise TypeError(
+            f"ids must be a list of whole numbers, not {array.ndim}-d values of type {array.dtype}."
+        )
     if (unknown := (array < 0) | (array >= items)).any():
         raise ValueError(f"There is no item {array[unknown][0]} among {items:,}.")
     return array.astype(np.int64)

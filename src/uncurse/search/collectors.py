@@ -49,7 +49,15 @@ class Nearest(Collector):
     def offer(self, rows: Array, ids: Array, distances: Array, mutual: bool) -> None:
         with self._lock:
             _keep_nearest(
-                rows, ids, distances, mutual, self._k, self._distances, self._ids, self.thresholds, self.evaluations
+                rows,
+                ids,
+                distances,
+                mutual,
+                self._k,
+                self._distances,
+                self._ids,
+                self.thresholds,
+                self.evaluations,
             )
 
     def sorted(self, team: Team) -> tuple[Array, Array]:
@@ -147,7 +155,9 @@ def _keep_nearest(
         evaluations[row] += 1
         for _ in range(1 + mutual):
             top = row * k
-            if distance <= thresholds[row] and comes_before(distance, item, heap_distances[top], heap_ids[top]):
+            if distance <= thresholds[row] and comes_before(
+                distance, item, heap_distances[top], heap_ids[top]
+            ):
                 sink(heap_distances, heap_ids, top, k, 0, distance, item)
                 thresholds[row] = min(thresholds[row], heap_distances[top])
             row, item = item, row
@@ -155,7 +165,13 @@ def _keep_nearest(
 
 @kernel
 def _keep_within(
-    rows: Array, ids: Array, distances: Array, mutual: bool, thresholds: Array, counts: Array, evaluations: Array
+    rows: Array,
+    ids: Array,
+    distances: Array,
+    mutual: bool,
+    thresholds: Array,
+    counts: Array,
+    evaluations: Array,
 ) -> int:
     """Move the pairs within their threshold to the front, and return how many they are."""
     kept = 0
@@ -172,7 +188,9 @@ def _keep_within(
 
 
 @kernel
-def _scatter(rows: Array, ids: Array, distances: Array, ends: Array, all_ids: Array, all_distances: Array) -> None:
+def _scatter(
+    rows: Array, ids: Array, distances: Array, ends: Array, all_ids: Array, all_distances: Array
+) -> None:
     for pair in range(rows.size):
         place = ends[rows[pair]]
         all_ids[place], all_distances[place] = ids[pair], distances[pair]

@@ -99,7 +99,9 @@ class Index:
         hits = self._neighbors(self._space.take(self._space.items, own), k + 1, own)
         others = hits.indices != own[:, np.newaxis]
         others[:, k] &= ~others.all(axis=1)  # enough duplicates come before the item itself
-        indices, distances = (column[others].reshape(len(own), k) for column in (hits.indices, hits.distances))
+        indices, distances = (
+            column[others].reshape(len(own), k) for column in (hits.indices, hits.distances)
+        )
         return Neighbors(indices, distances, hits.evaluations, own, len(self))
 
     def range(self, queries: Any, radius: ArrayLike, *, inclusive: bool = True) -> Matches:
@@ -126,7 +128,9 @@ class Index:
         """
         return self._chunks(*self._balls(queries, radius, inclusive), arguments.whole_number(size, "size"))
 
-    def pairs_chunks(self, radius: float, *, inclusive: bool = True, size: int = 10_000_000) -> Iterator[Pairs]:
+    def pairs_chunks(
+        self, radius: float, *, inclusive: bool = True, size: int = 10_000_000
+    ) -> Iterator[Pairs]:
         """`pairs` in consecutive pieces of at most `size`, unless one item alone is in more."""
         everything = self._space.take(self._space.items, slice(None))
         thresholds = self._pair_thresholds(radius, inclusive)

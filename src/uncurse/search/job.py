@@ -27,12 +27,12 @@ class Job:
 
     def evaluate(self, rows: Array, ids: Array, *, mutual: bool = False) -> None:
         """Measure these pairs of query and item, and offer them to the collector."""
-        step = max(int(_NANOSECONDS_AT_ONCE / self.space.cost), 1)
-        for start in range(0, len(rows), step):
+        if len(rows) > 1 and len(rows) * self.space.cost > _NANOSECONDS_AT_ONCE:
+            for half in (slice(len(rows) // 2), slice(len(rows) // 2, None)):
+                self.evaluate(rows[half], ids[half], mutual=mutual)
+        elif len(rows):
             self.team.check()
-            some_rows, some_ids = rows[start : start + step], ids[start : start + step]
-            distances = self.space.measure(self.queries, some_rows, some_ids)
-            self.collector.offer(some_rows, some_ids, distances, mutual)
+            self.collector.offer(rows, ids, self.space.measure(self.queries, rows, ids), mutual)
 
     def refine(self, shortlist: Shortlist, waiting: int, *, mutual: bool = False, fully: bool = True) -> None:
         """Work off a shortlist of `waiting` pairs, lowest bounds first, so that thresholds fall early.
@@ -43,9 +43,9 @@ class Job:
         wanted = self.collector.wanted or waiting
         skip = self.collector.skip(joining=self.joining, mutual=mutual)
         while waiting:
-            if not fully and wanted > self.collector.wanted:
-                pick(shortlist, self.collector.thresholds, 0, mutual, skip, rows, ids)
-                return
             picked, waiting = pick(shortlist, self.collector.thresholds, wanted, mutual, skip, rows, ids)
             self.evaluate(rows[:picked], ids[:picked], mutual=mutual)
+            if waiting and not fully:
+                pick(shortlist, self.collector.thresholds, 0, mutual, skip, rows, ids)  # only drops
+                return
             wanted *= 2

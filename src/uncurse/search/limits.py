@@ -20,8 +20,8 @@ _FORECAST_NANOSECONDS = 20e6
 def check_size(entries: float, limit: int, remedy: str, qualifier: str = "") -> None:
     if entries > limit:
         raise ResultTooLargeError(
-            f"The answer would have {qualifier}{entries:,.0f} entries, and the limit is {limit:,}. "
-            f"{remedy}, or raise max_results."
+            f"The answer would have {qualifier}{entries:,.0f} entries, and the limit is {limit:,}.",
+            f"{remedy}, or raise max_results.",
         )
 
 
@@ -41,7 +41,9 @@ def size_guard(space: Space[Any], queries: Any, thresholds: Array, limit: int) -
             is_foretold = True
             rng = np.random.default_rng(0)
             draws = max(min(_FORECAST_PAIRS, int(_FORECAST_NANOSECONDS / space.cost)), 1)
-            rows, ids = (rng.integers(size, size=draws, dtype=np.int32) for size in (len(thresholds), len(space)))
+            rows, ids = (
+                rng.integers(size, size=draws, dtype=np.int32) for size in (len(thresholds), len(space))
+            )
             within = space.measure(queries, rows, ids) <= thresholds[rows]
             hits = np.count_nonzero(within & (rows != ids) if joining else within)
             # Six standard deviations below the estimate, so that an answer that fits is not refused.

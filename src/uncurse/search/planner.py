@@ -44,7 +44,7 @@ class Explanation:
 
 
 class Planner:
-    """Scans until scanning has wasted what a build costs, so it never pays over twice the best in hindsight."""
+    """Scans until scanning has wasted what a build costs: at worst, twice the best plan in hindsight."""
 
     def __init__(self, space: Space[Any], method: str, rng: np.random.Generator) -> None:
         if not isinstance(method, str) or method not in METHODS:
@@ -86,7 +86,9 @@ class Planner:
     def explain(self) -> Explanation:
         space, reason = self._space, self._reason
         if self._built is not None:
-            return Explanation(space.description, "codes", self._built.describe(), reason, space.nbytes, self._built.nbytes)
+            return Explanation(
+                space.description, "codes", self._built.describe(), reason, space.nbytes, self._built.nbytes
+            )
         buildable = self._buildable()
         if buildable is not None and self._method == "codes":
             return Explanation(space.description, "codes", "built on first use", reason, space.nbytes, 0)
@@ -94,5 +96,11 @@ class Planner:
             paid = self._paid_share(buildable)
             reason = f"the queries so far would have repaid {paid:.0%} of a build. prepare() builds at once."
         elif self._method != "scan":
-            reason = "too few items for a filter to pay." if self._codable is not None else "no filter suits these items."
-        return Explanation(space.description, "scan", "every item is compared with every query", reason, space.nbytes, 0)
+            reason = (
+                "too few items for a filter to pay."
+                if self._codable is not None
+                else "no filter suits these items."
+            )
+        return Explanation(
+            space.description, "scan", "every item is compared with every query", reason, space.nbytes, 0
+        )

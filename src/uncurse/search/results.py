@@ -18,6 +18,13 @@ if TYPE_CHECKING:
 class ResultTooLargeError(ValueError):
     """The answer would have more entries than the index's `max_results`."""
 
+    def __init__(self, problem: str, remedy: str) -> None:
+        super().__init__(problem, remedy)
+        self.problem, self.remedy = problem, remedy
+
+    def __str__(self) -> str:
+        return f"{self.problem} {self.remedy}"
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Neighbors:

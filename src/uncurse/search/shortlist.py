@@ -46,7 +46,7 @@ def _mask_up_to(code: Code, bounds: Memory, start: Value, limit: Value) -> Value
 
 @helper
 def _cut(bounds: Array, length: int, wanted: int, high: float) -> float:
-    """A value that `wanted` of the bounds, or a few more, do not exceed. Counting vectorises; sorting can't."""
+    """A value that `wanted` of the bounds, or a few more, do not exceed. Unlike sorting, this vectorises."""
     if high == np.inf:
         high, seen, place = 0.0, 0, 0
         while seen < wanted:
@@ -92,7 +92,7 @@ def pick(
         for start in range(0, length, _LANES):
             mask = _mask_up_to(bounds, start, limit if compacting else cut)
             while mask:
-                place = np.uint64(start + lowest_bit(mask))
+                place = start + lowest_bit(mask)
                 mask &= mask - 1
                 item, bound = items[place], bounds[place]
                 bounds[place] = np.nan

@@ -22,7 +22,7 @@ def as_numbers(values: Any, role: str) -> Array:
     elif hasattr(values, "toarray"):
         raise TypeError(f"Cannot search a sparse matrix as the {role}. Make it dense with .toarray().")
     elif isinstance(values, np.ma.MaskedArray):
-        array = values.astype(np.float64).filled(np.nan) if np.ma.is_masked(values) else values.data
+        array = np.where(values.mask, np.nan, values.data) if np.ma.is_masked(values) else values.data
     else:
         array = _stack(values, role)
     if array.ndim == 0:
@@ -52,7 +52,9 @@ def _unbox(array: Array, columns: Sequence[Any] | None, role: str) -> Array:
     if array.ndim == 1 and array.size and np.ndim(array[0]):  # a column that holds a vector in each cell
         return as_numbers(list(array), role)
     kinds = set(map(type, array.flat))
-    odd = {kind for kind in kinds if issubclass(kind, str | bytes | np.ndarray) or not hasattr(kind, "__float__")}
+    odd = {
+        kind for kind in kinds if issubclass(kind, str | bytes | np.ndarray) or not hasattr(kind, "__float__")
+    }
     if not odd:
         return array.astype(np.float64)
     place, value = next((place, value) for place, value in enumerate(array.flat) if type(value) in odd)
@@ -91,5 +93,7 @@ def _match_columns(columns: Any, wanted: list[Any]) -> list[int]:
     if len(places) < len(wanted) or set(places) != set(wanted):
         missing = [name for name in wanted if name not in places]
         cause = f"lack the data's column {missing[0]!r}" if missing else "have repeated column names"
-        raise ValueError(f"The queries {cause}. Rename the columns, or pass .to_numpy() to match by position.")
+        raise ValueError(
+            f"The queries {cause}. Rename the columns, or pass .to_numpy() to match by position."
+        )
     return [places[name] for name in wanted]

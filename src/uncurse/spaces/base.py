@@ -1,11 +1,11 @@
 """What search may ask of a space."""
 
+import inspect
 import warnings
 from abc import ABC, abstractmethod
 from pathlib import Path
 from types import FrameType
 from typing import Any, Generic, NamedTuple, TypeVar
-import inspect
 
 from uncurse._native import Array
 from uncurse._native.threads import Team

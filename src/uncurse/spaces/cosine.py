@@ -45,7 +45,9 @@ class CosineVectors(Vectors):
 
 @emitted("float64")
 def _dot(code: Code, query: Memory, items: Any, item: Value) -> Value:
-    return row_sum(code, items, item, query.shape[0], lambda values, at: values * query.load(at, values.lanes))
+    return row_sum(
+        code, items, item, query.shape[0], lambda values, at: values * query.load(at, values.lanes)
+    )
 
 
 @emitted("float64")

@@ -3,6 +3,7 @@
 The type is told at run time, so each kernel compiles once for all of them.
 """
 
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -16,10 +17,11 @@ from uncurse.spaces.base import FRAME_LIMIT
 
 _ELEMENTS = {"u1": I8, "i1": I8, **({"f2": F16} if WIDENS_FLOAT16 else {}), "f4": F32, "f8": F64}
 STORED_TYPES = [np.dtype(name) for name in _ELEMENTS]
+_KINDS = {dtype: kind for kind, dtype in enumerate(STORED_TYPES)}
 
 _LANES = 8
-_PREFETCH_PAIRS = 4
-_PREFETCH_BYTES = 4096
+_PREFETCH_BYTES = 6144  # in flight at once, from up to this many rows:
+_PREFETCH_ROWS = 16
 
 Reader = Callable[[Value, int], Value]  # (column, lanes) -> float64 values
 
@@ -33,6 +35,7 @@ class Rows(NamedTuple):
 NO_FACTORS = np.empty(0)
 
 
+@functools.cache
 def stored_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The smallest stored type that holds every value of `dtype` as exactly as float64 does."""
     return next((stored for stored in STORED_TYPES if np.can_cast(dtype, stored)), STORED_TYPES[-1])
@@ -40,8 +43,8 @@ def stored_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 def as_rows(matrix: Array, factors: Array = NO_FACTORS) -> Rows:
     raw = matrix.view(np.uint8)
-    raw.flags.writeable = False
-    return Rows(raw, STORED_TYPES.index(matrix.dtype), factors)
+    raw.setflags(write=False)
+    return Rows(raw, _KINDS[matrix.dtype], factors)
 
 
 def as_matrix(rows: Rows) -> Array:
@@ -89,7 +92,8 @@ def widen(code: Code, rows: Any, row: Value, out: Memory) -> None:
 @emitted()
 def prefetch_ahead(code: Code, rows: Any, ids: Memory, place: Value) -> None:
     """Start loading the row that will be needed a few steps after `ids[place]`."""
-    row = rows.bytes[ids.load((place + _PREFETCH_PAIRS).min(ids.shape[0] - 1))]
+    steps = (code.index(_PREFETCH_BYTES) / rows.bytes.shape[1] + 1).min(_PREFETCH_ROWS)
+    row = rows.bytes[ids.load((place + steps).min(ids.shape[0] - 1))]
     for offset in code.range(0, (row.shape[0] + 63).min(_PREFETCH_BYTES), 64):
         row.prefetch(offset)
 
@@ -106,7 +110,9 @@ def squared_lengths(rows: Rows, width: int, out: Array) -> None:
 
 
 @emitted("float64")
-def _frame_row(code: Code, rows: Any, row: Value, factor: Value, origin: Memory, scale: Value, out: Memory) -> Value:
+def _frame_row(
+    code: Code, rows: Any, row: Value, factor: Value, origin: Memory, scale: Value, out: Memory
+) -> Value:
     def write_and_square(values: Value, column: Value) -> Value:
         framed = (values * factor - origin.load(column, values.lanes)) * scale
         framed = framed.max(-FRAME_LIMIT).min(FRAME_LIMIT)

@@ -1,5 +1,6 @@
 """What all metrics on dense vectors share: admitting, validating and keeping the rows."""
 
+import contextlib
 import math
 from typing import Any
 
@@ -14,6 +15,7 @@ from uncurse.spaces.rows import NO_FACTORS, Rows, as_matrix, as_rows, frame_rows
 # Past these lengths, squares leave the range in which float64 keeps its precision.
 LONGEST, SHORTEST = 1e150, 1e-140
 _PIECE_BYTES = 1 << 19  # copied and then checked while still in the cache
+_NARROW_TYPES = [np.dtype(name) for name in ("u1", "i1", "f4")]
 
 
 class Vectors(EuclideanSpace[Rows]):
@@ -56,24 +58,57 @@ class Vectors(EuclideanSpace[Rows]):
         return as_rows(matrix)
 
     def _admit(self, array: Array, role: str, team: Team, *, copy: bool) -> Rows:
-        dtype = stored_type(array.dtype)
+        for dtype in _narrower_types(array) if copy else []:
+            with contextlib.suppress(_InexactError):
+                return self._admit_as(array, dtype, role, Team(team.size), copy=True)
+        return self._admit_as(array, stored_type(array.dtype), role, team, copy=copy)
+
+    def _admit_as(self, array: Array, dtype: np.dtype[Any], role: str, team: Team, *, copy: bool) -> Rows:
         copy = copy or array.dtype != dtype or not array.flags.c_contiguous
+        is_narrowed = dtype != stored_type(array.dtype)
         kept = np.empty(array.shape, dtype) if copy else array
         matrix = kept.reshape(len(array), self.width)
         squares = np.empty(len(array))
-        piece_rows = max(_PIECE_BYTES // (self.width * dtype.itemsize), 16)
+        piece_rows = max(_PIECE_BYTES // (self.width * array.itemsize), 16)
 
         def check(part: slice) -> None:
             for start in range(part.start, part.stop, piece_rows):
                 piece = slice(start, min(start + piece_rows, part.stop))
-                if copy:
+                if is_narrowed and not _copies_exactly(array[piece], kept[piece]):
+                    raise _InexactError
+                if copy and not is_narrowed:
                     kept[piece] = array[piece]
                 squared_lengths(as_rows(matrix[piece]), self.width, squares[piece])
 
-        team.run(check, team.split(len(array), most=32 * piece_rows, least=2 * piece_rows))
-        if not squares.max(initial=0) <= LONGEST**2:
+        if len(array) <= piece_rows:
+            check(slice(0, len(array)))
+        else:
+            team.run(check, team.split(len(array), most=32 * piece_rows, least=2 * piece_rows))
+        if len(array) and not squares[squares.argmax()] <= LONGEST**2:  # NaN counts as the largest
             _refuse_row(matrix, int(np.argmin(squares <= LONGEST**2)), role)
         return self._finish(matrix, squares, role)
+
+
+class _InexactError(Exception):
+    """The values do not all fit a narrower type."""
+
+
+def _narrower_types(array: Array) -> list[np.dtype[Any]]:
+    """Smaller types that a few rows fit exactly: pixels and counts often come as floats, float32 as float64.
+
+    Measuring a candidate costs what its row takes to load.
+    """
+    if array.nbytes <= _PIECE_BYTES:
+        return []
+    sample = array[:: max(len(array) // 16, 1)]
+    smaller = (dtype for dtype in _NARROW_TYPES if dtype.itemsize < stored_type(array.dtype).itemsize)
+    return [dtype for dtype in smaller if _copies_exactly(sample, np.empty(sample.shape, dtype))]
+
+
+def _copies_exactly(source: Array, target: Array) -> bool:
+    with np.errstate(all="ignore"):
+        target[...] = source
+    return bool((target == source).all())
 
 
 def _refuse_row(matrix: Array, row: int, role: str) -> None:

@@ -11,12 +11,12 @@ from uncurse.spaces.base import EuclideanSpace, Space
 
 def sweep(items: float, width: int) -> float:
     """Comparing one query's code with these items', in a batch."""
-    return items * (width + 12) / 430
+    return items * (width + 6) / 450
 
 
 def fetch(space: Space[Any]) -> float:
     """Shortlisting and measuring one item that is not in the cache."""
-    return 20 + space.cost + space.nbytes / len(space) / 30
+    return 40 + space.cost + space.nbytes / len(space) / 20
 
 
 def project(coordinates: int, width: int) -> float:
@@ -36,5 +36,5 @@ def build(space: EuclideanSpace[Any], cells: int) -> float:
     axes = min(space.width, 1024)
     width = min(space.width, 64 + space.width // 4)
     tuning = 3e6 + project(space.width, axes) * min(len(space), 8000) + 0.3 * axes**3
-    each = 150 + space.width + 2 * project(space.width, width) + 2 * project(width + 32, cells)
+    each = 150 + space.width + 2 * project(space.width, width) + project(width + 32, cells)
     return tuning + cells * 200e3 + len(space) * each

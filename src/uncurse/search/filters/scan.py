@@ -39,7 +39,14 @@ class Scan:
 
 @kernel
 def _list_pairs(
-    first_row: int, end_row: int, first_id: int, end_id: int, tile: int, later_only: bool, rows: Array, ids: Array
+    first_row: int,
+    end_row: int,
+    first_id: int,
+    end_id: int,
+    tile: int,
+    later_only: bool,
+    rows: Array,
+    ids: Array,
 ) -> int:
     listed = 0
     for start in range(first_id, end_id, tile):

@@ -1,6 +1,7 @@
 """Builds the code filter: tuned to the data, or plain and quick for a single scan."""
 
 import math
+import threading
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,9 @@ _SAMPLES_A_CELL = 32
 _RUN, _MAX_RUNS = 1024, 512
 
 
-def cell_count(items: int) -> int:
-    return max(min(math.isqrt(items) // 2, items // 256, _MAX_CELLS), 1)
+def cell_count(items: int, visited_share: float = 1) -> int:
+    """Small cells are skipped more often, and large ones swept faster."""
+    return max(min(math.isqrt(items) // (2 if visited_share < 0.15 else 4), items // 256, _MAX_CELLS), 1)
 
 
 class CodedScan:
@@ -48,34 +50,61 @@ def _plain_codes(space: EuclideanSpace[Any], team: Team) -> CodeFilter:
     sizes = np.minimum(items - np.arange(0, items, run), run)
     projection = choose_frame(space)
     cells = partition.runs(len(sizes), padded(space.width))
-    return _encode(projection, cells, np.zeros(len(sizes), bool), np.arange(items, dtype=np.int32), sizes, team, share=0)
+    return _encode(
+        projection, cells, np.zeros(len(sizes), bool), np.arange(items, dtype=np.int32), sizes, team, share=0
+    )
 
 
 def tuned_codes(space: EuclideanSpace[Any], team: Team, rng: np.random.Generator) -> CodeFilter:
     with serial_blas:
-        projection = choose_projection(space, team, rng)
+        projection, visited_share = choose_projection(space, team, rng)
         team.advance(0.2)
-        count = cell_count(len(space))
+        count = cell_count(len(space), visited_share)
         sample = tamed(draw(projection, _SAMPLES_A_CELL * count, team, rng))
         centres, spreads = partition.k_means(sample, count, rng)
         # A query is coded anew for each anchor, so only cells that gain precision from one get their own.
         anchored = np.linalg.norm(centres, axis=1) > spreads
         cells = partition.around(centres[anchored.argsort(kind="stable")])
         team.advance(0.1)
-        homes = np.empty(len(space), np.int16)
-
-        def assign(part: slice) -> None:
-            points, _ = projection(space.items, np.arange(part.start, part.stop, dtype=np.int32))
-            homes[part] = partition.nearest_centres(points, cells.weights, cells.squares)
-            team.advance(0.3 * len(points) / len(space))
-
-        team.run(assign, team.split(len(space), most=min(projection.rows_at_once, 1024), least=256))
+        cells, homes = _assign(projection, cells, team, share=0.35)
         order = homes.argsort(kind="stable").astype(np.int32)
-        return _encode(projection, cells, np.sort(anchored), order, np.bincount(homes, minlength=len(cells.centres)), team, share=0.4)
+        return _encode(
+            projection,
+            cells,
+            np.sort(anchored),
+            order,
+            np.bincount(homes, minlength=len(cells.centres)),
+            team,
+            share=0.35,
+        )
+
+
+def _assign(
+    projection: Projection, empty: partition.Cells, team: Team, share: float
+) -> tuple[partition.Cells, Array]:
+    """Put every item in the cell of its nearest centre."""
+    space, by_thread = projection.space, dict[int, partition.Cells]()
+    homes = np.empty(len(space), np.int16)
+
+    def assign(part: slice) -> None:
+        if (thread := threading.get_ident()) not in by_thread:
+            by_thread[thread] = partition.emptied(empty)
+        points, errors = projection(space.items, np.arange(part.start, part.stop, dtype=np.int32))
+        homes[part] = partition.admit(by_thread[thread], points, errors)
+        team.advance(share * len(points) / len(space))
+
+    team.run(assign, team.split(len(space), most=min(projection.rows_at_once, 1024), least=256))
+    return partition.united(list(by_thread.values())), homes
 
 
 def _encode(
-    projection: Projection, cells: partition.Cells, anchored: Array, order: Array, sizes: Array, team: Team, share: float
+    projection: Projection,
+    cells: partition.Cells,
+    anchored: Array,
+    order: Array,
+    sizes: Array,
+    team: Team,
+    share: float,
 ) -> CodeFilter:
     """Fill the table with the items in `order`, so many to a cell."""
     anchors = np.concatenate([np.zeros_like(cells.centres[:1]), cells.centres[anchored]])
@@ -88,9 +117,15 @@ def _encode(
             team.check()
             ids = members[cell][start : start + projection.rows_at_once]
             points, errors = projection(projection.space.items, ids)
-            store_items(table, table.starts[cell] * BLOCK + start, ids, points, errors, anchors[table.cell_anchors[cell]], scratch)
-            if cells.radii.size:
-                partition.enclose(cells, cell, points, errors)
+            store_items(
+                table,
+                table.starts[cell] * BLOCK + start,
+                ids,
+                points,
+                errors,
+                anchors[table.cell_anchors[cell]],
+                scratch,
+            )
         team.advance(share * sizes[cell] / len(order))
 
     team.run(fill, range(len(sizes)))

@@ -1,19 +1,20 @@
 """Groups points in cells, and bounds a query's distance to everything in a cell."""
 
 import math
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from uncurse._native import Array
-from uncurse._native.jit import kernel
+from uncurse._native.jit import helper, kernel
 from uncurse.search.filters.codes.projection import LEAST_ERROR, ROUNDOFF, squared_length
 
 # A k-NN query visits its own cell, then those that rank below each of these, then the rest, and settles
 # its threshold in between.
 _STAGE_RANKS = (1, 8, 64)
-STAGES = len(_STAGE_RANKS) + 1
 _LLOYD_ROUNDS = 5
+_LEAST_DOUBT = np.float32(LEAST_ERROR**2)
 
 
 class Cells(NamedTuple):
@@ -47,11 +48,13 @@ def runs(count: int, padded_width: int) -> Cells:
     numbers = np.arange(count, dtype=np.int16)
     stages = _stages((numbers - numbers[:, np.newaxis]) % count)
     line, table = np.empty(0, np.float32), np.empty((0, 0), np.float32)
-    return Cells(np.zeros((count, padded_width), np.float32), table, line, line, line, line, table, table, stages)
+    return Cells(
+        np.zeros((count, padded_width), np.float32), table, line, line, line, line, table, table, stages
+    )
 
 
 def around(centres: Array) -> Cells:
-    """Empty cells around these centres; `enclose` must then be shown every member."""
+    """Empty cells around these centres."""
     exact = centres.astype(np.float64)
     squares = np.einsum("ij,ij->i", exact, exact)
     sums = squares + squares[:, np.newaxis]
@@ -60,68 +63,92 @@ def around(centres: Array) -> Cells:
     ranks = np.empty(spans.shape, np.int16)
     np.put_along_axis(ranks, spans.argsort(axis=1), np.arange(len(centres)), axis=1)
     slopes = np.divide(0.4999, spans, where=spans > 0, out=np.zeros(spans.shape, np.float32))
-    radii, blurs = np.zeros((2, len(centres)), np.float32)
-    weights, margins = np.ascontiguousarray(-2 * centres.T), np.full(spans.shape, 2.0**60, np.float32)
     squares = squares.astype(np.float32)
-    return Cells(centres, weights, squares, np.sqrt(squares), radii, blurs, margins, slopes, _stages(ranks))
+    weights = np.ascontiguousarray(-2 * centres.T)
+    return emptied(
+        Cells(centres, weights, squares, np.sqrt(squares), squares, squares, slopes, slopes, _stages(ranks))
+    )
 
 
-def _score_doubt(cells: Cells) -> float:
-    """Times c·(c + 2p), for a centre of length c and a point of length p, this bounds a score's error."""
-    return 1.1 * (cells.centres.shape[1] + 16) * ROUNDOFF
+def emptied(cells: Cells) -> Cells:
+    """The same centres without members, for one thread to `admit` points to."""
+    radii, blurs = np.zeros((2, len(cells.centres)), np.float32)
+    return cells._replace(radii=radii, blurs=blurs, margins=np.full_like(cells.slopes, 2.0**100))
 
 
-def nearest_centres(points: Array, weights: Array, squares: Array) -> Array:
+def united(parts: list[Cells]) -> Cells:
+    """The cells that hold the members of all the parts."""
+    return parts[0]._replace(
+        radii=reduce(np.maximum, [part.radii for part in parts]),
+        blurs=reduce(np.maximum, [part.blurs for part in parts]),
+        margins=np.ascontiguousarray(reduce(np.minimum, [part.margins for part in parts]).T),
+    )
+
+
+def _scores(points: Array, weights: Array, squares: Array) -> tuple[Array, Array]:
+    """Each point's scores, and its home: the cell where it scores least."""
     scores = points @ weights
     scores += squares
-    return scores.argmin(axis=1)
+    return scores, scores.argmin(axis=1)
 
 
-def enclose(cells: Cells, cell: int, points: Array, errors: Array) -> None:
-    """Widen a cell's bounds to hold these points."""
-    offsets = points - cells.centres[cell]
-    rounding = 1 + _score_doubt(cells)
-    radius = math.sqrt(np.einsum("ij,ij->i", offsets, offsets).max()) * rounding + LEAST_ERROR
-    cells.radii[cell] = max(cells.radii[cell], radius)
-    cells.blurs[cell] = max(cells.blurs[cell], errors.max() * rounding)
-    # Scores are linear, so a member's scores are its offset's plus its centre's.
-    scores = offsets @ cells.weights
-    scores -= scores[:, [cell]]
-    at_centre = cells.centres[cell] @ cells.weights + cells.squares
-    doubts = _score_doubt(cells) * cells.lengths * (cells.lengths + 2 * (cells.lengths[cell] + radius))
-    margins = scores.min(axis=0) + (at_centre - at_centre[cell]) - (doubts + doubts[cell])
-    cells.margins[:, cell] = np.minimum(cells.margins[:, cell], margins)
+def admit(cells: Cells, points: Array, errors: Array) -> Array:
+    """Find each point's home, and widen that cell's bounds to hold it. Margins are [c, h] until `united`."""
+    scores, homes = _scores(points, cells.weights, cells.squares)
+    _widen(cells, points, errors, homes, scores)
+    return homes
 
 
 def locate(cells: Cells, points: Array, errors: Array) -> tuple[Array, Array]:
-    """Each point's home cell, and its *gap* to each cell: a lower bound on the distance to any member."""
-    homes = np.zeros(len(points), np.int64)
+    """Each point's home, and its *gap* to each cell: a lower bound on the distance to any member."""
     if not cells.radii.size:
-        return homes, np.zeros((len(points), len(cells.centres)), np.float32)
-    gaps = points @ cells.weights
-    _find_gaps(cells, points, errors, _score_doubt(cells), homes, gaps)
-    return homes, gaps
+        return np.zeros(len(points), np.intp), np.zeros((len(points), len(cells.centres)), np.float32)
+    scores, homes = _scores(points, cells.weights, cells.squares)
+    _turn_into_gaps(cells, points, errors, homes, scores)
+    return homes, scores
+
+
+@helper
+def _rounding(points: Array) -> np.float32:
+    """Bounds the relative error of a float32 dot product of points, and of the few steps that follow."""
+    return np.float32(1.1 * (points.shape[1] + 16) * ROUNDOFF)
+
+
+@helper
+def _doubt(rounding: np.float32, centre_length: np.float32, point_length: np.float32) -> np.float32:
+    """Bounds the error of a score."""
+    return rounding * centre_length * (centre_length + point_length + point_length) + _LEAST_DOUBT
 
 
 @kernel
-def _find_gaps(cells: Cells, points: Array, errors: Array, doubt: float, homes: Array, gaps: Array) -> None:
-    """Overwrite `gaps`, which arrives as `points @ weights`."""
+def _widen(cells: Cells, points: Array, errors: Array, homes: Array, scores: Array) -> None:
+    rounding = _rounding(points)
     for row in range(homes.size):
-        line, home, best = gaps[row], 0, np.float32(np.inf)
+        home, line, square = homes[row], scores[row], squared_length(points[row])
+        length, margins = np.float32(math.sqrt(square)), cells.margins[homes[row]]
+        at_home = line[home] + _doubt(rounding, cells.lengths[home], length)
+        radius = math.sqrt(max(at_home + square * (1 + rounding), 0.0))
+        cells.radii[home] = max(cells.radii[home], radius * (1 + rounding))
+        cells.blurs[home] = max(cells.blurs[home], errors[row] * (1 + rounding))
         for cell in range(line.size):
-            score = line[cell] + cells.squares[cell]
-            if score < best:
-                home, best = cell, score
-        homes[row] = home
-        square = squared_length(points[row])
-        twice, unit = np.float32(2 * math.sqrt(square)), np.float32(doubt)
-        least_square, error = np.float32(square * (1 - doubt)), np.float32(errors[row] * (1 + doubt))
-        best += unit * cells.lengths[home] * (cells.lengths[home] + twice)
+            margins[cell] = min(
+                margins[cell], line[cell] - _doubt(rounding, cells.lengths[cell], length) - at_home
+            )
+
+
+@kernel
+def _turn_into_gaps(cells: Cells, points: Array, errors: Array, homes: Array, scores: Array) -> None:
+    rounding = _rounding(points)
+    for row in range(homes.size):
+        home, line, square = homes[row], scores[row], squared_length(points[row])
+        length, least_square = np.float32(math.sqrt(square)), np.float32(square * (1 - rounding))
+        error = np.float32(errors[row] * (1 + rounding))
+        at_home = line[home] + _doubt(rounding, cells.lengths[home], length)
         margins, slopes = cells.margins[home], cells.slopes[home]
         for cell in range(line.size):
-            score = line[cell] + cells.squares[cell] - unit * cells.lengths[cell] * (cells.lengths[cell] + twice)
+            score = line[cell] - _doubt(rounding, cells.lengths[cell], length)
             beyond_ball = math.sqrt(max(score + least_square, np.float32(0))) - cells.radii[cell]
-            beyond_plane = (score - best + margins[cell]) * slopes[cell]
+            beyond_plane = (score - at_home + margins[cell]) * slopes[cell]
             line[cell] = max(beyond_ball, beyond_plane) - (cells.blurs[cell] + error)
 
 
@@ -130,7 +157,7 @@ def k_means(sample: Array, count: int, rng: np.random.Generator) -> tuple[Array,
     centres = sample[rng.choice(len(sample), count, replace=False)]
     least = len(sample) / count / 4
     for remaining in reversed(range(_LLOYD_ROUNDS)):
-        homes = nearest_centres(sample, -2 * centres.T, np.einsum("ij,ij->i", centres, centres))
+        _, homes = _scores(sample, -2 * centres.T, np.einsum("ij,ij->i", centres, centres))
         sizes = np.bincount(homes, minlength=len(centres))
         members = np.split(sample[homes.argsort()], sizes.cumsum()[:-1])
         kept = np.flatnonzero(sizes >= least)
@@ -141,5 +168,7 @@ def k_means(sample: Array, count: int, rng: np.random.Generator) -> tuple[Array,
                 means.append(means[place] + nudge)
                 means[place] -= nudge
         centres = np.array(means)
-    spreads = [np.linalg.norm(members[c] - mean) / math.sqrt(sizes[c]) for c, mean in zip(kept, centres, strict=True)]
+    spreads = [
+        np.linalg.norm(members[c] - mean) / math.sqrt(sizes[c]) for c, mean in zip(kept, centres, strict=True)
+    ]
     return centres, np.array(spreads)

@@ -1,5 +1,6 @@
 """Drives sweeps over the code table, for queries and for self-joins."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ _FEW_QUERIES = 48  # threads then divide the cells, not the queries
 _BYTES_WORTH_A_THREAD = 16 << 20
 _SORTED_BYTES = 32 << 20  # of probes, put in cell order together
 _SEED_ITEMS = 512
+_UNTHREADED_PRODUCT = 1 << 18  # multiplications that BLAS does without waking its threads
 
 # In a self-join, how the members of one cell meet those of another.
 _NEVER, _ONE_WAY, _MUTUAL = range(3)
@@ -30,6 +32,7 @@ class CodeFilter:
     def __init__(self, projection: Projection, cells: Cells, table: Table, sizes: Array) -> None:
         self.projection, self.cells, self.table, self.sizes = projection, cells, table, sizes
         self.units = Units(*projection.space.gauge, projection.scale)
+        self._product_size = max(projection.space.width, len(sizes)) * projection.width
         self._largest_cell, self._last_stage = int(sizes.max()), int(cells.stages.max())
 
     @property
@@ -37,15 +40,18 @@ class CodeFilter:
         return self.projection.nbytes + self.cells.nbytes + self.table.nbytes
 
     def describe(self) -> str:
-        return f"8-bit codes of {self.projection.describe()}, in {len(self.sizes):,} cells ({BYTE_DOT.name} kernel)"
+        coded, cells = self.projection.describe(), len(self.sizes)
+        return f"8-bit codes of {coded}, in {cells:,} cells ({BYTE_DOT.name} kernel)"
 
     def search(self, job: Job) -> None:
+        if len(job) <= _FEW_QUERIES:
+            self._search_few(job)
+            return
         with serial_blas:
-            if len(job) <= _FEW_QUERIES:
-                self._search_few(job)
-                return
             probe_bytes = 4 * sum(self.cells.centres.shape)
-            for slab in job.team.split(len(job), most=max(_SORTED_BYTES // probe_bytes, 64 * job.team.size)):
+            for slab in job.team.split(
+                len(job), most=max(_SORTED_BYTES // probe_bytes, 64 * job.team.size), least=len(job)
+            ):
                 self._search_many(job, np.arange(slab.start, slab.stop, dtype=np.int32))
 
     def _routes(self, job: Job, stages: Array, last: int) -> list[Route]:
@@ -64,14 +70,20 @@ class CodeFilter:
 
     def _search_few(self, job: Job) -> None:
         rows = np.arange(len(job), dtype=np.int32)
-        probes = self._probe(job.queries, rows)
-        threads = min(job.team.size, self.table.codes.nbytes * (len(job) + 7) // 8 // _BYTES_WORTH_A_THREAD + 1)
+        with serial_blas if len(job) * self._product_size > _UNTHREADED_PRODUCT else nullcontext():
+            probes = self._probe(job.queries, rows)
         routes = self._routes(job, self.cells.stages, self._last_stage)
-        sweepers = [_Sweeper(self, job, rows, probes) for _ in range(threads)]
-        if threads == 1:
-            sweepers[0].follow(routes)
+        sweeper = _Sweeper(self, job, rows, probes)
+        weight = self.projection.width * (len(job) + 7) / 8  # of an item, in bytes loaded or the like in work
+        if job.team.size == 1 or len(job.space) * weight < _BYTES_WORTH_A_THREAD:
+            sweeper.follow(routes)
         else:
-            sweepers[0].follow(routes[:-1])
+            sweeper.follow(routes[:-1])
+            threads = min(
+                job.team.size,
+                int(sweeper.needs().mean(axis=0) @ self.sizes * weight / _BYTES_WORTH_A_THREAD) + 1,
+            )
+            sweepers = [sweeper, *(_Sweeper(self, job, rows, probes) for _ in range(threads - 1))]
             shared = [routes[-1]._replace(stride=threads)]
             job.team.run(lambda thread: sweepers[thread].follow(shared, thread), range(threads))
         job.team.advance(1)
@@ -89,7 +101,7 @@ class CodeFilter:
             _Sweeper(self, job, rows[some], Probes(*(array[some] for array in probes))).follow(routes)
             job.team.advance(len(some) / len(job))
 
-        job.team.run(search, job.team.split(len(rows), most=_QUERIES_AT_ONCE, least=_FEW_QUERIES // 2))
+        job.team.run(search, job.team.taper(len(rows), most=_QUERIES_AT_ONCE, least=_FEW_QUERIES))
 
     def join(self, job: Job) -> None:
         cells = np.arange(len(self.sizes))
@@ -104,7 +116,9 @@ class CodeFilter:
             near[cells, cells] = True
             needs = self._meet_near(job, near, share=0.25)
             mutual = needs + needs.T > _MUTUAL_FROM
-            meetings = np.select([near, mutual & _goes_first(cells), mutual], [_NEVER, _MUTUAL, _NEVER], _ONE_WAY)
+            meetings = np.select(
+                [near, mutual & _goes_first(cells), mutual], [_NEVER, _MUTUAL, _NEVER], _ONE_WAY
+            )
             self._meet(job, meetings, share=0.75, two_sided=True)
 
     def _groups(self, job: Job) -> list[tuple[int, Array]]:
@@ -112,7 +126,9 @@ class CodeFilter:
         ids, groups = self.table.ids.ravel(), []
         for cell, size in enumerate(self.sizes):
             members = ids[self.table.starts[cell] * BLOCK :][:size]
-            groups += [(cell, members[part]) for part in job.team.split(int(size), most=_QUERIES_AT_ONCE, least=size)]
+            groups += [
+                (cell, members[part]) for part in job.team.split(int(size), most=_QUERIES_AT_ONCE, least=size)
+            ]
         return groups
 
     def _sweeper_at_home(self, job: Job, cell: int, rows: Array) -> "_Sweeper":
@@ -122,14 +138,16 @@ class CodeFilter:
 
     def _meet_near(self, job: Job, near: Array, share: float) -> Array:
         """Give every item a good threshold. Returns the share of each cell that may then need each other."""
-        stages = np.where(near, np.minimum(self.cells.stages, max(self._last_stage - 1, 0)), 255).astype(np.uint8)
+        stages = np.where(near, np.minimum(self.cells.stages, max(self._last_stage - 1, 0)), 255).astype(
+            np.uint8
+        )
         routes = self._routes(job, stages, max(self._last_stage - 1, 0))
         tallies = []
 
         def meet(group: tuple[int, Array]) -> None:
             sweeper = self._sweeper_at_home(job, *group)
             sweeper.follow(routes)
-            tallies.append((group[0], (sweeper.probes.gaps <= sweeper.reaches()[:, np.newaxis]).mean(axis=0) * len(group[1])))
+            tallies.append((group[0], sweeper.needs().sum(axis=0)))
             job.team.advance(share * len(group[1]) / len(job))
 
         job.team.run(meet, self._groups(job))
@@ -160,14 +178,20 @@ class _Sweeper:
     """One thread's work on some queries."""
 
     def __init__(self, codes: CodeFilter, job: Job, rows: Array, probes: Probes) -> None:
-        self._codes, self._job, self.probes = codes, job, probes
+        self._codes, self._job, self._probes = codes, job, probes
         self._bench = empty_bench(*probes.points.shape)
-        self._shortlist = empty_shortlist(rows, 4 * max(_SEED_ITEMS, 4 * (job.collector.wanted or 0)) + 2 * BLOCK)
+        self._shortlist = empty_shortlist(
+            rows, 4 * max(_SEED_ITEMS, 4 * (job.collector.wanted or 0)) + 2 * BLOCK
+        )
         self._reaches = np.empty(len(rows), np.float32)
 
-    def reaches(self) -> Array:
+    def _current_reaches(self) -> Array:
         find_reaches(self._job.collector.thresholds, self._shortlist.rows, self._codes.units, self._reaches)
         return self._reaches
+
+    def needs(self) -> Array:
+        """Whether each query, by its present threshold, needs each cell."""
+        return self._probes.gaps <= self._current_reaches()[:, np.newaxis]
 
     def follow(self, routes: list[Route], first_cell: int = 0, *, mutual: bool = False) -> None:
         codes, job = self._codes, self._job
@@ -176,7 +200,12 @@ class _Sweeper:
             while cell < len(codes.sizes):
                 job.team.check()
                 cell, block, waiting = sweep(
-                    codes.table, self.probes, route, self.reaches(), job.collector.thresholds,
+                    codes.table, self._probes, route, self._current_reaches(), job.collector.thresholds,
                     codes.units, self._bench, self._shortlist, cell, block,
                 )  # fmt: skip
-                job.refine(self._shortlist, waiting, mutual=mutual, fully=cell < len(codes.sizes) or route is routes[-1])
+                job.refine(
+                    self._shortlist,
+                    waiting,
+                    mutual=mutual,
+                    fully=cell < len(codes.sizes) or route is routes[-1],
+                )

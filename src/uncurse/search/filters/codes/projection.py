@@ -70,7 +70,9 @@ class Simplex(Projection):
     relative_error: float  # of `framed @ axes`, over the length of `framed`
 
     @classmethod
-    def onto(cls, frame: Projection, basis: Array, *, with_height: bool, rng: np.random.Generator) -> "Simplex":
+    def onto(
+        cls, frame: Projection, basis: Array, *, with_height: bool, rng: np.random.Generator
+    ) -> "Simplex":
         """Project on the orthonormal columns of `basis`, then rotate at random to even out the ranges."""
         coordinates, rank = basis.shape
         kept = rank + with_height
@@ -78,7 +80,10 @@ class Simplex(Projection):
         rotation[:, :kept] = np.linalg.qr(rng.standard_normal((kept, kept)))[0]
         skew = np.linalg.norm(basis.T @ basis - np.eye(rank))
         relative_error = projection_error(coordinates, kept) + float(skew)
-        axes, upward = (basis @ rotation[:rank]).astype(np.float32), rotation[rank:].ravel().astype(np.float32)
+        axes, upward = (
+            (basis @ rotation[:rank]).astype(np.float32),
+            rotation[rank:].ravel().astype(np.float32),
+        )
         return cls(frame.space, frame.origin, frame.scale, axes, upward, kept, relative_error)
 
     @property
@@ -90,7 +95,11 @@ class Simplex(Projection):
         return self.origin.nbytes + self.axes.nbytes + self.upward.nbytes
 
     def describe(self) -> str:
-        return f"{self.kept - 1} principal axes and the height" if self.upward.size else f"{self.kept} principal axes"
+        return (
+            f"{self.kept - 1} principal axes and the height"
+            if self.upward.size
+            else f"{self.kept} principal axes"
+        )
 
     def __call__(self, batch: Any, rows: Array) -> tuple[Array, Array]:
         framed = np.empty((len(rows), self.space.width), np.float32)

@@ -1,7 +1,7 @@
 """One pass of some queries over some cells of the table, which fills a shortlist."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,15 @@ from uncurse._native import Array
 from uncurse._native.jit import helper, kernel
 from uncurse._native.simd import lowest_bit
 from uncurse.search.filters.codes.table import BLOCK, ERROR, SQUARE, Table
-from uncurse.search.filters.codes.tile import QUERIES, REACH, Bench, compare_one, compare_tile, encode_query
+from uncurse.search.filters.codes.tile import (
+    QUERIES,
+    REACH,
+    Bench,
+    compare_one,
+    compare_tile,
+    encode_query,
+    prefetch_share,
+)
 from uncurse.search.shortlist import SPARE, Shortlist
 
 _SAFETY = 2.0**-20  # outweighs the rounding of a true distance, and of its conversion to float32
@@ -63,14 +71,16 @@ def find_reaches(thresholds: Array, rows: Array, units: Units, out: Array) -> No
 
 
 @helper
-def _lower_bound(square: np.float32, errors: np.float32, unscale: float, units: Units) -> float:
+def _lower_bound(square: Any, errors: Any, unscale: float, units: Units) -> float:
     """In the metric's units, from the squared distance between two codes and the sum of their errors."""
-    bound = max(math.sqrt(max(square, np.float32(0))) - errors, np.float32(0)) * unscale
+    bound = max(np.float64(math.sqrt(max(square, np.float32(0))) - errors) * unscale, 0.0)
     return max((bound * bound / 2 if units.squared else bound) - units.slack, 0.0)
 
 
 @helper
-def _shortlist_hits(table: Table, block: int, bench: Bench, records: int, units: Units, shortlist: Shortlist) -> int:
+def _shortlist_hits(
+    table: Table, block: int, bench: Bench, records: int, units: Units, shortlist: Shortlist
+) -> int:
     """Turn a block's hits into candidates, and return the length of the longest line that grew."""
     longest, unscale = 0, (1 - _SAFETY) / units.scale
     block_ids, errors = table.ids[block], table.terms[block, ERROR]
@@ -131,7 +141,9 @@ def sweep(
             line = bench.seats[seat]
             if bench.anchors[line] != anchor + 1:
                 bench.anchors[line] = anchor + 1
-                encode_query(bench, line, probes.points[line], table.anchors[anchor], probes.errors[line], table.levels)
+                encode_query(
+                    bench, line, probes.points[line], table.anchors[anchor], probes.errors[line], table.levels
+                )
             bench.terms[line, REACH] = reaches[line] + bench.terms[line, ERROR]
         for seat in range(QUERIES):
             bench.seats[seated + seat] = reaches.size
@@ -141,8 +153,10 @@ def sweep(
                 for lane in range(BLOCK):
                     bench.item_reaches[lane] = _reach(thresholds[table.ids[block, lane]], units)
             seat = records = 0
+            tiles = (seated + QUERIES - 1) // QUERIES
             while seat < seated:
                 if seated - seat > 2:
+                    prefetch_share(table, min(block + 1, len(table.ids) - 1), seat // QUERIES, tiles)
                     records = compare_tile(table, block, bench, seat, route.mutual, records)
                     seat += QUERIES
                 else:

@@ -64,7 +64,9 @@ def empty_table(cell_sizes: Array, width: int, anchors: Array, cell_anchors: Arr
     return Table(codes, terms, np.zeros((blocks, BLOCK), np.int32), starts, anchors, cell_anchors, levels)
 
 
-def encode(code: Code, point: Memory, anchor: Memory, error: Value, levels: Value, out: Memory) -> list[Value]:
+def encode(
+    code: Code, point: Memory, anchor: Memory, error: Value, levels: Value, out: Memory
+) -> list[Value]:
     """Emit the rounding of `point` to bytes in `out`. Gives the terms, and then the sum of the code."""
     width = point.shape[0]
     peaks = Variable(code.constant(0, F32, LANES))
@@ -93,7 +95,14 @@ def encode(code: Code, point: Memory, anchor: Memory, error: Value, levels: Valu
 
 @emitted()
 def _store_item(
-    code: Code, table: Any, block: Value, lane: Value, point: Memory, anchor: Memory, error: Value, scratch: Memory
+    code: Code,
+    table: Any,
+    block: Value,
+    lane: Value,
+    point: Memory,
+    anchor: Memory,
+    error: Value,
+    scratch: Memory,
 ) -> None:
     terms = encode(code, point, anchor, error, table.levels, scratch)
     for term in range(TERMS):

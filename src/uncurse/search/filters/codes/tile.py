@@ -51,7 +51,9 @@ def empty_bench(queries: int, padded_width: int) -> Bench:
 
 
 @emitted()
-def encode_query(code: Code, bench: Any, line: Value, point: Memory, anchor: Memory, error: Value, levels: Value) -> None:
+def encode_query(
+    code: Code, bench: Any, line: Value, point: Memory, anchor: Memory, error: Value, levels: Value
+) -> None:
     levels = levels.min(BYTE_DOT.query_levels)
     step, square, error, total = encode(code, point, anchor, error, levels, bench.codes[line])
     terms = bench.terms[line]
@@ -107,8 +109,21 @@ def _record(items: Memory, bench: Any, line: Value, partials: list[Value], place
     return mask.compare("!=", 0).to(I64, signed=False)
 
 
+@emitted()
+def prefetch_share(code: Code, table: Any, block: Value, share: Value, shares: Value) -> None:
+    """Start loading a part of a block. Spread over the previous block's tiles, this hides the memory."""
+    codes, terms = table.codes[block], table.terms[block]
+    size = codes.shape[0] * BLOCK
+    for offset in code.range(share * 16, size, shares * 16):
+        codes.prefetch(offset)
+    for offset in code.range(share * 16, code.index(TERMS * BLOCK), shares * 16):
+        terms.prefetch(offset)
+
+
 def _tile(seats: int) -> Callable[..., Any]:
-    def compare(code: Code, table: Any, block: Value, bench: Any, first: Value, mutual: Value, records: Value) -> Value:
+    def compare(
+        code: Code, table: Any, block: Value, bench: Any, first: Value, mutual: Value, records: Value
+    ) -> Value:
         lines = [bench.seats.load(first + seat) for seat in range(seats)]
         items, queries = table.terms[block], [bench.terms[line] for line in lines]
         dots = _dots(code, table.codes[block], bench, lines)

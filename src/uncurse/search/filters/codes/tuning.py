@@ -9,7 +9,7 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.search.filters import costs
-from uncurse.search.filters.codes.projection import LANES, LEAST_ERROR, Projection, Simplex, padded, projection_error
+from uncurse.search.filters.codes.projection import LEAST_ERROR, Projection, Simplex, padded, projection_error
 from uncurse.spaces.base import EuclideanSpace
 
 _FRAME_SAMPLE = 127
@@ -66,11 +66,16 @@ def principal_axes(sample: Array, rng: np.random.Generator) -> Array:
     return subspace @ np.linalg.eigh((inside.T @ inside).astype(np.float64))[1][:, ::-1]
 
 
-def choose_projection(space: EuclideanSpace[Any], team: Team, rng: np.random.Generator) -> Projection:
-    """The projection that makes a 10-NN query cheapest, judged on items that the axes were not fitted to."""
+def choose_projection(
+    space: EuclideanSpace[Any], team: Team, rng: np.random.Generator
+) -> tuple[Projection, float]:
+    """The projection that makes a 10-NN query cheapest, judged on items that the axes were not fitted to.
+
+    With it comes the share of the items whose cells such a query is expected to visit.
+    """
     frame = choose_frame(space)
-    if space.width <= LANES or len(space) < _FEWEST_TUNED:
-        return frame
+    if len(space) < _FEWEST_TUNED:
+        return frame, 1.0
     rows = min(_TRIAL_ROWS + min(16 * space.width, _FITTED_ROWS), max(_SAMPLE_BYTES // (4 * space.width), 64))
     sample = tamed(draw(frame, rows, team, rng))[:, : space.width]
     held_out = min(_TRIAL_ROWS, len(sample) // 2)
@@ -82,9 +87,11 @@ def choose_projection(space: EuclideanSpace[Any], team: Team, rng: np.random.Gen
         if cost < best:
             best, choice = cost, (width, with_height)
     if choice is None:
-        return frame
+        return frame, trial.visited_share
     width, with_height = choice
-    return Simplex.onto(frame, axes[:, : width - with_height], with_height=with_height, rng=rng)
+    return Simplex.onto(
+        frame, axes[:, : width - with_height], with_height=with_height, rng=rng
+    ), trial.visited_share
 
 
 class _Trial:
@@ -98,7 +105,7 @@ class _Trial:
         radii = np.partition(self._distances, self._rank - 1, axis=1)[:, [self._rank - 1]]
         self._radii = np.sqrt(np.maximum(radii, 0))
         # Cells are skipped from about twice the radius on.
-        self._visited = len(space) * float(np.mean(self._distances <= 4 * radii))
+        self.visited_share = float(np.mean(self._distances <= 4 * radii))
 
     @staticmethod
     def _squared_distances(points: Array, squares: Array) -> Array:
@@ -112,11 +119,15 @@ class _Trial:
         queries = len(squared_bounds)
         reaches = self._radii + 2 * errors[:queries, np.newaxis].astype(np.float32)
         per_neighbour = np.count_nonzero(squared_bounds <= reaches**2) / (queries * self._rank)
-        return costs.sweep(self._visited, width) + _MEASURED_NEIGHBOURS * per_neighbour * costs.fetch(self._space)
+        return costs.sweep(
+            self.visited_share * len(self._space), width
+        ) + _MEASURED_NEIGHBOURS * per_neighbour * costs.fetch(self._space)
 
     def cost_of_all_coordinates(self) -> float:
         width = self._space.width
-        return self._cost(width, self._distances, np.abs(self._points).max(axis=1) / 127 * math.sqrt(width / 12))
+        return self._cost(
+            width, self._distances, np.abs(self._points).max(axis=1) / 127 * math.sqrt(width / 12)
+        )
 
     def costs_on(self, axes: Array) -> Iterator[tuple[int, bool, float]]:
         """(width, with height, cost), from wide to narrow, until narrowing no longer pays."""

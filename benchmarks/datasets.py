@@ -1,0 +1,99 @@
+"""The data sets, as float32 items and held-out queries."""
+
+import gzip
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+from numpy.typing import NDArray
+
+Matrix = NDArray[np.float32]
+
+QUERIES = 2000
+DATA = Path(os.environ.get("UNCURSE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+_CACHE = platformdirs.user_cache_path("uncurse-benchmarks")
+
+
+class MissingDataError(Exception):
+    pass
+
+
+def _need(path: Path, remedy: str) -> Path:
+    if not path.exists():
+        raise MissingDataError(remedy)
+    return path
+
+
+def _held_out(rows: Matrix) -> tuple[Matrix, Matrix]:
+    rows = np.random.default_rng(0).permutation(rows).astype(np.float32, copy=False)
+    return rows[QUERIES:], rows[:QUERIES]
+
+
+def fashion() -> tuple[Matrix, Matrix]:
+    folder = _need(Path("/usr/share/datasets/fashion-mnist"), "install Debian's dataset-fashion-mnist")
+    train, test = (
+        np.frombuffer(gzip.decompress((folder / name).read_bytes()), np.uint8, offset=16).reshape(-1, 784)
+        for name in ("train-images-idx3-ubyte.gz", "t10k-images-idx3-ubyte.gz")
+    )
+    return train.astype(np.float32), test[:QUERIES].astype(np.float32)
+
+
+def minilm() -> tuple[Matrix, Matrix]:
+    cached = _CACHE / "minilm.npy"
+    if not cached.exists():
+        _CACHE.mkdir(parents=True, exist_ok=True)
+        np.save(cached, _embed_wordnet())
+    return _held_out(np.load(cached))
+
+
+def _embed_wordnet() -> Matrix:
+    """The definitions of WordNet's 117,659 synsets under all-MiniLM-L6-v2. Takes a few minutes."""
+    import onnxruntime
+    from huggingface_hub import hf_hub_download
+    from tokenizers import Tokenizer
+
+    folder = _need(Path("/usr/share/wordnet"), "install Debian's wordnet-base")
+    lines = (line for file in sorted(folder.glob("data.*")) for line in file.read_text().splitlines())
+    glosses = [line.partition(" | ")[2] for line in lines]
+    definitions = sorted((gloss.partition(";")[0].strip() for gloss in glosses if gloss), key=len)
+    repository = "Xenova/all-MiniLM-L6-v2"
+    tokenizer = Tokenizer.from_file(hf_hub_download(repository, "tokenizer.json"))
+    tokenizer.enable_truncation(max_length=64)
+    tokenizer.enable_padding()
+    network = onnxruntime.InferenceSession(hf_hub_download(repository, "onnx/model.onnx"))
+    fields = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
+    sums = []
+    for batch in np.array_split(np.array(definitions, object), 1000):
+        encoded = tokenizer.encode_batch(list(batch))
+        inputs = {
+            name: np.array([getattr(text, field) for text in encoded]) for name, field in fields.items()
+        }
+        sums.append(np.einsum("btd,bt->bd", network.run(None, inputs)[0], inputs["attention_mask"]))
+    vectors = np.concatenate(sums)
+    return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
+
+
+def glove() -> tuple[Matrix, Matrix]:
+    remedy = "save the first 100,000 vectors of glove.6B.50d as glove50_100k.npy in $UNCURSE_DATA"
+    return _held_out(np.load(_need(DATA / "glove50_100k.npy", remedy)))
+
+
+def gaussian(items: int = 100_000, width: int = 128) -> tuple[Matrix, Matrix]:
+    return _held_out(np.random.default_rng(1).standard_normal((items + QUERIES, width), np.float32))
+
+
+def manifold(items: int) -> tuple[Matrix, Matrix]:
+    """An 8-dimensional cube, bent through 512 coordinates by random sine waves."""
+    rng = np.random.default_rng(2)
+    frequencies, phases = rng.standard_normal((8, 512), np.float32), 7 * rng.random(512, np.float32)
+    return _held_out(np.sin(rng.random((items + QUERIES, 8), np.float32) @ frequencies + phases))
+
+
+MAIN: dict[str, Callable[[], tuple[Matrix, Matrix]]] = {
+    "Fashion-MNIST": fashion,
+    "MiniLM": minilm,
+    "GloVe": glove,
+    "Gaussian": gaussian,
+}

@@ -1,0 +1,3 @@
+from uncurse.cli.app import main
+
+main()

@@ -1,0 +1,84 @@
+"""All that a command says on standard error: progress, notices, warnings and errors."""
+
+import contextlib
+import logging
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import typer
+
+BAD_INPUT = 1
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+class _CompileNotice(logging.Handler):
+    """Explains the pause of a first run, once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        notice = record.getMessage()
+        if notice.startswith("Compiling"):
+            notice = "Compiling for this CPU. This takes a few seconds, and is kept for later runs."
+        if notice not in self._said:
+            self._said.add(notice)
+            say(notice)
+
+
+@contextlib.contextmanager
+def plain_messages(*, quiet: bool) -> Iterator[None]:
+    """Turn warnings and bad input into one line each."""
+    log, notice = logging.getLogger("uncurse.compile"), _CompileNotice()
+    if not quiet:
+        log.setLevel(logging.INFO)
+        log.addHandler(notice)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *rest, **more: say(f"Warning: {message}")
+            yield
+    except BrokenPipeError:
+        raise  # the reader has had enough; Typer ends quietly
+    except (ValueError, TypeError, OSError, MemoryError) as error:
+        say(f"Error: {_describe(error)}")
+        raise typer.Exit(BAD_INPUT) from None
+    finally:
+        log.removeHandler(notice)
+
+
+def _describe(error: Exception) -> str:
+    from uncurse import ResultTooLargeError
+
+    if isinstance(error, ResultTooLargeError):
+        return f"{error.problem} Ask for less, or raise --max-results."
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    if isinstance(error, MemoryError):
+        return f"Out of memory. {error}"
+    return str(error)
+
+
+@contextlib.contextmanager
+def progress_bars(*, quiet: bool) -> Iterator[Callable[[str, float], None] | None]:
+    """A bar for each activity, on a terminal only."""
+    if quiet or not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+        tasks: dict[str, Any] = {}
+
+        def show(activity: str, done: float) -> None:
+            if activity not in tasks:
+                tasks[activity] = bars.add_task(activity, total=1)
+            bars.update(tasks[activity], completed=done)
+
+        yield show
