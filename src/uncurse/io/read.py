@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def _digits() -> Array:
 def _npy(path: Path) -> Array:
     try:
         return np.lib.format.open_memmap(path, mode="r")  # never unpickles
-    except (ValueError, EOFError) as error:
+    except (ValueError, EOFError, SyntaxError, TokenError) as error:
         raise ValueError(f"Cannot read {path}: it is not a whole .npy array of numbers ({error}).") from None
 
 

@@ -13,12 +13,15 @@ from uncurse.search.filters.codes.build import CodedScan, cell_count, tuned_code
 from uncurse.search.filters.codes.filter import CodeFilter
 from uncurse.search.filters.codes.table import MAX_WIDTH
 from uncurse.search.filters.scan import Scan
+from uncurse.search.filters.side_by_side import SideBySideScan
 from uncurse.search.job import Job
-from uncurse.spaces.base import EuclideanSpace, Space
+from uncurse.spaces.base import Space
+from uncurse.spaces.coordinates import EuclideanSpace
 
 METHODS = ("auto", "scan", "codes")
 
 _FEWEST_FILTERED = 64  # items
+_MOST_SIDE_BY_SIDE = 256  # queries
 # What the filter will save is unknown until it is built: next to nothing on noise, nearly all on a manifold.
 _EXPECTED_SAVING = 0.6
 
@@ -69,16 +72,21 @@ class Planner:
     def choose(self, job: Job, team: Callable[[str], Team]) -> Filter:
         if self._built is not None:
             return self._built
-        queries = len(job) / 2 if job.joining else len(job)
-        scan: Filter = Scan()
-        cost = costs.direct_scan(self._space, queries)
-        if self._codable is not None and (coded := costs.coded_scan(self._codable, queries)) < cost:
-            scan, cost = CodedScan(self._codable), coded
+        cost, scan = self._cheapest_scan(job)
         if (space := self._buildable()) is not None:
-            self._wasted += _EXPECTED_SAVING * cost
+            self._wasted += _EXPECTED_SAVING * max(cost - costs.QUERY * len(job), 0)
             if self._method == "codes" or self._paid_share(space) >= 1:
                 self.prepare(team, "the queries asked have paid for building the filter.")
         return self._built or scan
+
+    def _cheapest_scan(self, job: Job) -> tuple[float, Filter]:
+        queries = len(job) / 2 if job.joining else len(job)
+        scans: list[tuple[float, Filter]] = [(costs.direct_scan(self._space, queries), Scan())]
+        if (space := self._codable) is not None:
+            scans.append((costs.coded_scan(space, queries), CodedScan(space)))
+            if len(job) <= _MOST_SIDE_BY_SIDE:
+                scans.append((costs.side_by_side_scan(space, len(job)), SideBySideScan(space)))
+        return min(scans, key=lambda scan: scan[0])
 
     def _paid_share(self, space: EuclideanSpace[Any]) -> float:
         return self._wasted / costs.build(space, cell_count(len(space)))

@@ -71,6 +71,9 @@ def as_queries(values: Any, item_shape: tuple[int, ...], item_columns: list[Any]
     array = as_numbers([values] if width == 1 and np.isscalar(values) else values, "queries")
     if array.shape[1:] not in (item_shape, (width,)):
         if array.shape in (item_shape, (width,)):
+            names = list(values.keys()) if hasattr(values, "keys") else []
+            if item_columns is not None and names != item_columns and set(names) == set(item_columns):
+                array = array[_match_columns(names, item_columns)]  # one row of a data frame
             return array[np.newaxis]
         if array.shape == (0,) or (array.ndim == 1 and width == 1):
             return array.reshape(-1, width)

@@ -5,7 +5,7 @@ import warnings
 from abc import ABC, abstractmethod
 from pathlib import Path
 from types import FrameType
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 from uncurse._native import Array
 from uncurse._native.threads import Team
@@ -54,35 +54,3 @@ class Space(ABC, Generic[Batch]):
 
         This has the last word in every search. It depends on the pair alone, and not on its order.
         """
-
-
-class Gauge(NamedTuple):
-    """How a metric bounds the Euclidean distance e between coordinates.
-
-    With d the distance as `measure` rounds it, (d + slack)·(1 + 2⁻²⁴) is at least e, or e²/2 if `squared`.
-    """
-
-    squared: bool
-    slack: float
-
-
-class EuclideanSpace(Space[Batch]):
-    """A space that guarantees coordinates whose Euclidean distance bounds its metric."""
-
-    width: int
-    gauge: Gauge
-
-    @abstractmethod
-    def coordinates(self, batch: Batch, rows: Array) -> Array:
-        """The float64 coordinates of some rows."""
-
-    @abstractmethod
-    def framed(self, batch: Batch, rows: Array, origin: Array, scale: float, out: Array) -> Array:
-        """Write (coordinates − origin)·scale, clipped to ±`FRAME_LIMIT`, to float32 `out`.
-
-        Returns the squared length of each row, before its rounding to float32.
-        """
-
-
-# Clipping brings no two points further apart, so bounds survive it, and float32 squares can't overflow.
-FRAME_LIMIT = 2.0**40

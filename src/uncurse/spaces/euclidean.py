@@ -8,7 +8,7 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.jit import kernel
 from uncurse._native.simd import Code, Memory, Value, emitted
-from uncurse.spaces.base import Gauge
+from uncurse.spaces.coordinates import Gauge
 from uncurse.spaces.rows import Rows, as_rows, prefetch_ahead, row_sum, widen
 from uncurse.spaces.vectors import SHORTEST, Vectors
 
@@ -45,5 +45,5 @@ def _measure(queries: Rows, rows: Array, items: Rows, ids: Array, query: Array, 
     for pair in range(ids.size):
         prefetch_ahead(items, ids, pair)
         if pair == 0 or rows[pair] != rows[pair - 1]:
-            widen(queries, rows[pair], query)
+            widen(queries, rows[pair], 1.0, query)
         out[pair] = math.sqrt(_squared_distance(query, items, ids[pair]))

@@ -11,9 +11,8 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.cpu import WIDENS_FLOAT16
-from uncurse._native.jit import kernel
+from uncurse._native.jit import helper, kernel
 from uncurse._native.simd import F16, F32, F64, I8, Code, Memory, Value, Variable, emitted
-from uncurse.spaces.base import FRAME_LIMIT
 
 _ELEMENTS = {"u1": I8, "i1": I8, **({"f2": F16} if WIDENS_FLOAT16 else {}), "f4": F32, "f8": F64}
 STORED_TYPES = [np.dtype(name) for name in _ELEMENTS]
@@ -51,6 +50,17 @@ def as_matrix(rows: Rows) -> Array:
     return rows.bytes.view(STORED_TYPES[rows.kind])
 
 
+def as_float64(rows: Rows, some: Array | slice) -> Array:
+    """The coordinates of some rows."""
+    values = as_matrix(rows)[some].astype(np.float64)
+    return values * rows.factors[some, np.newaxis] if rows.factors.size else values
+
+
+@helper
+def factor_of(rows: Rows, row: int) -> float:
+    return rows.factors[row] if rows.factors.size else 1.0
+
+
 def readers(code: Code, rows: Any, row: Value) -> Iterator[Reader]:
     """Emit the loop's body once for each stored type, to run for the one that `rows` has."""
     for kind, (name, element) in enumerate(_ELEMENTS.items()):
@@ -80,13 +90,13 @@ def row_sum(code: Code, rows: Any, row: Value, width: Value, term: Callable[...,
 
 
 @emitted()
-def widen(code: Code, rows: Any, row: Value, out: Memory) -> None:
+def widen(code: Code, rows: Any, row: Value, factor: Value, out: Memory) -> None:
     in_vectors = out.shape[0] & -_LANES
     for read in readers(code, rows, row):
         for column in code.range(0, in_vectors, _LANES):
-            out.store(column, read(column, _LANES))
+            out.store(column, read(column, _LANES) * factor)
         for column in code.range(in_vectors, out.shape[0]):
-            out.store(column, read(column, 1))
+            out.store(column, read(column, 1) * factor)
 
 
 @emitted()
@@ -107,24 +117,3 @@ def _squared_length(code: Code, rows: Any, row: Value, width: Value) -> Value:
 def squared_lengths(rows: Rows, width: int, out: Array) -> None:
     for row in range(out.size):
         out[row] = _squared_length(rows, row, width)
-
-
-@emitted("float64")
-def _frame_row(
-    code: Code, rows: Any, row: Value, factor: Value, origin: Memory, scale: Value, out: Memory
-) -> Value:
-    def write_and_square(values: Value, column: Value) -> Value:
-        framed = (values * factor - origin.load(column, values.lanes)) * scale
-        framed = framed.max(-FRAME_LIMIT).min(FRAME_LIMIT)
-        out.store(column, framed.to(F32))
-        return framed * framed
-
-    return row_sum(code, rows, row, origin.shape[0], write_and_square)
-
-
-@kernel
-def frame_rows(rows: Rows, ids: Array, origin: Array, scale: float, out: Array, squares: Array) -> None:
-    for place in range(ids.size):
-        prefetch_ahead(rows, ids, place)
-        factor = rows.factors[ids[place]] if rows.factors.size else 1.0
-        squares[place] = _frame_row(rows, ids[place], factor, origin, scale, out[place])

@@ -9,8 +9,8 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.spaces import arrays
-from uncurse.spaces.base import EuclideanSpace
-from uncurse.spaces.rows import NO_FACTORS, Rows, as_matrix, as_rows, frame_rows, squared_lengths, stored_type
+from uncurse.spaces.coordinates import EuclideanSpace
+from uncurse.spaces.rows import NO_FACTORS, Rows, as_matrix, as_rows, squared_lengths, stored_type
 
 # Past these lengths, squares leave the range in which float64 keeps its precision.
 LONGEST, SHORTEST = 1e150, 1e-140
@@ -32,7 +32,7 @@ class Vectors(EuclideanSpace[Rows]):
         self.items = self._admit(array, "data", team, copy=not is_read_only_map)
         self.nbytes = self.items.bytes.nbytes + self.items.factors.nbytes
         self.description = f"{len(array):,} vectors of {self.width:,} {array.dtype.name}, {self.metric}"
-        self.cost = 5 + self.width / 20
+        self.cost = 3.5 + self.width / 17
 
     def size(self, batch: Rows) -> int:
         return len(batch.bytes)
@@ -44,14 +44,8 @@ class Vectors(EuclideanSpace[Rows]):
     def take(self, batch: Rows, rows: Array | slice) -> Rows:
         return as_rows(as_matrix(batch)[rows], batch.factors[rows] if batch.factors.size else NO_FACTORS)
 
-    def coordinates(self, batch: Rows, rows: Array) -> Array:
-        values = as_matrix(batch)[rows].astype(np.float64)
-        return values * batch.factors[rows, np.newaxis] if batch.factors.size else values
-
-    def framed(self, batch: Rows, rows: Array, origin: Array, scale: float, out: Array) -> Array:
-        squares = np.empty(len(rows))
-        frame_rows(batch, rows, origin, scale, out, squares)
-        return squares
+    def coordinates(self, batch: Rows) -> Rows:
+        return batch
 
     def _finish(self, matrix: Array, squares: Array, role: str) -> Rows:
         """Apply the metric's own rules to finite rows of these squared lengths."""
@@ -83,7 +77,7 @@ class Vectors(EuclideanSpace[Rows]):
         if len(array) <= piece_rows:
             check(slice(0, len(array)))
         else:
-            team.run(check, team.split(len(array), most=32 * piece_rows, least=2 * piece_rows))
+            team.run(check, team.split(len(array), most=32 * piece_rows, least=8 * piece_rows))
         if len(array) and not squares[squares.argmax()] <= LONGEST**2:  # NaN counts as the largest
             _refuse_row(matrix, int(np.argmin(squares <= LONGEST**2)), role)
         return self._finish(matrix, squares, role)

@@ -6,7 +6,11 @@ make the same choices every time.
 
 from typing import Any
 
-from uncurse.spaces.base import EuclideanSpace, Space
+from uncurse.spaces.base import Space
+from uncurse.spaces.coordinates import EuclideanSpace
+
+QUERY = 1000  # collecting one query's answer, which no filter saves
+THREAD = 200e3  # the least work that is worth waking a thread for
 
 
 def sweep(items: float, width: int) -> float:
@@ -24,17 +28,25 @@ def project(coordinates: int, width: int) -> float:
 
 
 def direct_scan(space: Space[Any], queries: float) -> float:
-    return space.nbytes / 40 + queries * len(space) * space.cost
+    return queries * (QUERY + len(space) * space.cost)
+
+
+def side_by_side_item(space: EuclideanSpace[Any], queries: float) -> float:
+    return 1 + space.width / 14 + -(-queries // 8) * (0.6 + space.width / 6)
+
+
+def side_by_side_scan(space: EuclideanSpace[Any], queries: float) -> float:
+    return 15e3 + queries * QUERY + len(space) * side_by_side_item(space, queries)
 
 
 def coded_scan(space: EuclideanSpace[Any], queries: float) -> float:
-    encoding = 200e3 + 1000 * space.width + len(space) * (25 + space.width / 3)
-    return encoding + queries * (3000 + sweep(len(space), space.width) + 30 * fetch(space))
+    encoding = 90e3 + 800 * space.width + len(space) * (18 + space.width / 2.5)
+    return encoding + queries * (QUERY + sweep(len(space), space.width + 40))
 
 
 def build(space: EuclideanSpace[Any], cells: int) -> float:
     axes = min(space.width, 1024)
     width = min(space.width, 64 + space.width // 4)
-    tuning = 3e6 + project(space.width, axes) * min(len(space), 8000) + 0.3 * axes**3
-    each = 150 + space.width + 2 * project(space.width, width) + project(width + 32, cells)
-    return tuning + cells * 200e3 + len(space) * each
+    tuning = 1e6 + 2 * project(space.width, axes) * min(len(space), 6000) + 0.1 * axes**3
+    each = 200 + space.width + 2 * project(space.width, width) + project(width, cells)
+    return tuning + cells * 100e3 + len(space) * each

@@ -4,12 +4,12 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.jit import kernel
+from uncurse.search.filters import costs
 from uncurse.search.job import Job
 
 _PAIRS_AT_ONCE = 1 << 15
 _QUERIES_AT_ONCE = 128
 _CACHED_BYTES = 1 << 17  # of items, which stay in the cache while each query passes over them
-_WORTH_A_THREAD = 150e3  # nanoseconds
 
 
 class Scan:
@@ -30,11 +30,16 @@ class Scan:
         for first in range(0, len(job), _QUERIES_AT_ONCE):
             queries = slice(first, min(first + _QUERIES_AT_ONCE, len(job)))
             count = queries.stop - first
-            least = int(_WORTH_A_THREAD / (job.space.cost * count))
+            least = int(costs.THREAD / (job.space.cost * count))
             runs = job.team.split(items, most=_PAIRS_AT_ONCE // count, least=least)
             job.team.run(scan, [(queries, run) for run in runs])
 
     join = search
+
+
+def count_every_pair(job: Job) -> None:
+    """For scans that compare every pair in full, if not by the space's routine. In a join, once a pair."""
+    job.collector.evaluations[:] = np.arange(len(job))[::-1] if job.joining else len(job.space)
 
 
 @kernel

@@ -13,8 +13,9 @@ from uncurse.search.filters.codes.filter import CodeFilter
 from uncurse.search.filters.codes.projection import Projection, padded
 from uncurse.search.filters.codes.table import BLOCK, empty_table, store_items
 from uncurse.search.filters.codes.tuning import choose_frame, choose_projection, draw, tamed
+from uncurse.search.filters.scan import count_every_pair
 from uncurse.search.job import Job
-from uncurse.spaces.base import EuclideanSpace
+from uncurse.spaces.coordinates import EuclideanSpace
 
 _MAX_CELLS = 1024  # assigning items costs items × cells, and the bounds take cells²
 _SAMPLES_A_CELL = 32
@@ -27,26 +28,24 @@ def cell_count(items: int, visited_share: float = 1) -> int:
 
 
 class CodedScan:
-    """A scan for batches: one pass codes every coordinate of every item, and the codes are not kept.
-
-    Each pair is compared in full, if mostly in 8 bits, so each counts as an evaluation.
-    """
+    """A scan for batches: one pass codes every coordinate of every item, and the codes are not kept."""
 
     def __init__(self, space: EuclideanSpace[Any]) -> None:
         self._space = space
 
     def search(self, job: Job) -> None:
         _plain_codes(self._space, job.team).search(job)
-        job.collector.evaluations[:] = len(self._space)
+        count_every_pair(job)
 
     def join(self, job: Job) -> None:
         _plain_codes(self._space, job.team).join(job)
-        job.collector.evaluations[:] = np.arange(len(self._space))[::-1]  # a pair counts for its first item
+        count_every_pair(job)
 
 
 def _plain_codes(space: EuclideanSpace[Any], team: Team) -> CodeFilter:
     items = len(space)
-    run = _RUN * -(-items // (_RUN * _MAX_RUNS))
+    # Long runs spread the cost of the calls that code each; many let thresholds fall between stages.
+    run = _RUN * max(-(-items // (_RUN * _MAX_RUNS)), min(items // (16 * _RUN), 4))
     sizes = np.minimum(items - np.arange(0, items, run), run)
     projection = choose_frame(space)
     cells = partition.runs(len(sizes), padded(space.width))
@@ -59,24 +58,28 @@ def tuned_codes(space: EuclideanSpace[Any], team: Team, rng: np.random.Generator
     with serial_blas:
         projection, visited_share = choose_projection(space, team, rng)
         team.advance(0.2)
-        count = cell_count(len(space), visited_share)
-        sample = tamed(draw(projection, _SAMPLES_A_CELL * count, team, rng))
-        centres, spreads = partition.k_means(sample, count, rng)
-        # A query is coded anew for each anchor, so only cells that gain precision from one get their own.
-        anchored = np.linalg.norm(centres, axis=1) > spreads
-        cells = partition.around(centres[anchored.argsort(kind="stable")])
-        team.advance(0.1)
-        cells, homes = _assign(projection, cells, team, share=0.35)
-        order = homes.argsort(kind="stable").astype(np.int32)
-        return _encode(
-            projection,
-            cells,
-            np.sort(anchored),
-            order,
-            np.bincount(homes, minlength=len(cells.centres)),
-            team,
-            share=0.35,
-        )
+        return in_cells(projection, cell_count(len(space), visited_share), team, rng)
+
+
+def in_cells(projection: Projection, count: int, team: Team, rng: np.random.Generator) -> CodeFilter:
+    """Codes of this projection, in at most `count` cells."""
+    sample = tamed(draw(projection, _SAMPLES_A_CELL * count, team, rng))
+    centres, spreads = partition.k_means(sample, count, rng)
+    # A query is coded anew for each anchor, so only cells that gain precision from one get their own.
+    anchored = np.linalg.norm(centres, axis=1) > spreads
+    cells = partition.around(centres[anchored.argsort(kind="stable")])
+    team.advance(0.1)
+    cells, homes = _assign(projection, cells, team, share=0.35)
+    order = homes.argsort(kind="stable").astype(np.int32)
+    return _encode(
+        projection,
+        cells,
+        np.sort(anchored),
+        order,
+        np.bincount(homes, minlength=len(cells.centres)),
+        team,
+        share=0.35,
+    )
 
 
 def _assign(

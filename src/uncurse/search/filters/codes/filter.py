@@ -10,9 +10,10 @@ from uncurse._native.cpu import BYTE_DOT
 from uncurse._native.threads import serial_blas
 from uncurse.search.filters.codes.cells import Cells, locate
 from uncurse.search.filters.codes.projection import Projection
-from uncurse.search.filters.codes.sweep import Probes, Route, Units, find_reaches, sweep
+from uncurse.search.filters.codes.sweep import Probes, Route, find_reaches, sweep
 from uncurse.search.filters.codes.table import BLOCK, Table
 from uncurse.search.filters.codes.tile import empty_bench
+from uncurse.search.filters.units import Units
 from uncurse.search.job import Job
 from uncurse.search.shortlist import empty_shortlist
 

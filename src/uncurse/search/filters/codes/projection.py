@@ -9,7 +9,8 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.jit import kernel
 from uncurse._native.simd import F32, F64, Code, Memory, Value, Variable, emitted
-from uncurse.spaces.base import EuclideanSpace
+from uncurse.spaces.coordinates import EuclideanSpace
+from uncurse.spaces.rows import Rows, factor_of, prefetch_ahead, row_sum
 
 LANES = 16  # points are padded with zeros to a multiple of this
 ROUNDOFF = 2.0**-24
@@ -17,6 +18,8 @@ LEAST_ERROR = 2.0**-40  # covers every underflow, since a typical point has leng
 
 _SUMMED_AT_ONCE = 1024  # BLAS promises no order of summation, so long sums are cut up to bound their error
 _FRAMED_BYTES = 1 << 20
+# Clipping brings no two points further apart, so bounds survive it, and float32 squares can't overflow.
+_CLIP = 2.0**40
 
 
 def padded(width: int) -> int:
@@ -54,10 +57,14 @@ class Projection:
 
     def __call__(self, batch: Any, rows: Array) -> tuple[Array, Array]:
         """The points of some rows, and for each a bound on how far rounding has moved it."""
-        points = np.empty((len(rows), padded(self.width)), np.float32)
-        points[:, self.width :] = 0
-        squares = self.space.framed(batch, rows, self.origin, self.scale, points)
-        return points, np.sqrt(squares) * (2 * ROUNDOFF) + LEAST_ERROR
+        points = np.zeros((len(rows), padded(self.width)), np.float32)
+        return points, np.sqrt(self._frame(batch, rows, points)) * (2 * ROUNDOFF) + LEAST_ERROR
+
+    def _frame(self, batch: Any, rows: Array, out: Array) -> Array:
+        """Write the centred, scaled coordinates, and return their squared lengths before rounding."""
+        squares = np.empty(len(rows))
+        _frame_rows(self.space.coordinates(batch), rows, self.origin, self.scale, out, squares)
+        return squares
 
 
 @dataclass(frozen=True)
@@ -103,13 +110,32 @@ class Simplex(Projection):
 
     def __call__(self, batch: Any, rows: Array) -> tuple[Array, Array]:
         framed = np.empty((len(rows), self.space.width), np.float32)
-        squares = self.space.framed(batch, rows, self.origin, self.scale, framed)
+        squares = self._frame(batch, rows, framed)
         points = framed[:, :_SUMMED_AT_ONCE] @ self.axes[:_SUMMED_AT_ONCE]
         for start in range(_SUMMED_AT_ONCE, self.space.width, _SUMMED_AT_ONCE):
             points += framed[:, start : start + _SUMMED_AT_ONCE] @ self.axes[start : start + _SUMMED_AT_ONCE]
         errors = np.empty(len(rows))
         _raise_points(points, squares, self.upward, self.relative_error, errors)
         return points, errors
+
+
+@emitted("float64")
+def _frame_row(
+    code: Code, rows: Any, row: Value, factor: Value, origin: Memory, scale: Value, out: Memory
+) -> Value:
+    def write_and_square(values: Value, column: Value) -> Value:
+        framed = ((values * factor - origin.load(column, values.lanes)) * scale).max(-_CLIP).min(_CLIP)
+        out.store(column, framed.to(F32))
+        return framed * framed
+
+    return row_sum(code, rows, row, origin.shape[0], write_and_square)
+
+
+@kernel
+def _frame_rows(rows: Rows, ids: Array, origin: Array, scale: float, out: Array, squares: Array) -> None:
+    for place in range(ids.size):
+        prefetch_ahead(rows, ids, place)
+        squares[place] = _frame_row(rows, ids[place], factor_of(rows, ids[place]), origin, scale, out[place])
 
 
 @emitted("float64")

@@ -18,20 +18,12 @@ from uncurse.search.filters.codes.tile import (
     encode_query,
     prefetch_share,
 )
+from uncurse.search.filters.units import Units, to_bound, to_reach
 from uncurse.search.shortlist import SPARE, Shortlist
 
-_SAFETY = 2.0**-20  # outweighs the rounding of a true distance, and of its conversion to float32
 _FURTHEST = 2.0**55  # beyond any two points, yet its square is a float32
 _EVERY_LANE = -1 if BLOCK == 64 else (1 << BLOCK) - 1
 _GROUPS_AT_ONCE = (1 << 29) // BLOCK  # of work between two chances to stop
-
-
-class Units(NamedTuple):
-    """Converts between the metric's distances and those between points."""
-
-    squared: bool
-    slack: float
-    scale: float
 
 
 class Probes(NamedTuple):
@@ -57,11 +49,7 @@ class Route(NamedTuple):
 
 @helper
 def _reach(threshold: float, units: Units) -> np.float32:
-    """No item within the threshold has a point further away than this."""
-    distance = max(threshold, 0.0) + units.slack
-    if units.squared:
-        distance = math.sqrt(2 * distance)
-    return np.float32(min(distance * units.scale * (1 + _SAFETY), _FURTHEST))
+    return np.float32(min(to_reach(threshold, units), _FURTHEST))
 
 
 @kernel
@@ -71,10 +59,9 @@ def find_reaches(thresholds: Array, rows: Array, units: Units, out: Array) -> No
 
 
 @helper
-def _lower_bound(square: Any, errors: Any, unscale: float, units: Units) -> float:
-    """In the metric's units, from the squared distance between two codes and the sum of their errors."""
-    bound = max(np.float64(math.sqrt(max(square, np.float32(0))) - errors) * unscale, 0.0)
-    return max((bound * bound / 2 if units.squared else bound) - units.slack, 0.0)
+def _lower_bound(square: Any, errors: Any, units: Units) -> float:
+    """From the float32 squared distance between two codes, and the sum of their errors."""
+    return to_bound(math.sqrt(max(square, np.float32(0))) - errors, units)
 
 
 @helper
@@ -82,7 +69,7 @@ def _shortlist_hits(
     table: Table, block: int, bench: Bench, records: int, units: Units, shortlist: Shortlist
 ) -> int:
     """Turn a block's hits into candidates, and return the length of the longest line that grew."""
-    longest, unscale = 0, (1 - _SAFETY) / units.scale
+    longest = 0
     block_ids, errors = table.ids[block], table.terms[block, ERROR]
     for record in range(records):
         line, mask, partials = np.uint64(bench.hits[record, 0]), bench.hits[record, 1], bench.partials[record]
@@ -92,13 +79,13 @@ def _shortlist_hits(
             for lane in range(BLOCK):
                 ids[lane] = block_ids[lane]
             for lane in range(BLOCK):
-                bounds[lane] = _lower_bound(square + partials[lane], error + errors[lane], unscale, units)
+                bounds[lane] = _lower_bound(square + partials[lane], error + errors[lane], units)
             count, mask = BLOCK, 0
         while mask:
             lane = lowest_bit(mask)
             mask &= mask - 1
             ids[count] = block_ids[lane]
-            bounds[count] = _lower_bound(square + partials[lane], error + errors[lane], unscale, units)
+            bounds[count] = _lower_bound(square + partials[lane], error + errors[lane], units)
             count += 1
         shortlist.counts[line] = length + count
         longest = max(longest, length + count)

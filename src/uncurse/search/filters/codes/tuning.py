@@ -10,7 +10,8 @@ from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.search.filters import costs
 from uncurse.search.filters.codes.projection import LEAST_ERROR, Projection, Simplex, padded, projection_error
-from uncurse.spaces.base import EuclideanSpace
+from uncurse.spaces.coordinates import EuclideanSpace
+from uncurse.spaces.rows import as_float64
 
 _FRAME_SAMPLE = 127
 _SAMPLE_BYTES = 64 << 20
@@ -24,7 +25,7 @@ _ROTATED_CODE_ERROR = 0.006  # of a point's length
 def choose_frame(space: EuclideanSpace[Any]) -> Projection:
     """An origin amid the data and a scale that makes its spread 1, by medians, which outliers don't move."""
     count = min(len(space), _FRAME_SAMPLE)
-    sample = space.coordinates(space.items, np.arange(count) * len(space) // count)
+    sample = as_float64(space.coordinates(space.items), np.arange(count) * len(space) // count)
     origin = np.partition(sample, count // 2, axis=0)[count // 2].copy()
     lengths = np.sort(np.linalg.norm(sample - origin, axis=1))
     lengths = lengths[lengths > 0]

@@ -1,0 +1,47 @@
+"""Every way in which an index can search, so that tests don't depend on which one the planner likes."""
+
+import numpy as np
+
+import uncurse
+from uncurse._native.threads import Team
+from uncurse.search.filters.codes import build, tuning
+from uncurse.search.filters.codes.projection import Simplex
+from uncurse.search.filters.scan import Scan
+from uncurse.search.filters.side_by_side import SideBySideScan
+
+
+def _simplex(space, *, with_height):
+    """A projection that no tuning would choose, on random axes, in many small cells."""
+    rng = np.random.default_rng(0)
+    basis = np.linalg.qr(rng.standard_normal((space.width, max(space.width * 2 // 3, 1))))[0]
+    projection = Simplex.onto(tuning.choose_frame(space), basis, with_height=with_height, rng=rng)
+    return build.in_cells(projection, max(len(space) // 12, 1), Team(2), rng)
+
+
+_FORCED = {
+    "direct": lambda space: Scan(),
+    "side by side": SideBySideScan,
+    "coded scan": build.CodedScan,
+    "axes": lambda space: _simplex(space, with_height=False),
+    "simplex": lambda space: _simplex(space, with_height=True),
+}
+METHODS = ["auto", "scan", "codes"]
+ENGINES = [*METHODS, *_FORCED]
+METRICS = ["euclidean", "cosine"]
+
+
+def make_index(items, metric, engine, **options):
+    if engine in METHODS:
+        return uncurse.Index(items, metric, engine, **options)
+    index = uncurse.Index(items, metric, **options)
+    if len(index):
+        chosen = _FORCED[engine](index._space)
+        index._planner.choose = lambda job, team: chosen
+    return index
+
+
+def assert_same(first, second):
+    """Two results are equal to the last bit."""
+    for field in ("indices", "distances", "offsets", "left", "right"):
+        if hasattr(first, field):
+            np.testing.assert_array_equal(getattr(first, field), getattr(second, field), strict=True)

@@ -1,0 +1,115 @@
+"""What loads when, the compile cache, and the kernels of other CPUs."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import uncurse
+from uncurse._native.cpu import FEATURES
+
+SEARCH = """
+import numpy as np, uncurse
+from numba.core import event
+with event.install_recorder("numba:run_pass") as passes:
+    assert uncurse.Index(np.arange(500.0), method="codes").knn([7.2], 1).indices.tolist() == [[7]]
+print(len(passes.buffer))
+"""
+
+
+def test_importing_and_help_load_no_numba(python):
+    for arguments in (
+        ["-c", "import uncurse"],
+        ["-m", "uncurse", "--help"],
+        ["-m", "uncurse", "knn", "--help"],
+    ):
+        imports = python("-X", "importtime", *arguments).stderr
+        assert "uncurse" in imports
+        assert "numba" not in imports
+
+
+def test_the_cache_serves_later_processes_until_the_source_changes(python, tmp_path):
+    copy = shutil.copytree(Path(uncurse.__file__).parent, tmp_path / "source" / "uncurse")
+
+    def compiles(_=None):
+        return (
+            int(python("-c", SEARCH, NUMBA_CACHE_DIR=tmp_path / "cache", PYTHONPATH=copy.parent).stdout) > 0
+        )
+
+    with ThreadPoolExecutor(2) as two_at_once:
+        assert any(list(two_at_once.map(compiles, range(2))))
+    assert not compiles()
+
+    (damaged,) = (tmp_path / "cache").rglob("*sort_runs*")
+    damaged.write_bytes(damaged.read_bytes()[:-100])
+    assert compiles()
+    assert not compiles()
+
+    with (copy / "_native" / "simd.py").open("a") as callee:
+        callee.write("# changed\n")
+    assert compiles()
+
+
+def test_search_works_where_no_cache_can_be_written(python, tmp_path):
+    (tmp_path / "file").touch()
+    assert int(python("-c", SEARCH, NUMBA_CACHE_DIR=tmp_path / "file" / "cache").stdout) > 0
+
+
+def test_each_kernel_compiles_once_for_every_type_and_query(python):
+    program = """
+import gc, numba, numpy as np, uncurse
+for dtype in ("u1", "f2", "f4", "i8"):
+    rows = np.random.default_rng(0).integers(1, 99, (2000, 2)).repeat(40, axis=1).astype(dtype)
+    rows.flags.writeable = dtype == "f4"
+    for method in ("scan", "codes"):
+        for metric in ("euclidean", "cosine"):
+            index = uncurse.Index(rows, metric, method)
+            for count in (1, 9, 300):
+                index.knn(rows[:count]), index.range(rows[:count], 0)
+            index.knn_graph(), index.knn_graph(ids=[3]), index.pairs(0), list(index.pairs_chunks(0))
+kernels = [each for each in gc.get_objects() if isinstance(each, numba.core.registry.CPUDispatcher)]
+print(*[each.__name__ for each in kernels if each.targetoptions.get("nogil") and len(each.signatures) > 1])
+"""
+    assert python("-c", program).stdout.split() == ["sort_runs"]  # pairs sort by id, the rest by distance
+
+
+@pytest.mark.parametrize(
+    ("kernel", "cpu", "features"),
+    [
+        ("AVX-512 VNNI", "cascadelake", "avx512f avx512bw avx512vl avx512vnni"),
+        ("AVX-512", "skylake-avx512", "avx512f avx512bw avx512vl"),
+        ("AVX-VNNI", "haswell", "avx2 fma f16c avxvnni"),
+        ("AVX2", "haswell", "avx2 fma f16c"),
+        ("portable", "generic", ""),
+    ],
+)
+def test_other_cpus_pass_the_contract_and_agree_to_the_bit(python, kernel, cpu, features):
+    if not set(features.split()) <= FEATURES:
+        pytest.skip(f"this CPU lacks {kernel}")
+    target = {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": ",".join(f"+{name}" for name in features.split())}
+    program = """
+import hashlib, numpy as np, uncurse
+rows = np.random.default_rng(0).standard_normal((900, 61)).astype("f2")
+for metric in ("euclidean", "cosine"):
+    index = uncurse.Index(rows, metric).prepare()
+    print(hashlib.sha256(index.knn_graph().distances).hexdigest())
+print(index.explain().details)
+"""
+    here, there = (python("-c", program, **settings).stdout.splitlines() for settings in ({}, target))
+    assert f"({kernel} kernel)" in there[2]
+    assert there[:2] == here[:2]
+    suites = [
+        Path(__file__).with_name(f"test_{name}.py") for name in ("contract", "properties", "edge_cases")
+    ]
+    python(
+        "-m",
+        "pytest",
+        "-qx",
+        "-p",
+        "no:cacheprovider",
+        *suites,
+        "-k",
+        "(coded or side or simplex) and not cosine",
+        **target,
+    )

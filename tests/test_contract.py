@@ -1,0 +1,114 @@
+"""Every query type, metric and way of searching, against the oracle."""
+
+import functools
+
+import numpy as np
+import oracle
+import pytest
+from engines import ENGINES, METRICS, assert_same, make_index
+
+ITEMS, QUERIES = 1100, 70
+
+
+def _clusters(rng, rows):
+    return 1e3 * rng.standard_normal((5, 20))[rng.integers(5, size=rows)] + rng.standard_normal((rows, 20))
+
+
+def _outlier(rng, rows):
+    points = rng.standard_normal((rows, 24), np.float32)
+    points[[3, -3]] *= 1e6
+    return points
+
+
+SHAPES = {
+    "noise": lambda rng, rows: rng.standard_normal((rows, 37), np.float32),
+    "manifold": lambda rng, rows: np.sin(rng.random((rows, 2)) @ rng.standard_normal((2, 90)) + 1),
+    "clusters": _clusters,
+    "lattice": lambda rng, rows: rng.integers(1, 4, (rows, 5), np.uint8),
+    "offset": lambda rng, rows: rng.standard_normal((rows, 12)) + 1e7,
+    "heavy tails": lambda rng, rows: rng.standard_cauchy((rows, 9)),
+    "outlier": _outlier,
+    "sorted line": lambda rng, rows: np.sort(rng.random((rows, 1)) + 1, axis=0),
+}
+
+
+class Case:
+    def __init__(self, shape, metric):
+        rows = SHAPES[shape](np.random.default_rng(0), ITEMS + QUERIES)
+        self.items, self.queries, self.metric = rows[:ITEMS], rows[ITEMS:], metric
+        self.truth = oracle.distances(self.items, self.queries, metric)
+        self.among_items = oracle.distances(self.items, self.items, metric)
+        self.how = {"metric": metric, "exact_ties": shape == "lattice" and metric == "euclidean"}
+        self.radius = np.quantile(self.among_items, 0.02, method="lower")
+        self.reference = make_index(self.items, metric, "direct", workers=1)
+
+
+_case = functools.cache(Case)
+
+
+@pytest.fixture(
+    scope="module", params=[(shape, metric) for shape in SHAPES for metric in METRICS], ids=" ".join
+)
+def case(request):
+    return _case(*request.param)
+
+
+@pytest.fixture(scope="module", params=ENGINES)
+def index(request, case):
+    return make_index(case.items, case.metric, request.param, workers=2)
+
+
+@pytest.mark.parametrize("k", [1, 10, 300])
+def test_knn(case, index, k):
+    hits = index.knn(case.queries, k)
+    oracle.check_knn(hits, case.truth, k, **case.how)
+    assert_same(hits, case.reference.knn(case.queries, k))
+    assert (k <= hits.evaluations).all()
+    assert (hits.evaluations <= ITEMS).all()
+
+
+def test_knn_does_not_depend_on_the_batch(case, index):
+    whole = index.knn(case.queries, 5)
+    for rows in (slice(0, 1), slice(1, 4), slice(4, 25)):
+        part = index.knn(case.queries[rows], 5)
+        np.testing.assert_array_equal(part.indices, whole.indices[rows])
+        np.testing.assert_array_equal(part.distances, whole.distances[rows])
+
+
+def test_range_and_count(case, index):
+    matches = index.range(case.queries, case.radius)
+    oracle.check_range(matches, case.truth, case.radius, **case.how)
+    assert_same(matches, case.reference.range(case.queries, case.radius))
+    np.testing.assert_array_equal(index.count(case.queries, case.radius), np.diff(matches.offsets))
+
+
+def test_a_radius_for_each_query_includes_its_boundary(case, index):
+    everything = case.reference.knn(case.queries, ITEMS).distances
+    radii = everything[:, 7]
+    closed, opened = (index.count(case.queries, radii, inclusive=flag) for flag in (True, False))
+    np.testing.assert_array_equal(closed, (everything <= radii[:, None]).sum(axis=1))
+    np.testing.assert_array_equal(opened, (everything < radii[:, None]).sum(axis=1))
+
+
+def test_knn_within_a_distance(case, index):
+    limited = index.knn(case.queries, 6, max_distance=case.radius)
+    for (ids, found), (all_ids, all_found) in zip(
+        limited, case.reference.range(case.queries, case.radius), strict=True
+    ):
+        assert (ids.tolist(), found.tolist()) == (all_ids[:6].tolist(), all_found[:6].tolist())
+
+
+def test_graph(case, index):
+    graph = index.knn_graph(7)
+    oracle.check_knn(graph, oracle.without_self(case.among_items), 7, **case.how)
+    assert_same(graph, case.reference.knn_graph(7))
+    some = index.knn_graph(7, ids=[900, 2, 2, 41])
+    assert some.query_ids.tolist() == [900, 2, 2, 41]
+    np.testing.assert_array_equal(some.indices, graph.indices[some.query_ids])
+
+
+def test_pairs(case, index):
+    pairs = index.pairs(case.radius)
+    oracle.check_pairs(pairs, case.among_items, case.radius, **case.how)
+    assert_same(pairs, case.reference.pairs(case.radius))
+    assert len(pairs) <= pairs.evaluations <= ITEMS * (ITEMS - 1) // 2

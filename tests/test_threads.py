@@ -1,0 +1,116 @@
+"""Concurrent callers, fork and Ctrl-C."""
+
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from engines import assert_same
+from threadpoolctl import threadpool_info
+
+import uncurse
+from uncurse._native.threads import Team
+from uncurse.search.filters.codes import filter as codes
+
+ROWS = np.random.default_rng(0).standard_normal((8200, 40), np.float32)
+ITEMS, QUERIES = ROWS[200:], ROWS[:200]
+posix_only = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and signals")
+
+
+@pytest.mark.parametrize("workers", [2, 7])
+@pytest.mark.parametrize("method", ["scan", "codes"])
+def test_the_number_of_threads_changes_nothing(method, workers, monkeypatch):
+    monkeypatch.setattr(codes, "_BYTES_WORTH_A_THREAD", 1000)  # so that one query is shared out too
+    monkeypatch.setattr(codes, "_SORTED_BYTES", 1)  # and a batch takes several slabs
+    one, many = (uncurse.Index(ITEMS, method=method, workers=count) for count in (1, workers))
+    for call in (
+        lambda index: index.knn(ROWS[:1000]),
+        lambda index: index.knn(QUERIES[0]),
+        lambda index: index.range(QUERIES[0], 8),
+        lambda index: index.knn_graph(),
+        lambda index: index.pairs(5.5),
+    ):
+        assert_same(call(one), call(many))
+
+
+def test_callers_share_an_index_while_it_builds():
+    expected, index = uncurse.Index(ITEMS).knn(QUERIES), uncurse.Index(ITEMS)
+    before = threadpool_info()
+    with ThreadPoolExecutor(8) as callers:
+        for hits in callers.map(lambda _: index.knn(QUERIES), range(200)):
+            assert_same(hits, expected)
+    assert index.explain().method == "codes"
+    assert threadpool_info() == before
+
+
+def test_a_failure_in_another_thread_reaches_the_caller_and_stops_the_rest():
+    team, caller, failed, started = Team(2), threading.get_ident(), threading.Event(), []
+
+    def task(part):
+        started.append(part)
+        if threading.get_ident() != caller:
+            failed.set()
+            raise KeyError("from the helper")
+        failed.wait()
+        while True:
+            team.check()
+
+    with pytest.raises(KeyError, match="from the helper"):
+        team.run(task, range(100))
+    assert len(started) <= 2
+
+
+@posix_only
+def test_a_forked_child_searches_with_threads(python):
+    program = """
+import os, threading, numpy as np, uncurse
+rows = np.random.default_rng(0).standard_normal((20_000, 32), np.float32)
+expected = uncurse.Index(rows, workers=2).prepare().knn(rows[:500]).indices
+building, forked = threading.Event(), threading.Event()
+def progress(activity, share):
+    if os.getpid() == parent:
+        building.set(), forked.wait()
+parent, index = os.getpid(), uncurse.Index(rows, workers=2, progress=progress)
+threading.Thread(target=index.prepare).start()
+building.wait()
+if os.fork() == 0:  # in the middle of another thread's build
+    same = (index.prepare().knn(rows[:500]).indices == expected).all()
+    os._exit(0 if same and threading.active_count() > 1 else 1)
+forked.set()
+print(os.wait()[1])
+"""
+    assert python("-c", program).stdout.strip() == "0"
+
+
+@posix_only
+def test_ctrl_c_stops_a_search_and_leaves_the_index_usable(python):
+    program = """
+import os, signal, numpy as np, uncurse
+signal.signal(signal.SIGINT, signal.default_int_handler)
+rows = np.random.default_rng(0).standard_normal((100_000, 32), np.float32)
+shares = []
+def progress(activity, share):
+    if activity == "Searching":
+        shares.append(share)
+        if len(shares) == 3:
+            os.kill(os.getpid(), signal.SIGINT)
+index = uncurse.Index(rows, workers=2, progress=progress).prepare()
+try:
+    index.knn_graph()
+except KeyboardInterrupt:
+    print(shares[-1] < 0.2, index.knn(rows[:300], 1).indices.ravel().tolist() == list(range(300)))
+"""
+    assert python("-c", program).stdout.split() == ["True", "True"]
+
+
+def test_a_thread_that_outlives_the_main_one_can_search(python):
+    program = """
+import threading, numpy as np, uncurse
+index = uncurse.Index(np.arange(20_000.0), workers=2).prepare()
+def late():
+    threading.main_thread().join()
+    print(index.knn(np.arange(500.0), 1).indices.sum())
+threading.Thread(target=late).start()
+"""
+    assert python("-c", program).stdout.strip() == str(sum(range(500)))
