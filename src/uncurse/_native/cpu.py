@@ -4,16 +4,43 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numba
+from llvmlite import binding
 from numba.core.codegen import get_host_cpu_features
 
 from uncurse._native.simd import I8, I16, I32, Value
 
-# What Numba compiles for, which NUMBA_CPU_FEATURES may narrow.
-_TARGET = get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
-FEATURES = frozenset(feature[1:] for feature in _TARGET.split(",") if feature.startswith("+"))
+_DOT_PRODUCT = """
+declare i32 @llvm.vector.reduce.add.v16i32(<16 x i32>)
+define i32 @dot(<16 x i8> %bytes, <16 x i8> %others) {
+  %left = sext <16 x i8> %bytes to <16 x i32>
+  %right = sext <16 x i8> %others to <16 x i32>
+  %products = mul <16 x i32> %left, %right
+  %sum = call i32 @llvm.vector.reduce.add.v16i32(<16 x i32> %products)
+  ret i32 %sum
+}
+"""
+
+
+def _target_features() -> frozenset[str]:
+    """What Numba compiles for, which NUMBA_CPU_NAME and NUMBA_CPU_FEATURES may narrow."""
+    listed = get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
+    features = {feature[1:] for feature in listed.split(",") if feature.startswith("+")}
+    triple = binding.get_process_triple()
+    if triple.startswith(("aarch64", "arm64")):
+        # LLVM infers `dotprod` from the CPU's name without listing it, so see whether it would use it.
+        binding.initialize_native_target()
+        binding.initialize_native_asmprinter()
+        name = numba.config.CPU_NAME or binding.get_host_cpu_name()
+        machine = binding.Target.from_triple(triple).create_target_machine(name, listed)
+        assembly = machine.emit_assembly(binding.parse_assembly(_DOT_PRODUCT))
+        features |= {"neon", "dotprod"} if "sdot" in assembly else {"neon"}
+    return frozenset(features)
+
+
+FEATURES = _target_features()
 
 # Elsewhere LLVM widens float16 through a library routine that the JIT may lack.
-WIDENS_FLOAT16 = bool(FEATURES & {"f16c", "neon", "fp-armv8"})
+WIDENS_FLOAT16 = bool(FEATURES & {"f16c", "neon"})
 
 
 class ByteDot(NamedTuple):
