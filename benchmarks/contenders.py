@@ -33,7 +33,8 @@ class Peer:
     knn: Callable[[Matrix, int], Any]
 
     def graph(self, items: Matrix, k: int) -> Any:
-        return self.knn(items, k + 1)[:, 1:]
+        batches = np.array_split(items, len(items) // 2000)  # FAISS is slower on all of them at once
+        return np.vstack([self.knn(batch, k + 1)[:, 1:] for batch in batches])
 
 
 class Faiss(Peer):

@@ -20,7 +20,7 @@ class MissingDataError(Exception):
     pass
 
 
-def _need(path: Path, remedy: str) -> Path:
+def need(path: Path, remedy: str) -> Path:
     if not path.exists():
         raise MissingDataError(remedy)
     return path
@@ -32,7 +32,7 @@ def _held_out(rows: Matrix) -> tuple[Matrix, Matrix]:
 
 
 def fashion() -> tuple[Matrix, Matrix]:
-    folder = _need(Path("/usr/share/datasets/fashion-mnist"), "install Debian's dataset-fashion-mnist")
+    folder = need(Path("/usr/share/datasets/fashion-mnist"), "install Debian's dataset-fashion-mnist")
     train, test = (
         np.frombuffer(gzip.decompress((folder / name).read_bytes()), np.uint8, offset=16).reshape(-1, 784)
         for name in ("train-images-idx3-ubyte.gz", "t10k-images-idx3-ubyte.gz")
@@ -54,7 +54,7 @@ def _embed_wordnet() -> Matrix:
     from huggingface_hub import hf_hub_download
     from tokenizers import Tokenizer
 
-    folder = _need(Path("/usr/share/wordnet"), "install Debian's wordnet-base")
+    folder = need(Path("/usr/share/wordnet"), "install Debian's wordnet-base")
     lines = (line for file in sorted(folder.glob("data.*")) for line in file.read_text().splitlines())
     glosses = [line.partition(" | ")[2] for line in lines]
     definitions = sorted((gloss.partition(";")[0].strip() for gloss in glosses if gloss), key=len)
@@ -77,7 +77,7 @@ def _embed_wordnet() -> Matrix:
 
 def glove() -> tuple[Matrix, Matrix]:
     remedy = "save the first 100,000 vectors of glove.6B.50d as glove50_100k.npy in $UNCURSE_DATA"
-    return _held_out(np.load(_need(DATA / "glove50_100k.npy", remedy)))
+    return _held_out(np.load(need(DATA / "glove50_100k.npy", remedy)))
 
 
 def gaussian(items: int = 100_000, width: int = 128) -> tuple[Matrix, Matrix]:

@@ -1,16 +1,19 @@
 """Every way in which an index can search, so that tests don't depend on which one the planner likes."""
 
+from functools import partial
+
 import numpy as np
+import oracle
 
 import uncurse
 from uncurse._native.threads import Team
 from uncurse.search.filters.codes import build, tuning
 from uncurse.search.filters.codes.projection import Simplex
-from uncurse.search.filters.scan import Scan
+from uncurse.search.filters.scan import CodedScan, Scan
 from uncurse.search.filters.side_by_side import SideBySideScan
 
 
-def _simplex(space, *, with_height):
+def _on_random_axes(space, *, with_height):
     """A projection that no tuning would choose, on random axes, in many small cells."""
     rng = np.random.default_rng(0)
     basis = np.linalg.qr(rng.standard_normal((space.width, max(space.width * 2 // 3, 1))))[0]
@@ -21,22 +24,32 @@ def _simplex(space, *, with_height):
 _FORCED = {
     "direct": lambda space: Scan(),
     "side by side": SideBySideScan,
-    "coded scan": build.CodedScan,
-    "axes": lambda space: _simplex(space, with_height=False),
-    "simplex": lambda space: _simplex(space, with_height=True),
+    "coded scan": lambda space: CodedScan(partial(build.plain_codes, space)),
+    "axes": lambda space: _on_random_axes(space, with_height=False),
+    "axes and height": lambda space: _on_random_axes(space, with_height=True),
 }
-METHODS = ["auto", "scan", "codes"]
-ENGINES = [*METHODS, *_FORCED]
-METRICS = ["euclidean", "cosine"]
+_EUCLIDEAN = ["auto", "scan", "codes", "pivots", "simplex", *_FORCED]
+ENGINES = {
+    "euclidean": _EUCLIDEAN,
+    "cosine": _EUCLIDEAN,
+    "manhattan": ["auto", "scan", "codes", "pivots", "direct"],
+    "chebyshev": ["codes", "pivots", "direct"],
+    "minkowski": ["auto", "pivots"],
+}
+METRICS = list(ENGINES)
+SEARCHES = [(metric, engine) for metric in METRICS for engine in ENGINES[metric]]
+FILTERED = [search for search in SEARCHES if search[1] not in ("auto", "scan", "direct")]
 
 
-def make_index(items, metric, engine, **options):
-    if engine in METHODS:
+def make_index(items, metric, engine="auto", **options):
+    if metric == "minkowski":
+        options["metric_params"] = {"p": oracle.P}
+    if engine not in _FORCED:
         return uncurse.Index(items, metric, engine, **options)
     index = uncurse.Index(items, metric, **options)
     if len(index):
         chosen = _FORCED[engine](index._space)
-        index._planner.choose = lambda job, team: chosen
+        index._planner.choose = lambda job: chosen
     return index
 
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+P = 1.7  # of "minkowski"
+
 
 def distances(items, queries, metric="euclidean"):
     """A queries × items matrix."""
@@ -9,17 +11,17 @@ def distances(items, queries, metric="euclidean"):
     items, queries = (
         rows.reshape(len(rows), np.prod(rows.shape[1:], dtype=int)) for rows in (items, queries)
     )
-    if metric == "euclidean":
-        return np.sqrt(_squared_differences(items, queries))
-    assert metric == "cosine"
+    if metric != "cosine":
+        p = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf, "minkowski": P}[metric]
+        return _norms_of_differences(items, queries, p)
     item_lengths, query_lengths = (np.linalg.norm(rows, axis=1, keepdims=True) for rows in (items, queries))
     with np.errstate(invalid="ignore"):
-        chords = _squared_differences(items / item_lengths, queries / query_lengths)
-    return np.where((query_lengths == 0) | (item_lengths.T == 0), 1, chords / 2)
+        chords = _norms_of_differences(items / item_lengths, queries / query_lengths, 2)
+    return np.where((query_lengths == 0) | (item_lengths.T == 0), 1, chords**2 / 2)
 
 
-def _squared_differences(items, queries):
-    rows = [((items - query) ** 2).sum(axis=1) for query in queries]
+def _norms_of_differences(items, queries, p):
+    rows = [np.linalg.norm(items - query, p, axis=1) for query in queries]
     return np.array(rows).reshape(len(queries), len(items))
 
 

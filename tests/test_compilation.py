@@ -62,8 +62,8 @@ import gc, numba, numpy as np, uncurse
 for dtype in ("u1", "f2", "f4", "i8"):
     rows = np.random.default_rng(0).integers(1, 99, (2000, 2)).repeat(40, axis=1).astype(dtype)
     rows.flags.writeable = dtype == "f4"
-    for method in ("scan", "codes"):
-        for metric in ("euclidean", "cosine"):
+    for method in ("scan", "codes", "pivots"):
+        for metric in ("euclidean", "cosine", "manhattan"):
             index = uncurse.Index(rows, metric, method)
             for count in (1, 9, 300):
                 index.knn(rows[:count]), index.range(rows[:count], 0)
@@ -91,14 +91,14 @@ def test_other_cpus_pass_the_contract_and_agree_to_the_bit(python, kernel, cpu, 
     program = """
 import hashlib, numpy as np, uncurse
 rows = np.random.default_rng(0).standard_normal((900, 61)).astype("f2")
-for metric in ("euclidean", "cosine"):
-    index = uncurse.Index(rows, metric).prepare()
+for metric, p in (("minkowski", {"p": 1.7}), ("manhattan", {}), ("cosine", {}), ("euclidean", {})):
+    index = uncurse.Index(rows, metric, metric_params=p).prepare()
     print(hashlib.sha256(index.knn_graph().distances).hexdigest())
 print(index.explain().details)
 """
     here, there = (python("-c", program, **settings).stdout.splitlines() for settings in ({}, target))
-    assert f"({kernel} kernel)" in there[2]
-    assert there[:2] == here[:2]
+    assert f"({kernel} kernel)" in there[-1]
+    assert there[:-1] == here[:-1]
     suites = [
         Path(__file__).with_name(f"test_{name}.py") for name in ("contract", "properties", "edge_cases")
     ]
@@ -110,6 +110,6 @@ print(index.explain().details)
         "no:cacheprovider",
         *suites,
         "-k",
-        "(coded or side or simplex) and not cosine",
+        "(coded or side or height or simplex or (codes and not euclidean) or minkowski) and not cosine",
         **target,
     )

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import oracle
 import pytest
-from engines import ENGINES, METRICS, assert_same, make_index
+from engines import SEARCHES, assert_same, make_index
 
 ITEMS, QUERIES = 1100, 70
 
@@ -38,7 +38,10 @@ class Case:
         self.items, self.queries, self.metric = rows[:ITEMS], rows[ITEMS:], metric
         self.truth = oracle.distances(self.items, self.queries, metric)
         self.among_items = oracle.distances(self.items, self.items, metric)
-        self.how = {"metric": metric, "exact_ties": shape == "lattice" and metric == "euclidean"}
+        self.how = {
+            "metric": metric,
+            "exact_ties": shape == "lattice" and metric not in ("cosine", "minkowski"),
+        }
         self.radius = np.quantile(self.among_items, 0.02, method="lower")
         self.reference = make_index(self.items, metric, "direct", workers=1)
 
@@ -47,15 +50,21 @@ _case = functools.cache(Case)
 
 
 @pytest.fixture(
-    scope="module", params=[(shape, metric) for shape in SHAPES for metric in METRICS], ids=" ".join
+    scope="module", params=[(shape, *search) for shape in SHAPES for search in SEARCHES], ids=" ".join
 )
-def case(request):
-    return _case(*request.param)
+def setting(request):
+    shape, metric, engine = request.param
+    return _case(shape, metric), make_index(_case(shape, metric).items, metric, engine, workers=2)
 
 
-@pytest.fixture(scope="module", params=ENGINES)
-def index(request, case):
-    return make_index(case.items, case.metric, request.param, workers=2)
+@pytest.fixture
+def case(setting):
+    return setting[0]
+
+
+@pytest.fixture
+def index(setting):
+    return setting[1]
 
 
 @pytest.mark.parametrize("k", [1, 10, 300])

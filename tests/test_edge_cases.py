@@ -3,12 +3,12 @@
 import numpy as np
 import oracle
 import pytest
-from engines import ENGINES, METRICS, assert_same, make_index
+from engines import ENGINES, assert_same, make_index
 
 import uncurse
 
 
-@pytest.fixture(params=ENGINES)
+@pytest.fixture(params=ENGINES["euclidean"])
 def index_of(request):
     return lambda items, metric="euclidean": make_index(items, metric, request.param)
 
@@ -23,7 +23,7 @@ def test_a_large_offset_cancels_nothing(index_of, batch):
         assert hits.distances.tolist() == [[0, 1]] * batch
 
 
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_each_row_finds_itself_at_radius_zero(index_of, metric):
     items = np.random.default_rng(0).standard_normal((200, 32), np.float32)
     matches = index_of(items, metric).range(items, 0)
@@ -54,7 +54,7 @@ def test_the_boundary_is_in_unless_asked(index_of):
     assert (len(index.pairs(5)), len(index.pairs(5, inclusive=False))) == (1, 0)
 
 
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_there_is_no_padding(index_of, metric):
     two, one, none = (index_of(np.eye(3)[:count], metric).prepare() for count in (2, 1, 0))
     assert two.knn(np.ones(3), 3).indices.shape == (1, 2)
@@ -93,7 +93,7 @@ def test_changing_the_array_afterwards_changes_nothing(index_of):
 
 
 @pytest.mark.parametrize("scale", [1e-135, 1e145])
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_the_ends_of_the_range(index_of, metric, scale):
     rows = np.random.default_rng(0).standard_normal((320, 10)) * scale
     truth = oracle.distances(rows[20:], rows[:20], metric)

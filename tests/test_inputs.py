@@ -5,7 +5,7 @@ import oracle
 import pandas as pd
 import pytest
 import scipy.sparse
-from engines import METRICS, assert_same
+from engines import ENGINES, METRICS, assert_same, make_index
 
 import uncurse
 
@@ -13,14 +13,15 @@ ROWS = np.random.default_rng(0).integers(1, 100, (90, 24))
 
 
 @pytest.mark.parametrize("metric", METRICS)
-@pytest.mark.parametrize("method", ["scan", "codes"])
+@pytest.mark.parametrize("method", ["scan", "pivots", "codes"])
 @pytest.mark.parametrize(
     "dtype", ["u1", "i1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", ">f4", "g", "O"]
 )
 def test_every_real_type_gives_the_same_answer(dtype, method, metric):
     rows = ROWS - 50 * (np.dtype(dtype).kind != "u")
-    expected = uncurse.Index(rows.astype(float), metric).knn(rows[:9].astype(float), 5)
-    assert_same(uncurse.Index(rows.astype(dtype), metric, method).knn(rows[:9].astype(dtype), 5), expected)
+    method = method if method in ENGINES[metric] else "auto"
+    expected = make_index(rows.astype(float), metric).knn(rows[:9].astype(float), 5)
+    assert_same(make_index(rows.astype(dtype), metric, method).knn(rows[:9].astype(dtype), 5), expected)
 
 
 def test_small_float16_values_survive():

@@ -3,7 +3,6 @@
 import numpy as np
 import oracle
 import pytest
-from engines import METHODS, METRICS
 from scipy.spatial import KDTree
 from sklearn.datasets import load_digits
 from sklearn.neighbors import NearestNeighbors
@@ -12,7 +11,7 @@ import uncurse
 from uncurse.io.read import read
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ["auto", "scan", "codes", "pivots", "simplex"])
 def test_sift_ground_truth(public_data, method):
     items, queries = (read(str(public_data / f"siftsmall_{part}.fvecs")) for part in ("base", "query"))
     published = np.fromfile(public_data / "siftsmall_groundtruth.ivecs", "<i4").reshape(-1, 101)[:, 1:]
@@ -23,7 +22,7 @@ def test_sift_ground_truth(public_data, method):
     assert (hits.indices == published).mean() > 0.998  # the rest are ties
 
 
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
 def test_mnist(public_data, metric):
     images = np.load(public_data / "mnist_test.npz")["images"]
     graph = uncurse.Index(images, metric).prepare().knn_graph(10)
@@ -32,7 +31,7 @@ def test_mnist(public_data, metric):
     np.testing.assert_array_equal(graph.indices[:25], truth.argsort(axis=1, kind="stable")[:, :10])
 
 
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan", "chebyshev"])
 def test_scikit_learn(metric):
     digits = load_digits().data
     expected, _ = NearestNeighbors(n_neighbors=8, metric=metric).fit(digits).kneighbors()

@@ -99,7 +99,7 @@ index = uncurse.Index(rows, workers=2, progress=progress).prepare()
 try:
     index.knn_graph()
 except KeyboardInterrupt:
-    print(shares[-1] < 0.2, index.knn(rows[:300], 1).indices.ravel().tolist() == list(range(300)))
+    print(shares[-2] < 0.2, index.knn(rows[:300], 1).indices.ravel().tolist() == list(range(300)))
 """
     assert python("-c", program).stdout.split() == ["True", "True"]
 

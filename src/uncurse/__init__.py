@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from uncurse.search.results import Pairs as Pairs
     from uncurse.search.results import ResultTooLargeError as ResultTooLargeError
     from uncurse.spaces.base import DataWarning as DataWarning
+    from uncurse.spaces.metric import Metric as Metric
+    from uncurse.spaces.metric import NotAMetricError as NotAMetricError
+    from uncurse.spaces.metric import UndeclaredMetricWarning as UndeclaredMetricWarning
 
 __version__ = "0.1.0"
 
@@ -22,9 +25,12 @@ _HOMES = {
     "Explanation": "search.planner",
     "Index": "search.index",
     "Matches": "search.results",
+    "Metric": "spaces.metric",
     "Neighbors": "search.results",
+    "NotAMetricError": "spaces.metric",
     "Pairs": "search.results",
     "ResultTooLargeError": "search.results",
+    "UndeclaredMetricWarning": "spaces.metric",
 }
 __all__ = list(_HOMES)
 

@@ -1,4 +1,4 @@
-"""What differs between CPUs: the byte dot product and the shape of its register tile."""
+"""What differs between CPUs: two operations on bytes, and the shape of a register tile."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numba
 from llvmlite import binding
 from numba.core.codegen import get_host_cpu_features
 
-from uncurse._native.simd import I8, I16, I32, Value
+from uncurse._native.simd import I8, I16, I32, I64, Value
 
 _DOT_PRODUCT = """
 declare i32 @llvm.vector.reduce.add.v16i32(<16 x i32>)
@@ -97,3 +97,19 @@ _CHOICES = [
     (set(), ByteDot("portable", _portable, 4, 2, 4)),
 ]
 BYTE_DOT = next(dot for needed, dot in _CHOICES if needed <= FEATURES)
+
+
+def add_byte_distances(sums: Value, items: Value, query: Value) -> Value:
+    """Add to each int64 lane the absolute differences between its eight unsigned bytes of each."""
+    feature, name = {
+        2: ("sse2", "sse2.psad.bw"),
+        4: ("avx2", "avx2.psad.bw"),
+        8: ("avx512bw", "avx512.psad.bw.512"),
+    }[sums.lanes]
+    if feature in FEATURES:
+        return sums + sums.code.call(f"llvm.x86.{name}", sums.raw.type, items.view(I8), query.view(I8))
+    folded = items.view(I8).unsigned_distance(query.view(I8))
+    for wider in (I16, I32, I64):
+        folded = folded.view(wider)
+        folded = (folded & (1 << wider.width // 2) - 1) + folded.shift_right(wider.width // 2)
+    return sums + folded

@@ -1,4 +1,4 @@
-"""How Python becomes machine code here: every compiled function takes one of these two decorators."""
+"""How Python becomes machine code here: every compiled function goes through here."""
 
 import os
 from collections.abc import Callable
@@ -29,6 +29,12 @@ def kernel(function: Function) -> Function:
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     dispatcher._cache = KernelCache(function)
     return dispatcher
+
+
+def kernel_around(inner: Callable[..., object], function: Function) -> Function:
+    """A kernel from a closure over `inner`. It takes that one's name, which is what the cache goes by."""
+    function.__module__, function.__qualname__ = inner.__module__, f"{function.__name__}{inner.__name__}"
+    return kernel(function)
 
 
 def helper(function: Function) -> Function:

@@ -8,14 +8,18 @@ never reordered or fused, unless `fma` asks for it.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+
+from uncurse._native import Array
 
 
 class HalfType(ir.Type):  # type: ignore[misc]
@@ -109,6 +113,19 @@ class Value:
     def mask(self) -> Value:
         """A comparison's lanes as the bits of an int64."""
         return self.view(ir.IntType(self.lanes)).to(I64, signed=False)
+
+    def shift_right(self, bits: int) -> Value:
+        """Shift zeros in, where `>>` repeats the sign."""
+        return Value(self.code, self.code.builder.lshr(self.raw, self._like(bits).raw))
+
+    def unsigned_max(self, other: Value) -> Value:
+        return self._builtin("umax", other)
+
+    def unsigned_distance(self, other: Value) -> Value:
+        return self.unsigned_max(other) - self._builtin("umin", other)
+
+    def count_ones(self) -> Value:
+        return self._builtin("ctpop")
 
     def trailing_zeros(self) -> Value:
         return Value(self.code, self.code.builder.cttz(self.raw, I1(0)))
@@ -250,6 +267,14 @@ class Code:
         latch.terminator.set_metadata("llvm.loop", loop)
 
 
+def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
+    """Uninitialised memory that starts on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + 64, np.uint8)
+    start = -raw.__array_interface__["data"][0] % 64
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
 def _lift(context: Any, code: Code, kind: Any, raw: ir.Value) -> Any:
     if isinstance(kind, types.Array):
         if kind.layout != "C":
@@ -276,7 +301,7 @@ def emitted(returns: str = "none") -> Callable[[Callable[..., Value | None]], Ca
         def declare(typing_context: Any, *arguments: Any) -> Any:
             return getattr(types, returns)(types.StarArgTuple.from_types(arguments)), generate
 
-        declare.__name__ = body.__name__
+        declare.__name__, declare.__module__ = body.__name__, body.__module__
         return intrinsic(declare)
 
     return decorate
@@ -285,3 +310,8 @@ def emitted(returns: str = "none") -> Callable[[Callable[..., Value | None]], Ca
 @emitted("int64")
 def lowest_bit(code: Code, mask: Value) -> Value:
     return mask.trailing_zeros()
+
+
+@emitted("int64")
+def count_bits(code: Code, mask: Value) -> Value:
+    return mask.count_ones()

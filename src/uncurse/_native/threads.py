@@ -19,6 +19,9 @@ Part = TypeVar("Part")
 Progress = Callable[[str, float], None]
 
 MAX_THREADS = 256
+# In nanoseconds of work:
+WORTH_A_THREAD = 200e3
+UNINTERRUPTED = 50e6  # the most between two chances to stop
 
 
 @functools.cache
@@ -95,7 +98,7 @@ class _AbandonedError(Exception):
 
 
 class Team:
-    """The threads that work on one call, and its report of progress."""
+    """The threads that work on one call, and its report of progress, which reaches 1 as `with` ends."""
 
     def __init__(self, size: int, progress: Progress | None = None, activity: str = "") -> None:
         self.size = size
@@ -103,6 +106,15 @@ class Team:
         self._done = 0.0
         self._failures: list[BaseException] = []
         self._lock = threading.Lock()
+
+    def __enter__(self) -> "Team":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        progress, self._progress = self._progress, None
+        if progress is not None and self._done:
+            with self._lock:
+                progress(self._activity, 1.0)
 
     def run(self, task: Callable[[Part], object], parts: Iterable[Part]) -> None:
         """Call `task` on every part. The first failure stops the rest, and is raised here."""
@@ -125,7 +137,8 @@ class Team:
                 for _ in range(min(self.size, len(waiting)) - 1):
                     helpers.append(_pool().submit(work))
             work()
-            if helpers:
+            # After Ctrl-C the others stop by themselves, and a user's function may take long to return.
+            if helpers and not any(isinstance(failure, KeyboardInterrupt) for failure in self._failures):
                 wait([started for started in helpers if not started.cancel()])
         except BaseException as interruption:
             self._failures.append(interruption)
@@ -139,16 +152,22 @@ class Team:
 
     def advance(self, share: float) -> None:
         """Report that another `share` of the call is done."""
-        if self._progress is not None:
-            with self._lock:
+        with self._lock:
+            if self._progress is not None and share:
                 self._done += share
-                self._progress(self._activity, min(self._done, 1.0))
+                self._progress(self._activity, min(self._done, 0.999))
 
     def split(self, count: int, *, most: int, least: int = 1) -> list[slice]:
         """Cut `count` things into even runs of at most `most`, shared out if each can have `least`."""
         runs = -(-count // max(most, 1))
         runs = max(runs, min(-(-runs // self.size) * self.size, count // max(least, 1)))
         return [slice(count * run // runs, count * (run + 1) // runs) for run in range(runs)]
+
+    def share_out(self, count: int, nanoseconds_each: float) -> list[slice]:
+        """`split` into runs that are short enough to stop soon, and long enough to pay for their threads."""
+        return self.split(
+            count, most=int(UNINTERRUPTED / nanoseconds_each), least=int(WORTH_A_THREAD / nanoseconds_each)
+        )
 
     def taper(self, count: int, *, most: int, least: int) -> list[slice]:
         """Cut `count` things into runs that shorten towards the end, so that the threads finish together."""

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import uncurse
-from uncurse.cli.feedback import plain_messages, progress_bars, say
+from uncurse.cli.feedback import plain_messages, say
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -20,8 +20,12 @@ OptionalQueries = Annotated[
 ]
 Radius = Annotated[float, typer.Option("--radius", "-r", help="The largest distance that matches.")]
 Exclusive = Annotated[bool, typer.Option("--exclusive", help="Leave out what lies exactly at the radius.")]
-Metric = Annotated[str, typer.Option(help="euclidean or cosine.")]
-Method = Annotated[str, typer.Option(help="auto, scan or codes. All give the same answer.")]
+Metric = Annotated[
+    str, typer.Option(help="euclidean, cosine, manhattan, chebyshev, minkowski or precomputed.")
+]
+Power = Annotated[float | None, typer.Option("-p", help="The exponent of minkowski.")]
+Method = Annotated[str, typer.Option(help="auto, scan, codes, pivots or simplex. All give the same answer.")]
+Pivots = Annotated[int | None, typer.Option(help="How many pivots; by default, as many as pay.")]
 Workers = Annotated[int, typer.Option(help="Threads to use; -1 for every core.")]
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", help="A .csv file, instead of standard output.")
@@ -53,7 +57,9 @@ def knn(
     queries: OptionalQueries = None,
     k: Annotated[int, typer.Option("-k", help="How many neighbours.")] = 10,
     metric: Metric = "euclidean",
+    p: Power = None,
     method: Method = "auto",
+    pivots: Pivots = None,
     output: Output = None,
     workers: Workers = -1,
     max_results: MaxResults = None,
@@ -75,7 +81,9 @@ def within(
     radius: Radius,
     exclusive: Exclusive = False,
     metric: Metric = "euclidean",
+    p: Power = None,
     method: Method = "auto",
+    pivots: Pivots = None,
     output: Output = None,
     workers: Workers = -1,
     max_results: MaxResults = None,
@@ -96,7 +104,9 @@ def pairs(
     radius: Radius,
     exclusive: Exclusive = False,
     metric: Metric = "euclidean",
+    p: Power = None,
     method: Method = "auto",
+    pivots: Pivots = None,
     output: Output = None,
     workers: Workers = -1,
     max_results: MaxResults = None,
@@ -115,15 +125,15 @@ def _search(options: dict[str, Any], ask: Callable[[Any, Any], Any]) -> None:
     from uncurse.io.read import read
     from uncurse.io.write import open_output, write_csv
 
-    settings = {name: options[name] for name in ("metric", "method", "workers", "max_results")}
+    settings = {name: options[name] for name in ("metric", "method", "pivots", "workers", "max_results")}
     output = None if options["output"] is None else Path(options["output"])
     with plain_messages(quiet=options["quiet"]), open_output(output) as stream:
         data = read(options["data"])
         queries = None if options.get("queries") is None else read(options["queries"])
-        with progress_bars(quiet=options["quiet"]) as progress:
-            given = {name: value for name, value in settings.items() if value is not None}
-            index = uncurse.Index(data, progress=progress, **given)
-            result = ask(index, queries)
+        given = {name: value for name, value in settings.items() if value is not None}
+        parameters = None if options["p"] is None else {"p": options["p"]}
+        index = uncurse.Index(data, metric_params=parameters, progress=not options["quiet"], **given)
+        result = ask(index, queries)
         if options["explain"]:
             say(str(index.explain()))
         write_csv(result, stream)

@@ -1,11 +1,10 @@
-"""All that a command says on standard error: progress, notices, warnings and errors."""
+"""All that a command says on standard error: notices, warnings and errors."""
 
 import contextlib
 import logging
 import sys
 import warnings
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 import typer
 
@@ -62,23 +61,3 @@ def _describe(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return f"Out of memory. {error}"
     return str(error)
-
-
-@contextlib.contextmanager
-def progress_bars(*, quiet: bool) -> Iterator[Callable[[str, float], None] | None]:
-    """A bar for each activity, on a terminal only."""
-    if quiet or not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
-        tasks: dict[str, Any] = {}
-
-        def show(activity: str, done: float) -> None:
-            if activity not in tasks:
-                tasks[activity] = bars.add_task(activity, total=1)
-            bars.update(tasks[activity], completed=done)
-
-        yield show

@@ -17,10 +17,15 @@ def whole_number(value: Any, name: str, *, least: int | None = 1) -> int:
     return int(value)
 
 
-def thread_count(workers: Any) -> int:
-    count = whole_number(workers, "workers", least=None)
+def one_of(value: Any, choices: tuple[str, ...], name: str) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"Unknown {name} {value!r}. Choose from: {', '.join(choices)}.")
+
+
+def core_count(value: Any, name: str) -> int:
+    count = whole_number(value, name, least=None)
     if count < 1 and count != -1:
-        raise ValueError(f"workers must be at least 1, or -1 for every core, not {count}.")
+        raise ValueError(f"{name} must be at least 1, or -1 for every core, not {count}.")
     return min(available_cores() if count == -1 else count, MAX_THREADS)
 
 
@@ -41,12 +46,25 @@ def thresholds(radius: Any, name: str, queries: int, *, inclusive: bool = True) 
     return limits if inclusive else np.nextafter(limits, -np.inf)
 
 
-def item_ids(ids: Any, items: int) -> Array:
+def item_ids(ids: Any, items: int, name: str = "ids") -> Array:
     array = np.atleast_1d(ids)
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
         raise TypeError(
-            f"ids must be a list of whole numbers, not {array.ndim}-d values of type {array.dtype}."
+            f"{name} must be a list of whole numbers, not {array.ndim}-d values of type {array.dtype}."
         )
     if (unknown := (array < 0) | (array >= items)).any():
         raise ValueError(f"There is no item {array[unknown][0]} among {items:,}.")
     return array.astype(np.int64)
+
+
+def pivots(value: Any, items: int, most: int) -> int | list[int]:
+    """A count, which stops at the number of items, or distinct ids."""
+    if np.ndim(value) == 0:
+        chosen: int | list[int] = min(whole_number(value, "pivots"), items)
+    else:
+        chosen = list(dict.fromkeys(item_ids(value, items, "pivots").tolist()))
+        if not chosen:
+            raise ValueError("The list of pivots is empty.")
+    if (count := chosen if isinstance(chosen, int) else len(chosen)) > most:
+        raise ValueError(f"An index takes at most {most:,} pivots, not {count:,}.")
+    return chosen

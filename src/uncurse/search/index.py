@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,8 +17,17 @@ from uncurse.search.collectors import Collector, Count, Nearest, Within
 from uncurse.search.job import Job
 from uncurse.search.limits import MAX_ITEMS, MAX_RESULTS, check_size, size_guard
 from uncurse.search.planner import Explanation, Planner
+from uncurse.search.progress import reporter
+from uncurse.search.recipes import choose_recipe
 from uncurse.search.results import Matches, Neighbors, Pairs
+from uncurse.spaces.laws import vet
 from uncurse.spaces.registry import make_space
+
+_COUNTED_AT_ONCE = 4096
+
+
+def _new_team(threads: int, progress: Progress | bool | None, may_be_slow: bool, activity: str) -> Team:
+    return Team(threads, reporter(progress, may_be_slow=may_be_slow), activity)
 
 
 class Index:
@@ -29,33 +39,52 @@ class Index:
     Args:
         data: The items, one per row: an array of any real type and layout, a data frame, a list of
             vectors or a stack of images. It is copied, unless it is a read-only `numpy.memmap`.
-        metric: "euclidean" or "cosine".
-        method: "scan" builds nothing. "codes" builds the filter on first use. "auto" scans until the
-            queries asked would have paid for building it.
+        metric: "euclidean", "cosine", "manhattan", "chebyshev", "minkowski" or "precomputed"; a `Metric`,
+            for any objects; or a bare function of two items, which promises nothing and so is scanned.
+        method: "auto" scans until the queries asked would have paid for the best filter. "scan" keeps
+            none. "codes", "pivots" and "simplex" build that filter now.
         workers: Threads for each call; -1 means every core that this process may use.
+        metric_params: Keyword arguments of the metric, such as {"p": 3} for "minkowski".
+        pivots: How many pivots, or their ids. By default, as many as measurably pay.
+        pivot_selection: "incremental", "farthest" (farthest-first) or "random".
+        processes: Processes that call a Python metric; -1 means one for every core.
         max_results: The most entries that one answer may have, at 16 bytes each.
-        progress: Called with an activity's name and the share of it that is done, from any thread.
+        progress: True for a bar on a terminal, False for none, or a function to call, from any thread, with
+            an activity's name and the share of it that is done. By default, slow work under your own
+            metric shows a bar.
         rng: Seed or generator for the samples that tune the filter. It affects speed, never answers.
     """
 
     def __init__(
         self,
         data: Any,
-        metric: str = "euclidean",
+        metric: str | Callable[..., Any] = "euclidean",
         method: str = "auto",
         workers: int = -1,
         *,
+        metric_params: Mapping[str, Any] | None = None,
+        pivots: int | Sequence[int] | Array | None = None,
+        pivot_selection: str = "incremental",
+        processes: int = 1,
         max_results: int = MAX_RESULTS,
-        progress: Progress | None = None,
+        progress: Progress | bool | None = None,
         rng: int | np.random.Generator | None = 0,
     ) -> None:
-        self._threads = arguments.thread_count(workers)
+        threads, generator = arguments.core_count(workers, "workers"), np.random.default_rng(rng)
         self._max_results = arguments.whole_number(max_results, "max_results")
-        self._progress = progress
-        self._space = make_space(data, metric, self._team())
-        if len(self._space) > MAX_ITEMS:
-            raise ValueError(f"The data has {len(self._space):,} items, and an index holds {MAX_ITEMS:,}.")
-        self._planner = Planner(self._space, method, np.random.default_rng(rng))
+        processes = arguments.core_count(processes, "processes")
+        self._space = space = make_space(data, metric, metric_params or {}, Team(threads), processes)
+        if len(space) > MAX_ITEMS:
+            raise ValueError(f"The data has {len(space):,} items, and an index holds {MAX_ITEMS:,}.")
+        self._threads = threads if space.threaded else 1
+        # Not a method: the planner keeps it, and a cycle would delay freeing the data.
+        self._new_team = partial(_new_team, self._threads, progress, space.opaque)
+
+        recipe = choose_recipe(space, method, pivots, pivot_selection, generator)
+        if space.opaque and method != "scan":
+            vet(space, generator)
+        asked = f'method="{method}"' if method != "auto" else None if pivots is None else "a choice of pivots"
+        self._planner = Planner(space, recipe, asked, self._new_team)
 
     def __len__(self) -> int:
         return len(self._space)
@@ -65,7 +94,7 @@ class Index:
 
     def prepare(self) -> Self:
         """Build the filter now, so that no query pays for it, and return the index."""
-        self._planner.prepare(self._team)
+        self._planner.prepare()
         return self
 
     def explain(self) -> Explanation:
@@ -137,11 +166,8 @@ class Index:
         chunks = self._chunks(everything, thresholds, arguments.whole_number(size, "size"))
         return (self._later_pairs(*chunk) for chunk in chunks)
 
-    def _team(self, activity: str = "") -> Team:
-        return Team(self._threads, self._progress if activity else None, activity)
-
     def _admit(self, queries: Any) -> Any:
-        return self._space.admit(queries, self._team())
+        return self._space.admit(queries, Team(self._threads))
 
     def _balls(self, queries: Any, radius: ArrayLike, inclusive: bool) -> tuple[Any, Array]:
         batch = self._admit(queries)
@@ -154,11 +180,12 @@ class Index:
 
     def _collect(self, batch: Any, collector: Collector) -> Team:
         """Run one search. Searching for the space's own batch of items is a self-join."""
-        job = Job(self._space, batch, collector, self._team("Searching"), joining=batch is self._space.items)
-        if len(job) and len(self) and collector.wanted != 0:
-            chosen = self._planner.choose(job, self._team)
-            (chosen.join if job.joining else chosen.search)(job)
-        return job.team
+        with self._new_team("Searching") as team:
+            job = Job(self._space, batch, collector, team, joining=batch is self._space.items)
+            if len(job) and len(self) and collector.wanted != 0:
+                chosen = self._planner.choose(job)
+                (chosen.join if job.joining else chosen.search)(job)
+        return team
 
     def _neighbors(self, batch: Any, k: int, query_ids: Array) -> Neighbors:
         collector = Nearest(np.full(len(query_ids), np.inf), k)
@@ -192,6 +219,3 @@ class Index:
         later = later[np.argsort(left[later] * len(self) + matches.indices[later])]
         evaluations = int(matches.evaluations.sum())
         return Pairs(left[later], matches.indices[later], matches.distances[later], evaluations, len(self))
-
-
-_COUNTED_AT_ONCE = 4096

@@ -6,12 +6,24 @@ from typing import Any
 import numpy as np
 
 from uncurse._native import Array
-from uncurse._native.threads import Team
+from uncurse._native.threads import UNINTERRUPTED, Team
 from uncurse.search.collectors import Collector
 from uncurse.search.shortlist import Shortlist, pick
 from uncurse.spaces.base import Space
 
-_NANOSECONDS_AT_ONCE = 50e6  # of measuring between two chances to stop
+
+def measure_together(
+    space: Space[Any], queries: Any, rows: Array, ids: Array, team: Team, share: float = 0
+) -> Array:
+    """`space.measure` by all the team's threads; `share` is this work's part of the team's progress."""
+    distances = np.empty(len(ids))
+
+    def measure(part: slice) -> None:
+        distances[part] = space.measure(queries, rows[part], ids[part])
+        team.advance(share * (part.stop - part.start) / len(ids))
+
+    team.run(measure, team.share_out(len(ids), space.cost))
+    return distances
 
 
 @dataclass(slots=True)
@@ -20,32 +32,56 @@ class Job:
     queries: Any  # a batch of the space
     collector: Collector
     team: Team
-    joining: bool = False  # the queries are the items
+    joining: bool  # the queries are the items
 
     def __len__(self) -> int:
         return len(self.collector.thresholds)
 
     def evaluate(self, rows: Array, ids: Array, *, mutual: bool = False) -> None:
         """Measure these pairs of query and item, and offer them to the collector."""
-        if len(rows) > 1 and len(rows) * self.space.cost > _NANOSECONDS_AT_ONCE:
+        if len(rows) > 1 and len(rows) * self.space.cost > UNINTERRUPTED:
             for half in (slice(len(rows) // 2), slice(len(rows) // 2, None)):
                 self.evaluate(rows[half], ids[half], mutual=mutual)
         elif len(rows):
             self.team.check()
             self.collector.offer(rows, ids, self.space.measure(self.queries, rows, ids), mutual)
 
-    def refine(self, shortlist: Shortlist, waiting: int, *, mutual: bool = False, fully: bool = True) -> None:
+    def learn(self, rows: Array, ids: Array) -> Array:
+        """`evaluate`, for a filter that needs the distances too."""
+        self.team.check()
+        distances = self.space.measure(self.queries, rows, ids)
+        self.collector.offer(rows, ids, distances.copy(), False)
+        return distances
+
+    def refine(
+        self,
+        shortlist: Shortlist,
+        waiting: int,
+        *,
+        mutual: bool = False,
+        fully: bool = True,
+        seeded: bool = False,
+    ) -> None:
         """Work off a shortlist of `waiting` pairs, lowest bounds first, so that thresholds fall early.
 
         Unless `fully`, stop once they have: what is left may yet be ruled out by better candidates.
+        If `seeded`, the best few have been measured already.
         """
         rows, ids = np.empty(waiting, np.int32), np.empty(waiting, np.int32)
-        wanted = self.collector.wanted or waiting
-        skip = self.collector.skip(joining=self.joining, mutual=mutual)
+        thresholds, skip = self.collector.thresholds, self.collector.skip(joining=self.joining, mutual=mutual)
+        # Short rounds waste the fewest distances, and long ones the fewest calls.
+        growth, leeway = (0.125, 0.0) if self.space.opaque else (1.0, 0.25)
+        wanted, done = self.collector.wanted or waiting, 0
+        if seeded and self.collector.wanted:
+            wanted, done = int(wanted * growth) + 1, wanted
         while waiting:
-            picked, waiting = pick(shortlist, self.collector.thresholds, wanted, mutual, skip, rows, ids)
+            wanted = max(wanted, self.space.round_size // len(shortlist.rows))
+            picked, waiting = pick(
+                shortlist, thresholds, wanted, wanted + int(wanted * leeway), mutual, skip, rows, ids
+            )
             self.evaluate(rows[:picked], ids[:picked], mutual=mutual)
             if waiting and not fully:
-                pick(shortlist, self.collector.thresholds, 0, mutual, skip, rows, ids)  # only drops
+                pick(shortlist, thresholds, 0, 0, mutual, skip, rows, ids)  # only drops
                 return
-            wanted *= 2
+            done += wanted
+            wanted = int(done * growth) or 1

@@ -1,28 +1,19 @@
 """Picks the filter for each call."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from uncurse._native.threads import ForkSafeLock, Team
 from uncurse.search.filters import costs
-from uncurse.search.filters.base import Filter
-from uncurse.search.filters.codes.build import CodedScan, cell_count, tuned_codes
-from uncurse.search.filters.codes.filter import CodeFilter
-from uncurse.search.filters.codes.table import MAX_WIDTH
-from uncurse.search.filters.scan import Scan
-from uncurse.search.filters.side_by_side import SideBySideScan
+from uncurse.search.filters.base import Filter, KeptFilter
 from uncurse.search.job import Job
+from uncurse.search.recipes import Recipe, cheapest_scan
 from uncurse.spaces.base import Space
-from uncurse.spaces.coordinates import EuclideanSpace
 
-METHODS = ("auto", "scan", "codes")
-
-_FEWEST_FILTERED = 64  # items
-_MOST_SIDE_BY_SIDE = 256  # queries
-# What the filter will save is unknown until it is built: next to nothing on noise, nearly all on a manifold.
+_FEWEST_FILTERED = 32  # items
+# What a filter will save is unknown until it is built: next to nothing on noise, nearly all on a manifold.
 _EXPECTED_SAVING = 0.6
 
 
@@ -49,66 +40,60 @@ class Explanation:
 class Planner:
     """Scans until scanning has wasted what a build costs: at worst, twice the best plan in hindsight."""
 
-    def __init__(self, space: Space[Any], method: str, rng: np.random.Generator) -> None:
-        if not isinstance(method, str) or method not in METHODS:
-            raise ValueError(f"Unknown method {method!r}. Choose from: {', '.join(METHODS)}.")
-        self._space, self._method, self._rng = space, method, rng
-        self._codable = space if isinstance(space, EuclideanSpace) and space.width <= MAX_WIDTH else None
-        self._built: CodeFilter | None = None
-        self._reason = f'method="{method}" was asked for.'
-        self._wasted = 0.0
+    def __init__(
+        self, space: Space[Any], recipe: Recipe | None, asked: str | None, new_team: Callable[[str], Team]
+    ) -> None:
+        """`asked` is what the user chose, in words, or None to leave the choice to the planner."""
+        self._space, self._new_team, self._is_free = space, new_team, asked is None
+        self._recipe = recipe if len(space) >= (_FEWEST_FILTERED if self._is_free else 1) else None
+        self._built: KeptFilter | None = None
+        self._queries = self._wasted = 0.0
         self._building = ForkSafeLock()
+        self._reason = "too few items for a filter to pay."
+        if asked is not None:
+            self.prepare()
+            self._reason = f"{asked} was asked for."
+        elif recipe is None:
+            self._reason = "the distance is not known to be a true metric, so no bound can be trusted."
 
-    def _buildable(self) -> EuclideanSpace[Any] | None:
-        fewest = {"auto": _FEWEST_FILTERED, "codes": 1, "scan": np.inf}[self._method]
-        return self._codable if len(self._space) >= fewest else None
+    def prepare(self) -> None:
+        self._build(math.inf, math.inf, "prepare() was called.")
 
-    def prepare(self, team: Callable[[str], Team], reason: str = "prepare() was called.") -> None:
+    def _build(self, budget: float, queries: float, reason: str) -> None:
         with self._building:
-            if self._built is None and (space := self._buildable()) is not None:
-                self._built = tuned_codes(space, team("Building"), self._rng)
-                self._reason = reason if self._method == "auto" else self._reason
+            if self._recipe is not None and self._recipe.price <= budget and self._recipe.price < math.inf:
+                with self._new_team("Building") as team:
+                    self._built = self._recipe.build(team, queries)
+                self._reason = reason
 
-    def choose(self, job: Job, team: Callable[[str], Team]) -> Filter:
-        if self._built is not None:
-            return self._built
-        cost, scan = self._cheapest_scan(job)
-        if (space := self._buildable()) is not None:
+    def choose(self, job: Job) -> Filter:
+        recipe, scan = self._recipe, None
+        if recipe is not None and recipe.price < math.inf:
+            cost, scan = cheapest_scan(self._space, job)
+            self._queries += len(job) / 2 if job.joining else len(job)
             self._wasted += _EXPECTED_SAVING * max(cost - costs.QUERY * len(job), 0)
-            if self._method == "codes" or self._paid_share(space) >= 1:
-                self.prepare(team, "the queries asked have paid for building the filter.")
-        return self._built or scan
+            if self._wasted >= recipe.price:
+                self._build(
+                    self._wasted, self._queries, "the queries asked have paid for building the filter."
+                )
+        if self._built is not None and not self._objection(job):
+            return self._built
+        return scan or cheapest_scan(self._space, job)[1]
 
-    def _cheapest_scan(self, job: Job) -> tuple[float, Filter]:
-        queries = len(job) / 2 if job.joining else len(job)
-        scans: list[tuple[float, Filter]] = [(costs.direct_scan(self._space, queries), Scan())]
-        if (space := self._codable) is not None:
-            scans.append((costs.coded_scan(space, queries), CodedScan(space)))
-            if len(job) <= _MOST_SIDE_BY_SIDE:
-                scans.append((costs.side_by_side_scan(space, len(job)), SideBySideScan(space)))
-        return min(scans, key=lambda scan: scan[0])
-
-    def _paid_share(self, space: EuclideanSpace[Any]) -> float:
-        return self._wasted / costs.build(space, cell_count(len(space)))
+    def _objection(self, job: Job | None) -> str | None:
+        return self._recipe.objection(job) if self._recipe is not None and self._is_free else None
 
     def explain(self) -> Explanation:
-        space, reason = self._space, self._reason
-        if self._built is not None:
-            return Explanation(
-                space.description, "codes", self._built.describe(), reason, space.nbytes, self._built.nbytes
-            )
-        buildable = self._buildable()
-        if buildable is not None and self._method == "codes":
-            return Explanation(space.description, "codes", "built on first use", reason, space.nbytes, 0)
-        if buildable is not None:
-            paid = self._paid_share(buildable)
-            reason = f"the queries so far would have repaid {paid:.0%} of a build. prepare() builds at once."
-        elif self._method != "scan":
-            reason = (
-                "too few items for a filter to pay."
-                if self._codable is not None
-                else "no filter suits these items."
-            )
-        return Explanation(
-            space.description, "scan", "every item is compared with every query", reason, space.nbytes, 0
-        )
+        method, details, reason = "scan", "every item is compared with every query", self._reason
+        if self._recipe is not None:
+            if self._built is None:
+                paid = self._wasted / self._recipe.price
+                reason = (
+                    f"the queries so far would have repaid {paid:.0%} of a build. prepare() builds at once."
+                )
+            elif objection := self._objection(None):
+                reason = objection
+            else:
+                method, details = self._recipe.method, self._built.describe()
+        index_bytes = 0 if self._built is None else self._built.nbytes
+        return Explanation(self._space.description, method, details, reason, self._space.nbytes, index_bytes)

@@ -31,6 +31,12 @@ def empty_shortlist(rows: Array, capacity: int) -> Shortlist:
 SKIP_NONE, SKIP_ITSELF, SKIP_UP_TO_ITSELF = range(3)
 
 
+@helper
+def skipped(row: int, skip: int) -> tuple[int, int]:
+    """The first and last item that a query passes over."""
+    return row if skip == SKIP_ITSELF else 0, -1 if skip == SKIP_NONE else row
+
+
 @emitted("int64")
 def _count_up_to(code: Code, bounds: Memory, length: Value, limit: Value) -> Value:
     counts = Variable(code.constant(0, I64, _LANES))
@@ -45,8 +51,8 @@ def _mask_up_to(code: Code, bounds: Memory, start: Value, limit: Value) -> Value
 
 
 @helper
-def _cut(bounds: Array, length: int, wanted: int, high: float) -> float:
-    """A value that `wanted` of the bounds, or a few more, do not exceed. Unlike sorting, this vectorises."""
+def _cut(bounds: Array, length: int, wanted: int, most: int, high: float) -> float:
+    """A value that `wanted` to `most` of the bounds do not exceed. Unlike sorting, this vectorises."""
     if high == np.inf:
         high, seen, place = 0.0, 0, 0
         while seen < wanted:
@@ -57,7 +63,7 @@ def _cut(bounds: Array, length: int, wanted: int, high: float) -> float:
     for _ in range(_HALVINGS):
         middle = (low + high) / 2
         below = _count_up_to(bounds, length, middle)
-        if wanted <= below <= wanted + wanted // 4:
+        if wanted <= below <= most:
             return middle
         low, high = (middle, high) if below < wanted else (low, middle)
     return high
@@ -65,11 +71,19 @@ def _cut(bounds: Array, length: int, wanted: int, high: float) -> float:
 
 @kernel
 def pick(
-    shortlist: Shortlist, thresholds: Array, wanted: int, mutual: bool, skip: int, rows: Array, ids: Array
+    shortlist: Shortlist,
+    thresholds: Array,
+    wanted: int,
+    most: int,
+    mutual: bool,
+    skip: int,
+    rows: Array,
+    ids: Array,
 ) -> tuple[int, int]:
-    """Move about `wanted` of each line's lowest bounds to (`rows`, `ids`), and drop what is out of reach.
+    """Move each line's lowest bounds to (`rows`, `ids`), and drop what is out of reach.
 
-    Returns how many pairs were picked, and how many still wait.
+    It takes `wanted` to `most` a line, and all that tie with them. Returns how many pairs were picked,
+    and how many still wait.
     """
     picked = waiting = 0
     for line in range(shortlist.rows.size):
@@ -79,13 +93,12 @@ def pick(
         row, items, bounds = shortlist.rows[line], shortlist.ids[line], shortlist.bounds[line]
         for place in range(_LANES):
             bounds[length + place] = np.nan
-        first_skipped = row if skip == SKIP_ITSELF else 0
-        last_skipped = -1 if skip == SKIP_NONE else row
+        first_skipped, last_skipped = skipped(row, skip)
         limit = np.inf if mutual else thresholds[row]
         alive = _count_up_to(bounds, length, limit)
         cut = limit if wanted else -1.0
-        if 0 < wanted + wanted // 4 < alive:
-            cut = _cut(bounds, length, wanted, limit)
+        if 0 < most < alive:
+            cut = _cut(bounds, length, wanted, most, limit)
         # While no threshold bites, nearly everything stays, and is best left in its place.
         compacting = alive * 2 < length or cut == limit
         left = 0

@@ -15,6 +15,11 @@ def column_names(values: Any) -> list[Any] | None:
     return None if columns is None else list(columns)
 
 
+def is_read_only_map(values: Any) -> bool:
+    """Nobody can change these values through Python, so they need no protective copy."""
+    return isinstance(values, np.memmap) and values.mode == "r"
+
+
 def as_numbers(values: Any, role: str) -> Array:
     """`values` as an array of real numbers, uncopied where possible. `role` names it in errors."""
     if type(values) is np.ndarray:

@@ -5,7 +5,9 @@ import warnings
 from abc import ABC, abstractmethod
 from pathlib import Path
 from types import FrameType
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.threads import Team
@@ -17,14 +19,31 @@ class DataWarning(UserWarning):
     """The data is usable, but probably not what was meant."""
 
 
-def warn_about_data(message: str) -> None:
+def first_invalid(distances: Array) -> int:
+    """The place of the first NaN or negative value."""
+    return int(np.argmin(distances >= 0))
+
+
+def warn(message: str, category: type[Warning] = DataWarning) -> None:
     """Warn, at the line that called into the package."""
     package = str(Path(__file__).parents[1])
     frame: FrameType | None = inspect.currentframe()
     level = 1
     while frame is not None and frame.f_code.co_filename.startswith(package):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, DataWarning, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)
+
+
+class Geometry(NamedTuple):
+    """The promise that lets a space be pruned: up to rounding, its distances are those of a true metric."""
+
+    rtol: float = 2.0**-30  # the relative error of a distance
+    slack: float = 0.0  # and its absolute error
+    squared: bool = False  # the distance is half the true metric's square
+    hilbert: bool = False  # the true metric embeds in Euclidean space
+
+    def true_metric(self, distances: Any) -> Any:
+        return np.sqrt(2 * distances) if self.squared else distances
 
 
 class Space(ABC, Generic[Batch]):
@@ -34,9 +53,17 @@ class Space(ABC, Generic[Batch]):
     description: str  # the items and the metric, in words
     nbytes: int  # memory that the items take
     cost: float  # of one distance, in nanoseconds of a typical core: for planning only
+    geometry: Geometry | None = None
+    symmetric = True  # one measurement serves both orders of a pair
+    opaque = False  # the distance is the user's function: every call counts, and no promise is taken on trust
+    threaded = True  # threads may measure at once
+    round_size = 1  # the fewest pairs that keep all its workers busy
 
     def __len__(self) -> int:
         return self.size(self.items)
+
+    def describe_item(self, item: int) -> str:
+        return f"item {item}"
 
     @abstractmethod
     def size(self, batch: Batch) -> int: ...
@@ -52,5 +79,5 @@ class Space(ABC, Generic[Batch]):
     def measure(self, queries: Batch, rows: Array, ids: Array) -> Array:
         """The true distance from query `rows[i]` to item `ids[i]`, for each i; both are int32.
 
-        This has the last word in every search. It depends on the pair alone, and not on its order.
+        This has the last word in every search. It depends on the pair alone.
         """

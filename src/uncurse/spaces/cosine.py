@@ -5,43 +5,17 @@ from typing import Any
 import numpy as np
 
 from uncurse._native import Array
-from uncurse._native.jit import kernel
+from uncurse._native.jit import helper
 from uncurse._native.simd import Code, Memory, Value, emitted
-from uncurse.spaces.base import warn_about_data
-from uncurse.spaces.coordinates import Gauge
-from uncurse.spaces.rows import Rows, as_rows, prefetch_ahead, row_sum, widen
+from uncurse.spaces.base import Geometry, warn
+from uncurse.spaces.coordinates import EuclideanSpace
+from uncurse.spaces.rows import Rows, as_rows, pairwise, row_sum
 from uncurse.spaces.vectors import SHORTEST, Vectors
 
 # The dot product gives orthogonal rows exactly 1, but below this distance it cancels too many digits.
 _NEAR = 2.0**-7
 # Scaling two parallel rows to length 1 leaves them about this far apart.
 _ROUNDING = 2.0**-100
-
-
-class CosineVectors(Vectors):
-    metric = "cosine"
-    gauge = Gauge(squared=True, slack=_ROUNDING)
-
-    def measure(self, queries: Rows, rows: Array, ids: Array) -> Array:
-        distances = np.empty(len(ids))
-        _measure(queries, rows, self.items, ids, np.empty(self.width), distances)
-        return distances
-
-    def _finish(self, matrix: Array, squares: Array, role: str) -> Rows:
-        if squares.min(initial=1) < SHORTEST**2:
-            short = np.flatnonzero(squares < SHORTEST**2)
-            if (nonzero := matrix[short].any(axis=1)).any():
-                raise ValueError(
-                    f"Cannot find the direction of row {short[nonzero][0]} of the {role}: "
-                    f"it is shorter than {SHORTEST:g}. Rescale the values."
-                )
-            others = f" (and {len(short) - 1:,} more)" if len(short) > 1 else ""
-            warn_about_data(
-                f"Found only zeros in row {short[0]}{others} of the {role}. "
-                "Such a row has no direction, so its cosine distance from every row is 1."
-            )
-            squares[short] = np.inf  # a factor of 0 puts it at the origin, where bounds still hold
-        return as_rows(matrix, 1 / np.sqrt(squares))
 
 
 @emitted("float64")
@@ -62,14 +36,34 @@ def _squared_chord(code: Code, query: Memory, factor: Value, items: Any, item: V
     return row_sum(code, items, item, query.shape[0], square)
 
 
-@kernel
-def _measure(queries: Rows, rows: Array, items: Rows, ids: Array, query: Array, out: Array) -> None:
-    for pair in range(ids.size):
-        prefetch_ahead(items, ids, pair)
-        if pair == 0 or rows[pair] != rows[pair - 1]:
-            widen(queries, rows[pair], 1.0, query)
-        item, factor = ids[pair], queries.factors[rows[pair]]
-        distance = 1 - _dot(query, items, item) * (factor * items.factors[item])
-        if distance < _NEAR:
-            distance = _squared_chord(query, factor, items, item) / 2
-        out[pair] = 0.0 if distance < _ROUNDING else min(distance, 2.0)
+@helper
+def _distance(query: Array, factor: float, items: Rows, item: int, _: float) -> float:
+    distance = 1 - _dot(query, items, item) * (factor * items.factors[item])
+    if distance < _NEAR:
+        distance = _squared_chord(query, factor, items, item) / 2
+    return 0.0 if distance < _ROUNDING else min(distance, 2.0)
+
+
+class CosineVectors(Vectors, EuclideanSpace[Rows]):
+    metric = "cosine"
+    geometry = Geometry(slack=_ROUNDING, squared=True, hilbert=True)
+    kernel = staticmethod(pairwise(_distance))
+
+    def coordinates(self, batch: Rows) -> Rows:
+        return batch
+
+    def _finish(self, matrix: Array, squares: Array, role: str) -> Rows:
+        if squares.min(initial=1) < SHORTEST**2:
+            short = np.flatnonzero(squares < SHORTEST**2)
+            if (nonzero := matrix[short].any(axis=1)).any():
+                raise ValueError(
+                    f"Cannot find the direction of row {short[nonzero][0]} of the {role}: "
+                    f"it is shorter than {SHORTEST:g}. Rescale the values."
+                )
+            others = f" (and {len(short) - 1:,} more)" if len(short) > 1 else ""
+            warn(
+                f"Found only zeros in row {short[0]}{others} of the {role}. "
+                "Such a row has no direction, so its cosine distance from every row is 1."
+            )
+            squares[short] = np.inf  # a factor of 0 puts it at the origin, where bounds still hold
+        return as_rows(matrix, 1 / np.sqrt(squares))

@@ -11,7 +11,7 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.cpu import WIDENS_FLOAT16
-from uncurse._native.jit import helper, kernel
+from uncurse._native.jit import helper, kernel, kernel_around
 from uncurse._native.simd import F16, F32, F64, I8, Code, Memory, Value, Variable, emitted
 
 _ELEMENTS = {"u1": I8, "i1": I8, **({"f2": F16} if WIDENS_FLOAT16 else {}), "f4": F32, "f8": F64}
@@ -23,6 +23,7 @@ _PREFETCH_BYTES = 6144  # in flight at once, from up to this many rows:
 _PREFETCH_ROWS = 16
 
 Reader = Callable[[Value, int], Value]  # (column, lanes) -> float64 values
+Combine = Callable[[Value, Value], Value]
 
 
 class Rows(NamedTuple):
@@ -72,20 +73,22 @@ def _reader(values: Memory, *, signed: bool) -> Reader:
     return lambda column, lanes: values.load(column, lanes).to(F64, signed=signed)
 
 
-def row_sum(code: Code, rows: Any, row: Value, width: Value, term: Callable[..., Value]) -> Value:
+def row_sum(
+    code: Code, rows: Any, row: Value, width: Value, term: Callable[..., Value], add: Combine = Value.__add__
+) -> Value:
     """The sum of `term(values, column)` over a row, in an order that depends on the width alone."""
     in_pairs, in_vectors = width & -(2 * _LANES), width & -_LANES
     total = Variable(code.constant(0, F64))
     for read in readers(code, rows, row):
         even, odd = (Variable(code.constant(0, F64, _LANES)) for _ in range(2))
         for column in code.range(0, in_pairs, 2 * _LANES):
-            even.value += term(read(column, _LANES), column)
-            odd.value += term(read(column + _LANES, _LANES), column + _LANES)
+            even.value = add(even.value, term(read(column, _LANES), column))
+            odd.value = add(odd.value, term(read(column + _LANES, _LANES), column + _LANES))
         with code.when(in_vectors.compare(">", in_pairs)):
-            even.value += term(read(in_pairs, _LANES), in_pairs)
-        total.value = (even.value + odd.value).reduce()
+            even.value = add(even.value, term(read(in_pairs, _LANES), in_pairs))
+        total.value = add(even.value, odd.value).reduce(add)
         for column in code.range(in_vectors, width):
-            total.value += term(read(column, 1), column)
+            total.value = add(total.value, term(read(column, 1), column))
     return total.value
 
 
@@ -106,6 +109,35 @@ def prefetch_ahead(code: Code, rows: Any, ids: Memory, place: Value) -> None:
     row = rows.bytes[ids.load((place + steps).min(ids.shape[0] - 1))]
     for offset in code.range(0, (row.shape[0] + 63).min(_PREFETCH_BYTES), 64):
         row.prefetch(offset)
+
+
+def difference_sum(
+    code: Code,
+    query: Memory,
+    items: Any,
+    item: Value,
+    term: Callable[[Value], Value],
+    add: Combine = Value.__add__,
+) -> Value:
+    """The sum of `term(difference)` between a widened query and an item."""
+    return row_sum(
+        code, items, item, query.shape[0], lambda values, at: term(values - query.load(at, values.lanes)), add
+    )
+
+
+def pairwise(distance: Callable[..., float]) -> Callable[..., None]:
+    """The kernel that applies `distance(widened query, its factor, items, item, parameter)` to pairs."""
+
+    def measure(
+        queries: Rows, rows: Array, items: Rows, ids: Array, parameter: float, query: Array, out: Array
+    ) -> None:
+        for pair in range(ids.size):
+            prefetch_ahead(items, ids, pair)
+            if pair == 0 or rows[pair] != rows[pair - 1]:
+                widen(queries, rows[pair], 1.0, query)
+            out[pair] = distance(query, factor_of(queries, rows[pair]), items, ids[pair], parameter)
+
+    return kernel_around(distance, measure)
 
 
 @emitted("float64")

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.spaces import arrays
-from uncurse.spaces.coordinates import EuclideanSpace
+from uncurse.spaces.base import Space
 from uncurse.spaces.rows import NO_FACTORS, Rows, as_matrix, as_rows, squared_lengths, stored_type
 
 # Past these lengths, squares leave the range in which float64 keeps its precision.
@@ -18,8 +19,11 @@ _PIECE_BYTES = 1 << 19  # copied and then checked while still in the cache
 _NARROW_TYPES = [np.dtype(name) for name in ("u1", "i1", "f4")]
 
 
-class Vectors(EuclideanSpace[Rows]):
+class Vectors(Space[Rows]):
     metric: str
+    kernel: Callable[..., None]  # made by `pairwise`
+    parameter = 0.0  # handed to the kernel
+    coordinate_cost = 1 / 17
 
     def __init__(self, data: Any, team: Team) -> None:
         array = arrays.as_numbers(data, "data")
@@ -27,12 +31,10 @@ class Vectors(EuclideanSpace[Rows]):
         self.width = math.prod(self._item_shape)
         if self.width == 0:
             raise ValueError(f"The data has shape {array.shape}, so its rows hold no values to compare.")
-        # Nobody can change a read-only map through Python, so it needs no protective copy.
-        is_read_only_map = isinstance(data, np.memmap) and data.mode == "r"
-        self.items = self._admit(array, "data", team, copy=not is_read_only_map)
+        self.items = self._admit(array, "data", team, copy=not arrays.is_read_only_map(data))
         self.nbytes = self.items.bytes.nbytes + self.items.factors.nbytes
         self.description = f"{len(array):,} vectors of {self.width:,} {array.dtype.name}, {self.metric}"
-        self.cost = 3.5 + self.width / 17
+        self.cost = 3.5 + self.width * self.coordinate_cost
 
     def size(self, batch: Rows) -> int:
         return len(batch.bytes)
@@ -44,8 +46,10 @@ class Vectors(EuclideanSpace[Rows]):
     def take(self, batch: Rows, rows: Array | slice) -> Rows:
         return as_rows(as_matrix(batch)[rows], batch.factors[rows] if batch.factors.size else NO_FACTORS)
 
-    def coordinates(self, batch: Rows) -> Rows:
-        return batch
+    def measure(self, queries: Rows, rows: Array, ids: Array) -> Array:
+        distances = np.empty(len(ids))
+        self.kernel(queries, rows, self.items, ids, self.parameter, np.empty(self.width), distances)
+        return distances
 
     def _finish(self, matrix: Array, squares: Array, role: str) -> Rows:
         """Apply the metric's own rules to finite rows of these squared lengths."""

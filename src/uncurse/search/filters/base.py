@@ -11,3 +11,12 @@ class Filter(Protocol):
 
     def join(self, job: Job) -> None:
         """The same, where the queries are the items. A pair handed over as mutual serves both its ends."""
+
+
+class KeptFilter(Filter, Protocol):
+    """A filter that is built once and kept."""
+
+    @property
+    def nbytes(self) -> int: ...
+
+    def describe(self) -> str: ...

@@ -8,9 +8,9 @@ from typing import Any
 
 from uncurse.spaces.base import Space
 from uncurse.spaces.coordinates import EuclideanSpace
+from uncurse.spaces.vectors import Vectors
 
 QUERY = 1000  # collecting one query's answer, which no filter saves
-THREAD = 200e3  # the least work that is worth waking a thread for
 
 
 def sweep(items: float, width: int) -> float:
@@ -50,3 +50,16 @@ def build(space: EuclideanSpace[Any], cells: int) -> float:
     tuning = 1e6 + 2 * project(space.width, axes) * min(len(space), 6000) + 0.1 * axes**3
     each = 200 + space.width + 2 * project(space.width, width) + project(width, cells)
     return tuning + cells * 100e3 + len(space) * each
+
+
+def grid_encoding(space: Vectors) -> float:
+    return 60e3 + 800 * space.width + len(space) * (8 + space.width / 2)
+
+
+def grid_scan(space: Vectors, queries: float) -> float:
+    return grid_encoding(space) + queries * (2 * QUERY + sweep(len(space), space.width + 40))
+
+
+def pivot_query(space: Space[Any], pivots: int, survivors: float) -> float:
+    """The pivots, a pass over the table, and the items that it leaves."""
+    return (pivots + survivors) * (space.cost + 15) + len(space) * (1 + pivots / 30)

@@ -1,65 +1,104 @@
-"""No filter at all: every pair is measured."""
+"""Scans keep nothing between calls, and compare every query with every item."""
+
+from collections.abc import Callable
 
 import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.jit import kernel
-from uncurse.search.filters import costs
+from uncurse._native.threads import UNINTERRUPTED, WORTH_A_THREAD, Team
+from uncurse.search.filters.base import Filter
 from uncurse.search.job import Job
+from uncurse.search.shortlist import SKIP_UP_TO_ITSELF, Shortlist, empty_shortlist, skipped
 
 _PAIRS_AT_ONCE = 1 << 15
 _QUERIES_AT_ONCE = 128
 _CACHED_BYTES = 1 << 17  # of items, which stay in the cache while each query passes over them
+_LINE = 160
 
 
 class Scan:
+    """No filter at all: the space measures every pair."""
+
     def search(self, job: Job) -> None:
-        items = len(job.space)
-        cached_items = max(_CACHED_BYTES * items // max(job.space.nbytes, 1), 1)
+        space, items = job.space, len(job.space)
+        mutual = job.joining and space.symmetric
+        skip = SKIP_UP_TO_ITSELF if mutual else job.collector.skip(joining=job.joining, mutual=False)
+        most = min(_PAIRS_AT_ONCE, int(UNINTERRUPTED / space.cost))
+        if space.opaque:  # a batch function likes long runs of one query
+            tile, queries_at_once = items, max(most // items, 1)
+        else:
+            tile, queries_at_once = max(_CACHED_BYTES * items // max(space.nbytes, 1), 1), _QUERIES_AT_ONCE
 
-        def scan(part: tuple[slice, slice]) -> None:
-            queries, ids = part
-            pairs = (queries.stop - queries.start) * (ids.stop - ids.start)
-            rows, columns = np.empty(pairs, np.int32), np.empty(pairs, np.int32)
-            listed = _list_pairs(
-                queries.start, queries.stop, ids.start, ids.stop, cached_items, job.joining, rows, columns
-            )
-            job.evaluate(rows[:listed], columns[:listed], mutual=job.joining)
-            job.team.advance(pairs / (len(job) * items))
+        def scan(part: tuple[range, slice]) -> None:
+            queries, run = part
+            pairs = len(queries) * (run.stop - run.start)
+            rows, ids = np.empty(pairs, np.int32), np.empty(pairs, np.int32)
+            listed = _list_pairs(queries.start, queries.stop, run.start, run.stop, tile, skip, rows, ids)
+            job.evaluate(rows[:listed], ids[:listed], mutual=mutual)
+            job.team.advance(listed * (2 if skip == SKIP_UP_TO_ITSELF else 1) / (len(job) * items))
 
-        for first in range(0, len(job), _QUERIES_AT_ONCE):
-            queries = slice(first, min(first + _QUERIES_AT_ONCE, len(job)))
-            count = queries.stop - first
-            least = int(costs.THREAD / (job.space.cost * count))
-            runs = job.team.split(items, most=_PAIRS_AT_ONCE // count, least=least)
-            job.team.run(scan, [(queries, run) for run in runs])
+        parts = []
+        for first in range(0, len(job), queries_at_once):
+            queries = range(first, min(first + queries_at_once, len(job)))
+            least = int(WORTH_A_THREAD / (space.cost * len(queries)))
+            parts += [(queries, run) for run in job.team.split(items, most=most // len(queries), least=least)]
+            if len(parts) > 64 * job.team.size or queries.stop == len(job):
+                job.team.run(scan, parts)
+                parts = []
 
     join = search
 
 
+class CodedScan:
+    """A scan for batches, through 8-bit codes that take one pass to make and are not kept."""
+
+    def __init__(self, encode: Callable[[Team], Filter]) -> None:
+        self._encode = encode
+
+    def search(self, job: Job) -> None:
+        self._encode(job.team).search(job)
+        count_every_pair(job)
+
+    def join(self, job: Job) -> None:
+        self._encode(job.team).join(job)
+        count_every_pair(job)
+
+
 def count_every_pair(job: Job) -> None:
-    """For scans that compare every pair in full, if not by the space's routine. In a join, once a pair."""
-    job.collector.evaluations[:] = np.arange(len(job))[::-1] if job.joining else len(job.space)
+    """For scans that compare every pair in full, if not by the space's routine: count as `Scan` would."""
+    once = job.joining and (job.space.symmetric or job.collector.skip_in_join == SKIP_UP_TO_ITSELF)
+    job.collector.evaluations[:] = np.arange(len(job))[::-1] if once else len(job.space) - job.joining
+
+
+def stream(
+    job: Job, rows: Array, items: slice, screen: Callable[[Shortlist, int, int], tuple[int, int]]
+) -> None:
+    """Pass some queries over a run of items, refining whenever `screen` pauses.
+
+    `screen(shortlist, item, stop)` goes on until a line is full, and gives its next item and how many wait.
+    """
+    shortlist = empty_shortlist(rows, _LINE + 4 * (job.collector.wanted or _LINE))
+    item = items.start
+    while item < items.stop:
+        job.team.check()
+        item, waiting = screen(shortlist, item, items.stop)
+        job.refine(shortlist, waiting)
+    job.team.advance(len(rows) * (items.stop - items.start) / (len(job) * len(job.space)))
 
 
 @kernel
 def _list_pairs(
-    first_row: int,
-    end_row: int,
-    first_id: int,
-    end_id: int,
-    tile: int,
-    later_only: bool,
-    rows: Array,
-    ids: Array,
+    first_row: int, end_row: int, first_id: int, end_id: int, tile: int, skip: int, rows: Array, ids: Array
 ) -> int:
     listed = 0
     for start in range(first_id, end_id, tile):
+        stop = min(start + tile, end_id)
         for row in range(first_row, end_row):
-            first = max(start, row + 1) if later_only else start
-            count = max(min(start + tile, end_id) - first, 0)
-            some_rows, some_ids = rows[listed:], ids[listed:]
-            for place in range(count):
-                some_rows[place], some_ids[place] = row, first + place
-            listed += count
+            first_skipped, last_skipped = skipped(row, skip)
+            for first, end in ((start, min(stop, first_skipped)), (max(start, last_skipped + 1), stop)):
+                some_rows, some_ids = rows[listed:], ids[listed:]
+                for place in range(end - first):
+                    some_rows[place], some_ids[place] = row, first + place
+                listed += max(end - first, 0)
     return listed

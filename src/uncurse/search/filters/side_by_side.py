@@ -4,6 +4,7 @@ It sums in its own order, so its distances only shortlist; the space has the las
 """
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,17 +14,15 @@ from uncurse._native.cpu import BYTE_DOT
 from uncurse._native.jit import kernel
 from uncurse._native.simd import F64, Code, Memory, Value, Variable, emitted, lowest_bit
 from uncurse.search.filters import costs
-from uncurse.search.filters.scan import count_every_pair
+from uncurse.search.filters.scan import count_every_pair, stream
 from uncurse.search.filters.units import Units, to_bound, to_reach
 from uncurse.search.job import Job
-from uncurse.search.shortlist import SPARE, Shortlist, empty_shortlist
+from uncurse.search.shortlist import SPARE, Shortlist
 from uncurse.spaces.coordinates import EuclideanSpace
 from uncurse.spaces.rows import Rows, as_float64, factor_of, widen
 
 _LANES = BYTE_DOT.lanes // 2  # float64 in a register
 _ITEMS = 8  # independent sums, enough to keep the multipliers busy
-_LINE = 160
-_NANOSECONDS_AT_ONCE = 50e6
 
 
 class SideBySideScan:
@@ -31,28 +30,18 @@ class SideBySideScan:
         self._space = space
 
     def search(self, job: Job) -> None:
-        space, units = self._space, Units(*self._space.gauge)
+        space, units = self._space, Units.of(self._space.geometry)
         rows, items = np.arange(len(job), dtype=np.int32), space.coordinates(space.items)
         queries = np.zeros((space.width, -(-len(job) // _LANES) * _LANES))
         queries[:, : len(job)] = as_float64(space.coordinates(job.queries), slice(None)).T
 
         def scan(part: slice) -> None:
-            shortlist = empty_shortlist(rows, _LINE + 4 * (job.collector.wanted or _LINE))
             scratch = np.empty((_ITEMS, space.width)), np.empty((_ITEMS, _LANES)), np.empty(queries.shape[1])
-            item = part.start
-            while item < part.stop:
-                job.team.check()
-                item, waiting = _screen(
-                    queries, job.collector.thresholds, units, items, item, part.stop, shortlist, *scratch
-                )
-                job.refine(shortlist, waiting)
-            job.team.advance((part.stop - part.start) / len(space))
+            stream(
+                job, rows, part, partial(_screen, queries, job.collector.thresholds, units, items, *scratch)
+            )
 
-        each = costs.side_by_side_item(space, len(job))
-        job.team.run(
-            scan,
-            job.team.split(len(space), most=int(_NANOSECONDS_AT_ONCE / each), least=int(costs.THREAD / each)),
-        )
+        job.team.run(scan, job.team.share_out(len(space), costs.side_by_side_item(space, len(job))))
         count_every_pair(job)
 
     join = search
@@ -88,12 +77,12 @@ def _screen(
     thresholds: Array,
     units: Units,
     items: Rows,
-    item: int,
-    stop: int,
-    shortlist: Shortlist,
     widened: Array,
     squares: Array,
     limits: Array,
+    shortlist: Shortlist,
+    item: int,
+    stop: int,
 ) -> tuple[int, int]:
     """Go on from `item` until `stop` or a full line. Returns where it got to, and how many wait."""
     for line in range(limits.size):

@@ -1,30 +1,35 @@
-"""Converts between a metric's distances and Euclidean ones, always to the safe side."""
+"""Converts between a space's distances and a filter's, always to the safe side."""
 
 import math
 from typing import NamedTuple
 
 from uncurse._native.jit import helper
+from uncurse.spaces.base import Geometry
 
-_SAFETY = 2.0**-20  # outweighs the rounding of a true distance, and a few float32 roundings after it
+_SAFETY = 2.0**-20  # outweighs a few float32 roundings
 
 
 class Units(NamedTuple):
-    """A space's `Gauge`, and the factor by which a filter has scaled the coordinates."""
+    """From a space's distances to those of its true metric, as a filter has scaled them."""
 
     squared: bool
     slack: float
-    scale: float = 1.0
+    scale: float
+
+    @classmethod
+    def of(cls, geometry: Geometry, scale: float = 1.0) -> "Units":
+        return cls(geometry.squared, geometry.slack, scale * (1 + 2 * geometry.rtol))
 
 
 @helper
 def to_reach(threshold: float, units: Units) -> float:
-    """No item within the threshold has coordinates further away than this."""
+    """No item within the threshold is further away than this for the filter."""
     distance = max(threshold, 0.0) + units.slack
     return (math.sqrt(2 * distance) if units.squared else distance) * units.scale * (1 + _SAFETY)
 
 
 @helper
-def to_bound(euclidean: float, units: Units) -> float:
-    """No item whose coordinates are this far away is nearer than this in the metric."""
-    distance = max(euclidean * ((1 - _SAFETY) / units.scale), 0.0)
+def to_bound(filtered: float, units: Units) -> float:
+    """No item that is this far away for the filter is nearer than this in the space."""
+    distance = max(filtered * ((1 - _SAFETY) / units.scale), 0.0)
     return max((distance * distance / 2 if units.squared else distance) - units.slack, 0.0)

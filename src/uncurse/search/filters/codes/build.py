@@ -13,8 +13,6 @@ from uncurse.search.filters.codes.filter import CodeFilter
 from uncurse.search.filters.codes.projection import Projection, padded
 from uncurse.search.filters.codes.table import BLOCK, empty_table, store_items
 from uncurse.search.filters.codes.tuning import choose_frame, choose_projection, draw, tamed
-from uncurse.search.filters.scan import count_every_pair
-from uncurse.search.job import Job
 from uncurse.spaces.coordinates import EuclideanSpace
 
 _MAX_CELLS = 1024  # assigning items costs items × cells, and the bounds take cells²
@@ -27,22 +25,8 @@ def cell_count(items: int, visited_share: float = 1) -> int:
     return max(min(math.isqrt(items) // (2 if visited_share < 0.15 else 4), items // 256, _MAX_CELLS), 1)
 
 
-class CodedScan:
-    """A scan for batches: one pass codes every coordinate of every item, and the codes are not kept."""
-
-    def __init__(self, space: EuclideanSpace[Any]) -> None:
-        self._space = space
-
-    def search(self, job: Job) -> None:
-        _plain_codes(self._space, job.team).search(job)
-        count_every_pair(job)
-
-    def join(self, job: Job) -> None:
-        _plain_codes(self._space, job.team).join(job)
-        count_every_pair(job)
-
-
-def _plain_codes(space: EuclideanSpace[Any], team: Team) -> CodeFilter:
+def plain_codes(space: EuclideanSpace[Any], team: Team) -> CodeFilter:
+    """Codes of every coordinate, in the order given: one pass over the data."""
     items = len(space)
     # Long runs spread the cost of the calls that code each; many let thresholds fall between stages.
     run = _RUN * max(-(-items // (_RUN * _MAX_RUNS)), min(items // (16 * _RUN), 4))

@@ -32,7 +32,7 @@ _MUTUAL_FROM = 1.2  # the cost of one mutual sweep, in one-way sweeps
 class CodeFilter:
     def __init__(self, projection: Projection, cells: Cells, table: Table, sizes: Array) -> None:
         self.projection, self.cells, self.table, self.sizes = projection, cells, table, sizes
-        self.units = Units(*projection.space.gauge, projection.scale)
+        self.units = Units.of(projection.space.geometry, projection.scale)
         self._product_size = max(projection.space.width, len(sizes)) * projection.width
         self._largest_cell, self._last_stage = int(sizes.max()), int(cells.stages.max())
 

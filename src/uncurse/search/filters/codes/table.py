@@ -12,7 +12,7 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.cpu import BYTE_DOT
 from uncurse._native.jit import kernel
-from uncurse._native.simd import F32, I8, I32, Code, Memory, Value, Variable, emitted
+from uncurse._native.simd import F32, I8, I32, Code, Memory, Value, Variable, aligned, emitted
 from uncurse.search.filters.codes.projection import LANES
 
 BLOCK = BYTE_DOT.block
@@ -43,14 +43,6 @@ class Table(NamedTuple):
     @property
     def nbytes(self) -> int:
         return sum(array.nbytes for array in self[:-1])
-
-
-def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
-    """Uninitialised memory that starts on a cache line, so that no vector load straddles two."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.empty(size + 64, np.uint8)
-    start = -raw.__array_interface__["data"][0] % 64
-    return raw[start : start + size].view(dtype).reshape(shape)
 
 
 def empty_table(cell_sizes: Array, width: int, anchors: Array, cell_anchors: Array) -> Table:

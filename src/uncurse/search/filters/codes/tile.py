@@ -15,8 +15,8 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.cpu import BYTE_DOT
-from uncurse._native.simd import F32, I32, I64, Code, Memory, Value, Variable, emitted
-from uncurse.search.filters.codes.table import BLOCK, ERROR, SQUARE, STEP, TERMS, aligned, encode
+from uncurse._native.simd import F32, I32, I64, Code, Memory, Value, Variable, aligned, emitted
+from uncurse.search.filters.codes.table import BLOCK, ERROR, SQUARE, STEP, TERMS, encode
 
 QUERIES = BYTE_DOT.queries
 _LANES, _STRIPS = BYTE_DOT.lanes, range(0, BLOCK, BYTE_DOT.lanes)

@@ -1,0 +1,39 @@
+"""A scan for distances that are already there."""
+
+import numpy as np
+
+from uncurse.search.filters.scan import count_every_pair
+from uncurse.search.job import Job
+from uncurse.search.shortlist import SKIP_ITSELF, SKIP_UP_TO_ITSELF
+
+_ENTRIES_AT_ONCE = 1 << 19
+_SAMPLED = 8  # one column in this many gives a first threshold
+
+
+class MatrixScan:
+    def search(self, job: Job) -> None:
+        items, wanted = len(job.space), job.collector.wanted
+        skip = job.collector.skip(joining=job.joining, mutual=False)
+
+        def scan(part: slice) -> None:
+            block, limits = job.queries[part], job.collector.thresholds[part]
+            if wanted is not None and (wanted + 1) * _SAMPLED <= items:
+                # Rank `wanted` from 0 leaves one to spare, for the query itself.
+                limits = np.minimum(limits, np.partition(block[:, ::_SAMPLED], wanted, axis=1)[:, wanted])
+            rows, ids = np.divmod(np.flatnonzero(block <= limits[:, np.newaxis]), items)
+            rows += part.start
+            kept = (
+                ids != rows
+                if skip == SKIP_ITSELF
+                else ids > rows
+                if skip == SKIP_UP_TO_ITSELF
+                else slice(None)
+            )
+            job.evaluate(rows[kept].astype(np.int32), ids[kept].astype(np.int32))
+            job.team.advance(len(block) / len(job))
+
+        rows_at_once = _ENTRIES_AT_ONCE // items
+        job.team.run(scan, job.team.split(len(job), most=rows_at_once, least=rows_at_once))
+        count_every_pair(job)
+
+    join = search

@@ -1,0 +1,125 @@
+"""The classic pivot table: by the triangle inequality, d(q, x) ≥ |d(q, p) − d(x, p)| for every pivot p.
+
+Distances are clipped, which keeps the inequality, and held in 16 bits. Every bound gives up a fixed
+number of steps, for that rounding and for the metric's own.
+"""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse._native.jit import helper, kernel
+from uncurse._native.simd import F32, I16, Code, Memory, Value, Variable, emitted
+from uncurse.search.filters.pivots.sheet import BLOCK, Sheet, padded, raise_block, tightening
+from uncurse.search.filters.pivots.table import Audition, PivotTable
+from uncurse.search.filters.units import Units
+from uncurse.spaces import laws
+from uncurse.spaces.base import Geometry, Space
+from uncurse.spaces.metric import NotAMetricError
+
+_LEVELS = 65535
+
+
+class ClassicTable(PivotTable):
+    name, least_stage, audition_share, accumulates = "pivots", 8, 0.5, False
+
+    def __init__(self, space: Space[Any], geometry: Geometry) -> None:
+        super().__init__(space, geometry)
+        self._codes = np.empty((0, padded(len(space))), np.uint16)  # (pivots, items)
+        self._scale = self._slack = 0.0
+
+    @property
+    def nbytes(self) -> int:
+        return self._codes.nbytes + self.pivots.nbytes
+
+    def grown(self, pivots: Array, columns: Array) -> "ClassicTable":
+        table = copy.copy(self)
+        if not len(self.pivots):
+            table._choose_step(columns[0])
+        table.pivots = np.concatenate([self.pivots, pivots])
+        table._codes = np.pad(self._codes, ((0, len(pivots)), (0, 0)))
+        table._codes[len(self.pivots) :, : len(self.space)] = table.place(columns)
+        if self.space.opaque:
+            for pivot in range(len(self.pivots), len(table.pivots)):
+                table._check_triangles(pivot)
+        return table
+
+    def _choose_step(self, column: Array) -> None:
+        usable = column[(column > 0) & (column < np.inf)]
+        # No distance is over twice the first pivot's largest; but a few outliers must not coarsen the step.
+        longest = min(2 * usable.max(), 8 * np.quantile(usable, 0.98, method="lower")) if usable.size else 1
+        self._scale = _LEVELS / float(np.clip(longest, 1e-300, 1e300))
+        absolute = self.geometry.true_metric(self.geometry.slack) * self._scale
+        self._slack = float(1.01 + 3 * self.geometry.rtol * _LEVELS + 2 * absolute)
+        self.units = Units.of(self.geometry, self._scale)
+
+    def _check_triangles(self, pivot: int) -> None:
+        codes = self._codes[:, : len(self.space)]
+        slack = int(min(2 * self._slack + 1, _LEVELS))
+        for other in range(pivot):
+            item = _find_violation(codes[pivot], codes[other], int(codes[pivot, self.pivots[other]]), slack)
+            if item >= 0:
+                raise laws.broken_triangle(self.space, self.pivots[pivot], self.pivots[other], item)
+
+    def refusal(self, item: int, other: int) -> NotAMetricError:
+        first, second = self.positions_of(np.array([item, other])).astype(int)
+        return laws.broken_triangle(self.space, item, other, self.pivots[np.abs(first - second).argmax()])
+
+    def place(self, distances: Array) -> Array:
+        return np.rint(np.minimum(distances, _LEVELS / self._scale) * self._scale).astype(np.uint16)
+
+    def positions_of(self, ids: Array) -> Array:
+        return np.ascontiguousarray(self._codes[:, ids].T)
+
+    def tighten(self, sheet: Sheet, lines: Array, positions: Array, first_pivot: int, reaches: Array) -> None:
+        new_positions = np.ascontiguousarray(positions[:, first_pivot:])
+        _tighten((self._codes[first_pivot:], np.float32(self._slack)), new_positions, lines, reaches, sheet)
+
+    def best_additions(self, audition: Audition, count: int) -> list[int]:
+        codes = self.place(audition.distances).astype(np.int32)
+        discards = (
+            np.abs(codes[:, audition.left] - codes[:, audition.right])
+            > audition.radii * self._scale + self._slack
+        )
+        chosen: list[int] = []
+        for _ in range(count):
+            gains = discards.sum(axis=1)
+            gains[chosen] = -1
+            chosen.append(int(gains.argmax()))
+            discards = discards[:, ~discards[chosen[-1]]]
+        return chosen
+
+
+@helper
+def _breaks(one: int, other: int, between: int, slack: int) -> Any:
+    return (abs(np.int64(one) - np.int64(other)) > between + slack) | (
+        np.int64(one) + np.int64(other) < between - slack
+    )
+
+
+@kernel
+def _find_violation(first: Array, second: Array, between: int, slack: int) -> int:
+    """An item whose distances to two pivots, `between` apart, make no triangle; or −1."""
+    for start in range(0, first.size, 256):
+        ones, others, is_broken = first[start : start + 256], second[start : start + 256], False
+        for place in range(ones.size):  # with no early exit, this vectorises
+            is_broken |= _breaks(ones[place], others[place], between, slack)
+        for place in range(ones.size if is_broken else 0):
+            if _breaks(ones[place], others[place], between, slack):
+                return start + place
+    return -1
+
+
+@emitted()
+def _tighten_block(code: Code, table: Any, position: Memory, sheet: Any, line: Value, block: Value) -> None:
+    codes, slack = table
+    largest = Variable(code.constant(0, I16, BLOCK))
+    for pivot in code.range(0, position.shape[0]):
+        difference = codes[pivot].load(block * BLOCK, BLOCK).unsigned_distance(position.load(pivot))
+        largest.value = largest.value.unsigned_max(difference)
+    raise_block(sheet, line, block, largest.value.to(F32, signed=False) - slack)
+
+
+_tighten = tightening(_tighten_block)

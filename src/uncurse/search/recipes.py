@@ -1,0 +1,153 @@
+"""For each kind of space: the scans that suit it, and how to build the filter that it may keep."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from uncurse._native.threads import Team
+from uncurse.search import arguments
+from uncurse.search.filters import costs
+from uncurse.search.filters.base import Filter, KeptFilter
+from uncurse.search.filters.codes.build import cell_count, plain_codes, tuned_codes
+from uncurse.search.filters.codes.table import MAX_WIDTH
+from uncurse.search.filters.grid import GridFilter
+from uncurse.search.filters.matrix import MatrixScan
+from uncurse.search.filters.pivots.classic import ClassicTable
+from uncurse.search.filters.pivots.filter import PivotFilter
+from uncurse.search.filters.pivots.selection import MAX_PIVOTS, SELECTIONS, Grower
+from uncurse.search.filters.pivots.simplex import SimplexTable
+from uncurse.search.filters.pivots.table import PivotTable
+from uncurse.search.filters.scan import CodedScan, Scan
+from uncurse.search.filters.side_by_side import SideBySideScan
+from uncurse.search.job import Job
+from uncurse.spaces.base import Space
+from uncurse.spaces.coordinates import EuclideanSpace
+from uncurse.spaces.minkowski import ChebyshevVectors, ManhattanVectors
+from uncurse.spaces.precomputed import Precomputed
+
+METHODS = ("auto", "scan", "codes", "pivots", "simplex")
+
+_MOST_SIDE_BY_SIDE = 256  # queries
+_FIRST_PIVOTS_COST = 14  # in scans: the first few pivots, and choosing them
+_CURSED = 0.9  # of a scan's cost
+
+
+def cheapest_scan(space: Space[Any], job: Job) -> tuple[float, Filter]:
+    queries = len(job) / 2 if job.joining and space.symmetric else len(job)
+    scans: list[tuple[float, Filter]] = [(costs.direct_scan(space, queries), Scan())]
+    if isinstance(space, EuclideanSpace) and space.width <= MAX_WIDTH:
+        scans.append((costs.coded_scan(space, queries), CodedScan(partial(plain_codes, space))))
+        if len(job) <= _MOST_SIDE_BY_SIDE:
+            scans.append((costs.side_by_side_scan(space, len(job)), SideBySideScan(space)))
+    elif isinstance(space, ManhattanVectors | ChebyshevVectors) and space.width <= MAX_WIDTH:
+        scans.append((costs.grid_scan(space, len(job)), CodedScan(partial(GridFilter, space))))
+    elif isinstance(space, Precomputed):
+        scans.append((0, MatrixScan()))
+    return min(scans, key=lambda scan: scan[0])
+
+
+class Recipe(ABC):
+    method: str
+    price: float  # what scanning must have wasted before the next build; infinite if there is none
+
+    @abstractmethod
+    def build(self, team: Team, queries: float) -> KeptFilter:
+        """The best filter for so many queries."""
+
+    def objection(self, job: Job | None) -> str | None:
+        """Why the filter built would not beat a scan, on this job or a 10-NN query; None if it would."""
+        return None
+
+
+class _Once(Recipe):
+    method = "codes"
+
+    def __init__(self, make: Callable[[Team], KeptFilter], price: float) -> None:
+        self._make, self.price = make, price
+
+    def build(self, team: Team, queries: float) -> KeptFilter:
+        built = self._make(team)
+        self.price = math.inf
+        return built
+
+
+class _Pivots(Recipe):
+    def __init__(self, empty: PivotTable, pivots: Any, selection: str, rng: np.random.Generator) -> None:
+        self.method, self._space = empty.name, empty.space
+        self._pivots = None if pivots is None else arguments.pivots(pivots, len(empty.space), MAX_PIVOTS)
+        self._grower = Grower(empty, selection, rng)
+        self._scan = len(empty.space) * empty.space.cost
+        self.price = _FIRST_PIVOTS_COST * self._scan
+
+    def build(self, team: Team, queries: float) -> KeptFilter:
+        grower, may_grow = self._grower, False
+        if self._pivots is None:
+            may_grow = grower.grow_for(queries, team)
+        elif isinstance(self._pivots, int):
+            grower.grow_to(self._pivots, team)
+        else:
+            grower.take(self._pivots, team)
+        self.price = 2 * queries * self._scan if may_grow else math.inf
+        details = f"{len(grower.table.pivots):,} pivots, built with {grower.evaluations:,} distances"
+        if grower.findings is not None:
+            details += f"; their bounds leave {grower.findings.survivors:,.0f} items for a 10-NN query"
+        return PivotFilter(
+            grower.table, survivors=grower.findings and grower.findings.survivors, details=details
+        )
+
+    def objection(self, job: Job | None) -> str | None:
+        findings, pivots, items = self._grower.findings, len(self._grower.table.pivots), len(self._space)
+        if (
+            findings is None
+            or costs.pivot_query(self._space, pivots, findings.survivors) < _CURSED * self._scan
+        ):
+            return None
+        # Small radii, as in finding duplicates, are pruned even where neighbours are not.
+        if (
+            job is not None
+            and self._grower.table.geometry.true_metric(max(job.collector.thresholds.max(), 0))
+            < findings.typical_bound
+        ):
+            return None
+        return (
+            f"the curse of dimensionality wins: {pivots} pivots left {findings.survivors:,.0f} of "
+            f"{items:,} items ({findings.survivors / items:.0%}) for a 10-NN query, "
+            "so they serve only small radii."
+        )
+
+
+def choose_recipe(
+    space: Space[Any], method: Any, pivots: Any, selection: Any, rng: np.random.Generator
+) -> Recipe | None:
+    """None if the space is only to be scanned."""
+    arguments.one_of(method, METHODS, "method")
+    arguments.one_of(selection, SELECTIONS, "pivot_selection")
+    if pivots is not None and method in ("scan", "codes"):
+        raise ValueError(f'method="{method}" takes no pivots. Use method="pivots" or "simplex".')
+    if method == "scan":
+        return None
+    if method in ("auto", "codes") and pivots is None:
+        if isinstance(space, EuclideanSpace) and space.width <= MAX_WIDTH:
+            return _Once(partial(tuned_codes, space, rng=rng), costs.build(space, cell_count(len(space))))
+        if isinstance(space, ManhattanVectors | ChebyshevVectors) and space.width <= MAX_WIDTH:
+            return _Once(partial(GridFilter, space), costs.grid_encoding(space))
+        if method == "codes":
+            raise ValueError(
+                'method="codes" is for euclidean, cosine, manhattan and chebyshev, '
+                f"on up to {MAX_WIDTH:,} coordinates."
+            )
+        if space.geometry is None:
+            return None
+    if space.geometry is None:
+        raise ValueError(
+            f"Pivots need a true metric, and this is not known to be one: {space.description}. "
+            "If your own function is one, wrap it in uncurse.Metric."
+        )
+    if method == "simplex" and not space.geometry.hilbert:
+        raise ValueError('method="simplex" needs euclidean, cosine, or a Metric with hilbert=True.')
+    kind = SimplexTable if space.geometry.hilbert and method != "pivots" else ClassicTable
+    return _Pivots(kind(space, space.geometry), pivots, selection, rng)

@@ -1,0 +1,87 @@
+"""Holds a user's function to what its `Metric` declares."""
+
+from typing import Any
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse.spaces.base import Geometry, Space, warn
+from uncurse.spaces.metric import NotAMetricError, UndeclaredMetricWarning
+
+_SAMPLE = 12  # items, which give 220 triples for 66 calls
+_REVERSED = 3  # of them are also measured the other way round, and against themselves
+_REMEDY = (
+    "Pass the function bare, so that it is scanned, or raise Metric's rtol if this is only its rounding."
+)
+
+
+def vet(space: Space[Any], rng: np.random.Generator) -> None:
+    """Check a declared metric on a sample; for a bare function, say how to declare it."""
+    if space.geometry is not None:
+        _check_sample(space, space.geometry, rng)
+        return
+    warn(
+        "A bare function promises nothing, so each query calls it for every item. If it is a true metric, "
+        'pass metric=uncurse.Metric(function) to skip most calls. If not, method="scan" silences this.',
+        UndeclaredMetricWarning,
+    )
+
+
+def _check_sample(space: Space[Any], geometry: Geometry, rng: np.random.Generator) -> None:
+    ids = np.sort(rng.choice(len(space), min(len(space), _SAMPLE), replace=False)).astype(np.int32)
+    is_measured = np.triu(np.ones((len(ids), len(ids)), bool), 1)
+    is_measured[:_REVERSED, :_REVERSED] = True
+    rows, columns = np.nonzero(is_measured)
+    matrix = np.zeros(is_measured.shape)
+    if len(ids):
+        matrix[rows, columns] = space.measure(space.items, ids[rows], ids[columns])
+    matrix = np.where(is_measured, matrix, matrix.T)
+    typical = typical_distance(matrix)
+    slack = geometry.rtol * (matrix + typical)
+
+    with np.errstate(invalid="ignore"):  # infinite distances are allowed, and show nothing
+        for (a,) in np.argwhere(matrix.diagonal() > geometry.rtol * typical)[:1]:
+            raise _refusal(space, f"it puts {{}} at {matrix[a, a]:g} from itself", ids[a])
+        for a, b in np.argwhere(matrix - matrix.T > slack + slack.T)[:1]:
+            fault = f"it is {matrix[a, b]:g} from {{}} to {{}}, but {matrix[b, a]:g} back"
+            raise _refusal(space, fault, ids[a], ids[b])
+        longest, shortest = matrix + slack, np.where(np.isinf(matrix), np.inf, matrix - slack)
+        for a, b, c in np.argwhere(shortest[:, None, :] > longest[:, :, None] + longest)[:1]:
+            raise broken_triangle(space, ids[a], ids[b], ids[c])
+    if geometry.hilbert and len(ids):
+        squares = (matrix / typical) ** 2
+        if not np.isfinite(squares).all():
+            raise not_hilbert(space, "some of their distances are infinite", *ids)
+        gram = (squares[0] + squares[:, :1] - squares) / 2
+        if np.linalg.eigvalsh(gram)[0] < -4 * len(ids) * geometry.rtol * (squares.max() + 1):
+            raise not_hilbert(space, "no Euclidean points have the distances that they have", *ids)
+
+
+def typical_distance(distances: Array) -> float:
+    """What absolute errors are measured against: near 0, no function keeps its relative precision."""
+    usable = distances[(distances > 0) & (distances < np.inf)]
+    return float(np.quantile(usable, 0.5, method="lower")) if usable.size else 1.0
+
+
+def broken_triangle(space: Space[Any], *triple: int) -> NotAMetricError:
+    """For three items of which one side is known to be longer than the other two together."""
+    ids = np.array(triple, np.int32)
+    sides = space.measure(space.items, ids, np.roll(ids, -1))
+    turn = -int(sides.argmax())
+    (direct, last, first), (start, end, middle) = np.roll(sides, turn), np.roll(ids, turn)
+    fault = f"it is {direct:.9g} from {{}} to {{}}, but only {first:.9g} + {last:.9g} by way of {{}}"
+    return _refusal(space, f"{fault}, against the triangle inequality", start, end, middle)
+
+
+def not_hilbert(space: Space[Any], evidence: str, *ids: int) -> NotAMetricError:
+    items = tuple(map(int, ids))
+    return NotAMetricError(
+        f"The function does not embed in Euclidean space, as items {', '.join(map(str, items))} show: "
+        f"{evidence}. Drop hilbert=True, or raise Metric's rtol if this is only its rounding.",
+        items,
+    )
+
+
+def _refusal(space: Space[Any], fault: str, *ids: int) -> NotAMetricError:
+    message = f"The function is not a metric: {fault.format(*map(space.describe_item, ids))}. {_REMEDY}"
+    return NotAMetricError(message, tuple(map(int, ids)))
