@@ -53,9 +53,7 @@ def main(count=300):
     accuracy = np.mean(digits.target[count:][hits.indices[:, 0]] == digits.target[:count])
     print(index.explain())
     print(f"A query took {hits.evaluations.mean():,.0f} calls, where a scan takes {len(items):,}.")
-    print(
-        f"With the build: {calls:,} calls in {seconds:.0f} s, instead of {scan:,} ({1 - calls / scan:.0%} saved)."
-    )
+    print(f"With the build: {calls:,} calls in {seconds:.0f} s, {calls / scan:.0%} of a scan's {scan:,}.")
     print(f"The nearest image shows the same digit for {accuracy:.0%} of the queries.")
 
 

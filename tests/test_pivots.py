@@ -1,5 +1,6 @@
 """Users' own metrics: exact answers, honest counts of calls, and few of them."""
 
+import re
 import threading
 import warnings
 from collections import Counter
@@ -139,7 +140,7 @@ def test_the_curse_is_noticed_early_and_explained():
     assert explanation.method == "scan"
     assert "curse" in explanation.reason
     assert "of 1,200 items" in explanation.reason
-    assert explanation.index_bytes < 40 * 1200
+    assert int(re.search(r"(\d+) pivots", explanation.reason)[1]) < 16
     assert (index.knn([1200, 1201]).evaluations == 1200).all()
     assert index.pairs(0).evaluations < 1200  # small radii still prune
 
@@ -166,7 +167,7 @@ def test_rounding_within_rtol_loses_nothing(
     rng = np.random.default_rng(seed)
     points = np.round(rng.standard_normal((130, width)), rng.choice([0, 12])) * [1, *[flatness] * (width - 1)]
     points[rng.integers(130, size=2)] *= outlier
-    errors = np.triu(rng.choice([-0.99e-5, 0.99e-5], (130, 130)))
+    errors = np.triu(rng.choice([-4.99e-6, 4.99e-6], (130, 130)))
     matrix = cdist(points, points) * scale * (1 + errors + errors.T)
     method = "simplex" if hilbert else "pivots"
     metric = Metric(Recorded(matrix), hilbert=hilbert)

@@ -23,7 +23,7 @@ gaps = np.abs(to_pivots - from_query)
 panels = [
     ("One pivot", 1, gaps[:, 0], True),
     ("Two pivots", 2, gaps.max(axis=1), True),
-    ("The same two, as a simplex", 2, cdist(apex(*to_pivots.T), apex(*from_query))[:, 0], False),
+    ("Two as a simplex", 2, cdist(apex(*to_pivots.T), apex(*from_query))[:, 0], False),
 ]
 figure, axes = plt.subplots(1, 3, figsize=(11, 4.3), layout="constrained")
 is_answer = cdist(items, query)[:, 0] <= radius

@@ -17,14 +17,15 @@ class Metric:
         hilbert: The metric embeds in Euclidean space, which gives far tighter bounds. Euclidean, kernel,
             Hellinger and Jensen–Shannon distances do; Manhattan, edit and earth mover's distances don't.
         batch: `function(a, many)` returns the distances from `a` to each of `many`.
-        rtol: The relative error of a distance. The default suits a function that computes in float32.
+        rtol: The relative error of a distance. The default, 40 units in the last place of a float32,
+            suits sums of thousands of terms in that type.
     """
 
     function: Callable[..., Any]
     _: KW_ONLY
     hilbert: bool = False
     batch: bool = False
-    rtol: float = 1e-5
+    rtol: float = 5e-6
 
     def __post_init__(self) -> None:
         if not callable(self.function):

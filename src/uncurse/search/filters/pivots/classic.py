@@ -12,14 +12,17 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.jit import helper, kernel
 from uncurse._native.simd import F32, I16, Code, Memory, Value, Variable, emitted
+from uncurse.search.filters.pivots.foresight import most_promising
 from uncurse.search.filters.pivots.sheet import BLOCK, Sheet, padded, raise_block, tightening
-from uncurse.search.filters.pivots.table import Audition, PivotTable
+from uncurse.search.filters.pivots.table import Audition, PivotTable, Standing
 from uncurse.search.filters.units import Units
 from uncurse.spaces import laws
 from uncurse.spaces.base import Geometry, Space
 from uncurse.spaces.metric import NotAMetricError
 
 _LEVELS = 65535
+_LEAST_FOUND = 2
+_FRUITFUL = 8  # discards for each pivot, after which even unpromising pivots are worth a try
 
 
 class ClassicTable(PivotTable):
@@ -28,11 +31,12 @@ class ClassicTable(PivotTable):
     def __init__(self, space: Space[Any], geometry: Geometry) -> None:
         super().__init__(space, geometry)
         self._codes = np.empty((0, padded(len(space))), np.uint16)  # (pivots, items)
+        self._rows = self._codes.T  # the same by item
         self._scale = self._slack = 0.0
 
     @property
     def nbytes(self) -> int:
-        return self._codes.nbytes + self.pivots.nbytes
+        return self._codes.nbytes + self._rows.nbytes + self.pivots.nbytes
 
     def grown(self, pivots: Array, columns: Array) -> "ClassicTable":
         table = copy.copy(self)
@@ -40,7 +44,8 @@ class ClassicTable(PivotTable):
             table._choose_step(columns[0])
         table.pivots = np.concatenate([self.pivots, pivots])
         table._codes = np.pad(self._codes, ((0, len(pivots)), (0, 0)))
-        table._codes[len(self.pivots) :, : len(self.space)] = table.place(columns)
+        table._codes[len(self.pivots) :, : len(self.space)] = table._encode(columns)
+        table._rows = np.ascontiguousarray(table._codes[:, : len(self.space)].T)
         if self.space.opaque:
             for pivot in range(len(self.pivots), len(table.pivots)):
                 table._check_triangles(pivot)
@@ -64,21 +69,35 @@ class ClassicTable(PivotTable):
                 raise laws.broken_triangle(self.space, self.pivots[pivot], self.pivots[other], item)
 
     def refusal(self, item: int, other: int) -> NotAMetricError:
-        first, second = self.positions_of(np.array([item, other])).astype(int)
-        return laws.broken_triangle(self.space, item, other, self.pivots[np.abs(first - second).argmax()])
+        gaps = np.abs(self._rows[item].astype(int) - self._rows[other])
+        return laws.broken_triangle(self.space, item, other, self.pivots[gaps.argmax()])
 
-    def place(self, distances: Array) -> Array:
+    def _encode(self, distances: Array) -> Array:
         return np.rint(np.minimum(distances, _LEVELS / self._scale) * self._scale).astype(np.uint16)
 
-    def positions_of(self, ids: Array) -> Array:
-        return np.ascontiguousarray(self._codes[:, ids].T)
+    def place(self, known: Array, newest: Array) -> Array:
+        """A position is a row of pivots over a row of codes. Earlier stages are on the sheet already."""
+        pivots = np.where(newest < 0, newest[:, :1], newest)
+        return _positions(pivots, self._encode(known[np.arange(len(known))[:, np.newaxis], pivots]))
 
-    def tighten(self, sheet: Sheet, lines: Array, positions: Array, first_pivot: int, reaches: Array) -> None:
-        new_positions = np.ascontiguousarray(positions[:, first_pivot:])
-        _tighten((self._codes[first_pivot:], np.float32(self._slack)), new_positions, lines, reaches, sheet)
+    def positions_of(self, ids: Array) -> Array:
+        return _positions(np.arange(len(self.pivots)), self._rows[ids])
+
+    def tighten(self, sheet: Sheet, lines: Array, positions: Array, reaches: Array) -> None:
+        _tighten((self._codes, np.float32(self._slack)), positions, lines, reaches, sheet)
+
+    def next_pivots(self, standing: Standing) -> Array:
+        # A stage that found few pivots worth taking is the last.
+        left = standing.left * (standing.newest[:, min(_LEAST_FOUND, standing.newest.shape[1]) - 1] >= 0)
+        is_taken, taken_last = ~np.isnan(standing.known), (standing.newest >= 0).sum(axis=1)
+        is_fruitful = (left if standing.discarded is None else standing.discarded) > _FRUITFUL * taken_last
+        sheet, reaches = standing.sheet, standing.reaches
+        return most_promising(
+            self._rows, self._slack, sheet, reaches, left, is_taken, is_fruitful, self.least_stage
+        )
 
     def best_additions(self, audition: Audition, count: int) -> list[int]:
-        codes = self.place(audition.distances).astype(np.int32)
+        codes = self._encode(audition.distances).astype(np.int32)
         discards = (
             np.abs(codes[:, audition.left] - codes[:, audition.right])
             > audition.radii * self._scale + self._slack
@@ -90,6 +109,12 @@ class ClassicTable(PivotTable):
             chosen.append(int(gains.argmax()))
             discards = discards[:, ~discards[chosen[-1]]]
         return chosen
+
+
+def _positions(pivots: Array, codes: Array) -> Array:
+    positions = np.empty((len(codes), 2, codes.shape[1]), np.uint16)
+    positions[:, 0], positions[:, 1] = pivots, codes
+    return positions
 
 
 @helper
@@ -116,8 +141,9 @@ def _find_violation(first: Array, second: Array, between: int, slack: int) -> in
 def _tighten_block(code: Code, table: Any, position: Memory, sheet: Any, line: Value, block: Value) -> None:
     codes, slack = table
     largest = Variable(code.constant(0, I16, BLOCK))
-    for pivot in code.range(0, position.shape[0]):
-        difference = codes[pivot].load(block * BLOCK, BLOCK).unsigned_distance(position.load(pivot))
+    for place in code.range(0, position.shape[1]):
+        items = codes[position[0].load(place)].load(block * BLOCK, BLOCK)
+        difference = items.unsigned_distance(position[1].load(place))
         largest.value = largest.value.unsigned_max(difference)
     raise_block(sheet, line, block, largest.value.to(F32, signed=False) - slack)
 

@@ -1,8 +1,6 @@
 """Searches with a pivot table. What a query computes depends on neither the batch nor the threads."""
 
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -10,23 +8,15 @@ from uncurse._native import Array
 from uncurse._native.threads import serial_blas
 from uncurse.search.filters.pivots import sheet as sheets
 from uncurse.search.filters.pivots.sheet import Sheet
-from uncurse.search.filters.pivots.table import PivotTable
+from uncurse.search.filters.pivots.table import PivotTable, Standing
 from uncurse.search.job import Job, measure_together
 from uncurse.search.shortlist import SKIP_NONE, pick
-
-_RETURNS = 0.9  # a pivot discards about this share of what those before it did
-# What is taken for a stage's share of discards, where it saw too few items to tell, and with what weight.
-_USUAL_RATE, _PRIOR_ITEMS = 0.3, 20
 
 
 class PivotFilter:
     def __init__(self, table: PivotTable, *, survivors: float | None, details: str) -> None:
         """Given the `survivors` that the whole table leaves, a query takes pivots only while they pay."""
-        self.table, self._survivors, self._details = table, survivors or 0.0, details
-        ends = [table.first_stage] if survivors is not None else [len(table.pivots)]
-        while ends[-1] < len(table.pivots):
-            ends.append(ends[-1] + max(ends[-1] // 8, table.least_stage))
-        self._stages = [slice(start, min(stop, len(table.pivots))) for start, stop in pairwise([0, *ends])]
+        self.table, self._survivors, self._details = table, survivors, details
         self._no_floors = np.full(len(table.space), -np.inf, np.float32)
         self._but_pivots = self._no_floors.copy()
         self._but_pivots[table.pivots] = np.inf
@@ -55,29 +45,27 @@ class PivotFilter:
             job.team.run(lambda rows: self._search(job, rows), self._chunks(job))
 
     def _search(self, job: Job, rows: Array) -> None:
-        table, wanted = self.table, job.collector.wanted
-        sheet, known = sheets.blank_sheet(len(rows), len(job.space)), np.empty((len(rows), len(table.pivots)))
-        lines, left = np.arange(len(rows)), np.zeros(len(rows), np.int64)
-        for stage in self._stages:
-            pivots = table.pivots[stage]
-            distances = job.learn(rows[lines].repeat(len(pivots)), np.tile(pivots, len(lines)))
-            known[lines, stage] = table.geometry.true_metric(distances.reshape(len(lines), -1))
-            sheet.bounds[lines[:, np.newaxis], pivots] = np.inf
+        table, wanted, count = self.table, job.collector.wanted, len(self.table.pivots)
+        sheet, known = sheets.blank_sheet(len(rows), len(job.space)), np.full((len(rows), count), np.nan)
+        first = count if self._survivors is None else min(table.first_stage, count)
+        chosen, left = np.tile(np.arange(first, dtype=np.int32), (len(rows), 1)), None
+        while (lines := np.flatnonzero(chosen[:, 0] >= 0)).size:
+            takers, taken = np.nonzero(chosen >= 0)[0], chosen[chosen >= 0]
+            known[takers, taken] = table.geometry.true_metric(job.learn(rows[takers], table.pivots[taken]))
+            sheet.bounds[takers, table.pivots[taken]] = np.inf
             reaches = np.full(len(rows), -1, np.float32)  # a line that rests is passed over
             reaches[lines] = self._reaches(job, rows[lines])
-            table.tighten(sheet, lines, table.place(known[lines, : stage.stop]), stage.start, reaches)
-            rate: Any = _USUAL_RATE / table.least_stage
-            if stage.start:  # the share of the items left that each of these pivots discarded
-                discarded = left - sheets.count_within(sheet, reaches)
-                rate = (discarded + _PRIOR_ITEMS * _USUAL_RATE) / (left + _PRIOR_ITEMS) / len(pivots)
+            table.tighten(sheet, lines, table.place(known[lines], chosen[lines]), reaches)
+            discarded = None if left is None else left - sheets.count_within(sheet, reaches)
             if wanted is not None:
-                self._seed(job, sheet, rows, reaches, -(-wanted // 10) if stage.start else wanted)
+                self._seed(job, sheet, rows, reaches, wanted if left is None else -(-wanted // 10))
                 reaches[lines] = self._reaches(job, rows[lines])
-            left, unused = sheets.count_within(sheet, reaches), len(table.pivots) - stage.stop
-            # If the next pivot won't pay, all the rest together still may.
-            lines = np.flatnonzero((_RETURNS * rate * left > 1) | (left - 2 * self._survivors > unused))
-            if not lines.size:
+            if self._survivors is None:
                 break
+            left = sheets.count_within(sheet, reaches)
+            chosen = table.next_pivots(
+                Standing(sheet, reaches, known, chosen, discarded, left, self._survivors)
+            )
         self._refine(job, sheet, rows, self._reaches(job, rows), self._no_floors)
         job.team.advance(len(rows) / len(job))
 

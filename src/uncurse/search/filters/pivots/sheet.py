@@ -91,7 +91,7 @@ def tightening(tighten_block: Callable[..., None]) -> Callable[..., None]:
 
 
 @emitted("int64")
-def _mask(code: Code, bounds: Memory, block: Value, cut: Value) -> Value:
+def mask_within(code: Code, bounds: Memory, block: Value, cut: Value) -> Value:
     return bounds.load(block * BLOCK, BLOCK).compare("<=", cut).mask()
 
 
@@ -106,7 +106,7 @@ def _count(sheet: Sheet, cuts: Array, counts: Array) -> None:
     for line in range(cuts.size):
         count = 0
         for block in range(sheet.minima.shape[1] if cuts[line] >= 0 else 0):
-            count += count_bits(_mask(sheet.bounds[line], block, cuts[line]))
+            count += count_bits(mask_within(sheet.bounds[line], block, cuts[line]))
         counts[line] = count
 
 
@@ -115,7 +115,7 @@ def _gather(sheet: Sheet, cuts: Array, floors: Array, units: Units, shortlist: S
     for line in range(cuts.size):
         bounds, count = sheet.bounds[line], 0
         for block in range(sheet.minima.shape[1]):
-            mask = _mask(bounds, block, cuts[line]) if sheet.minima[line, block] <= cuts[line] else 0
+            mask = mask_within(bounds, block, cuts[line]) if sheet.minima[line, block] <= cuts[line] else 0
             while mask:
                 item = block * BLOCK + lowest_bit(mask)
                 mask &= mask - 1

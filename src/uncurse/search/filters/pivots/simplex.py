@@ -21,7 +21,7 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.simd import F32, Code, Memory, Value, Variable, emitted
 from uncurse.search.filters.pivots.sheet import BLOCK, Sheet, padded, raise_block, tightening
-from uncurse.search.filters.pivots.table import Audition, PivotTable
+from uncurse.search.filters.pivots.table import Audition, PivotTable, Standing
 from uncurse.search.filters.units import Units
 from uncurse.spaces import laws
 from uncurse.spaces.base import Geometry, Space
@@ -33,6 +33,8 @@ _WILD, _FAR = 1e12, 16
 _ENTRIES_AT_ONCE = 1 << 16
 _FLOAT32 = 2.0**-22
 _SHRINK = 2.0**-12  # of a squared bound, for rounding in float32
+# The share of items that a stage is taken to discard where it saw too few to tell, and with what weight.
+_USUAL_RATE, _PRIOR_ITEMS = 0.25, 50
 _LEAST_SQUARE = 0.25  # the error of a smaller square is taken to be that of this one
 
 # A position begins with the range of its squared distance from the origin, and the most that it has moved.
@@ -142,14 +144,28 @@ class SimplexTable(PivotTable):
         evidence = f"the rest prove items {item} and {other} further apart than they are"
         return laws.not_hilbert(self.space, evidence, item, other, *self.pivots)
 
-    def place(self, distances: Array) -> Array:
-        return self._locate(self._squared(distances)).astype(np.float32)
+    def place(self, known: Array, newest: Array) -> Array:
+        return self._locate(self._squared(known[:, : newest[0, -1] + 1])).astype(np.float32)
 
     def positions_of(self, ids: Array) -> Array:
         return np.ascontiguousarray(self._points[:, ids].T)
 
-    def tighten(self, sheet: Sheet, lines: Array, positions: Array, first_pivot: int, reaches: Array) -> None:
+    def tighten(self, sheet: Sheet, lines: Array, positions: Array, reaches: Array) -> None:
         _tighten(self._points, positions, lines, reaches, sheet)
+
+    def next_pivots(self, standing: Standing) -> Array:
+        """Pivots are taken in order, for as long as the last ones' share of discards promises a gain."""
+        taken, left, rate = int(standing.newest.max()) + 1, standing.left, _USUAL_RATE / self.least_stage
+        if standing.discarded is not None:
+            share = (standing.discarded + _PRIOR_ITEMS * _USUAL_RATE) / (
+                standing.discarded + left + _PRIOR_ITEMS
+            )
+            rate = share / standing.newest.shape[1]
+        unused = len(self.pivots) - taken
+        # If the next pivot won't pay, all the rest together still may.
+        goes_on = ((rate * left > 1) | (left - 2 * standing.survivors > unused)) & (unused > 0)
+        count = max(min(max(taken // 8, self.least_stage), unused), 1)
+        return np.where(goes_on[:, np.newaxis], np.arange(taken, taken + count, dtype=np.int32), -1)
 
     def novelty(self, isolation: Array) -> Array:
         """The squared height."""

@@ -12,6 +12,7 @@ from uncurse.search.filters.units import Units
 
 Measure = Callable[[Array, Array], Array]  # true-metric distances between items
 
+_MOST_QUERIES = 256
 _RANK = 10
 _TRIED = 24  # the most that a query measures for each table, in search of its radius
 _KEPT = 256  # survivors of each query, at most
@@ -31,7 +32,9 @@ class Findings(NamedTuple):
 class Survey:
     def __init__(self, items: int, measure: Measure, rng: np.random.Generator) -> None:
         self._measure, self._rng = measure, rng
-        self.ids = rng.choice(items, min(max(items // 64, 8), 256, items), replace=False).astype(np.int32)
+        self.ids = rng.choice(items, min(max(items // 64, 8), _MOST_QUERIES, items), replace=False).astype(
+            np.int32
+        )
         self._rank = max(min(_RANK, items // 16), 1)
         self._known: list[dict[int, float]] = [{} for _ in self.ids]
         self._radii = np.full(len(self.ids), np.inf)  # upper bounds, which fall as tables improve

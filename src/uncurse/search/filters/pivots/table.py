@@ -43,16 +43,20 @@ class PivotTable(ABC):
         """With more pivots, given each one's distances to all items. Refuses what no metric could give."""
 
     @abstractmethod
-    def place(self, distances: Array) -> Array:
-        """The positions of queries with these distances to the pivots, or to the first few."""
+    def place(self, known: Array, newest: Array) -> Array:
+        """Queries' positions, from their distances to the pivots (NaN if not taken) and the newest taken."""
 
     @abstractmethod
     def positions_of(self, ids: Array) -> Array:
         """The positions of items. Between two of these, the bound is the same either way, to the bit."""
 
     @abstractmethod
-    def tighten(self, sheet: Sheet, lines: Array, positions: Array, first_pivot: int, reaches: Array) -> None:
-        """Raise the bounds on some lines, where in reach, now that there are pivots from `first_pivot` on."""
+    def tighten(self, sheet: Sheet, lines: Array, positions: Array, reaches: Array) -> None:
+        """Raise the bounds on some lines, in the blocks that are still within reach."""
+
+    @abstractmethod
+    def next_pivots(self, standing: "Standing") -> Array:
+        """For each line, the pivots that are worth taking next, padded with −1."""
 
     def novelty(self, isolation: Array) -> Array:
         """How unlike the pivots each item is, given its distance to the nearest one."""
@@ -68,7 +72,7 @@ class PivotTable(ABC):
         sheet.bounds[lines, ids] = np.inf
         reaches, team = np.zeros(len(ids), np.float32), team or Team(1)
         parts = team.share_out(len(ids), len(self.space) * (1 + len(self.pivots) / 50))
-        team.run(lambda part: self.tighten(sheet, lines[part], positions[part], 0, reaches), parts)
+        team.run(lambda part: self.tighten(sheet, lines[part], positions[part], reaches), parts)
         return sheet
 
     @abstractmethod
@@ -78,6 +82,18 @@ class PivotTable(ABC):
     @abstractmethod
     def best_additions(self, audition: "Audition", count: int) -> list[int]:
         """The rows of the candidates that together would discard the most of the audition's pairs."""
+
+
+class Standing(NamedTuple):
+    """How the lines of a sheet stand after a stage of pivots."""
+
+    sheet: Sheet
+    reaches: Array  # −1 for a line that has stopped
+    known: Array  # distances to the pivots, NaN if not taken
+    newest: Array  # the pivots of this stage
+    discarded: Array | None  # by this stage, unless it was the first
+    left: Array
+    survivors: float  # what all the pivots leave of a typical query's items
 
 
 class Audition(NamedTuple):
