@@ -5,7 +5,7 @@ import pytest
 from engines import assert_same
 
 import uncurse
-from uncurse.search.filters.codes.filter import CodeFilter
+from uncurse.search.filters.codes import join
 
 RNG = np.random.default_rng(0)
 MANIFOLD = np.sin(RNG.random((20_500, 3)) @ RNG.standard_normal((3, 200))).astype(np.float32)
@@ -41,8 +41,8 @@ def test_low_dimension_gives_short_codes_and_few_evaluations():
 
 def test_most_cells_are_skipped_in_low_dimension():
     index = uncurse.Index(ITEMS).prepare()
-    codes, radii = index._planner._built, index.knn(QUERIES).distances[:, -1:]
-    gaps = codes._probe(index._admit(QUERIES), np.arange(500, dtype=np.int32)).gaps
+    codes, radii = index._planner._built.codes, index.knn(QUERIES).distances[:, -1:]
+    gaps = codes.probe(index._admit(QUERIES), np.arange(500, dtype=np.int32)).gaps
     assert (gaps <= radii * codes.units.scale).mean() < 0.15
 
 
@@ -57,13 +57,13 @@ def test_an_outlier_spoils_no_other_bound(row):
 
 
 def test_a_graph_of_noise_compares_most_pairs_once(monkeypatch):
-    meet, plans = CodeFilter._meet, []
+    meet, plans = join._meet, []
 
     def recording(codes, job, meetings, **options):
         plans.append(meetings)
         meet(codes, job, meetings, **options)
 
-    monkeypatch.setattr(CodeFilter, "_meet", recording)
+    monkeypatch.setattr(join, "_meet", recording)
     noise = np.random.default_rng(0).standard_normal((20_000, 32), np.float32)
     index = uncurse.Index(noise).prepare()
     graph = index.knn_graph(5)

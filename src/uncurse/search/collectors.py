@@ -19,7 +19,7 @@ _SORTED_AT_ONCE = 1 << 16
 
 
 class Collector(ABC):
-    """Threads share a collector. They read `thresholds` without its lock: a stale one is only looser."""
+    """Threads may offer at once for different queries, and read any threshold: a stale one is only looser."""
 
     wanted: int | None = None  # offers that can lower a threshold, if any can
     skip_in_join = SKIP_ITSELF
@@ -27,7 +27,6 @@ class Collector(ABC):
     def __init__(self, thresholds: Array) -> None:
         self.thresholds = thresholds  # no item beyond its query's threshold can enter the answer
         self.evaluations = np.zeros(len(thresholds), np.int64)
-        self._lock = threading.Lock()
 
     @abstractmethod
     def offer(self, rows: Array, ids: Array, distances: Array, mutual: bool) -> None:
@@ -47,18 +46,8 @@ class Nearest(Collector):
         self._ids = np.full(len(thresholds) * k, _NO_ITEM)
 
     def offer(self, rows: Array, ids: Array, distances: Array, mutual: bool) -> None:
-        with self._lock:
-            _keep_nearest(
-                rows,
-                ids,
-                distances,
-                mutual,
-                self._k,
-                self._distances,
-                self._ids,
-                self.thresholds,
-                self.evaluations,
-            )
+        heaps = self._k, self._distances, self._ids
+        _keep_nearest(rows, ids, distances, mutual, *heaps, self.thresholds, self.evaluations)
 
     def sorted(self, team: Team) -> tuple[Array, Array]:
         """Ids and distances, a row for each query."""
@@ -80,9 +69,8 @@ class Count(Collector):
         self.counts = np.zeros(len(thresholds), np.int64)
 
     def offer(self, rows: Array, ids: Array, distances: Array, mutual: bool) -> None:
-        with self._lock:
-            kept = _keep_within(rows, ids, distances, mutual, self.thresholds, self.counts, self.evaluations)
-            self._keep(rows[:kept], ids[:kept], distances[:kept])
+        kept = _keep_within(rows, ids, distances, mutual, self.thresholds, self.counts, self.evaluations)
+        self._keep(rows[:kept], ids[:kept], distances[:kept])
 
     def _keep(self, rows: Array, ids: Array, distances: Array) -> None:
         """A count keeps nothing, so its memory is constant."""
@@ -97,12 +85,14 @@ class Within(Count):
         super().__init__(thresholds)
         self._parts: list[tuple[Array, Array, Array]] = []
         self._size = 0
+        self._lock = threading.Lock()
         self._check_size = check_size
 
     def _keep(self, rows: Array, ids: Array, distances: Array) -> None:
         if len(rows):
-            self._size += len(rows)
-            self._check_size(self._size)
+            with self._lock:
+                self._size += len(rows)
+                self._check_size(self._size)
             self._parts.append((rows.copy(), ids.copy(), distances.copy()))
 
     def _gather(self) -> tuple[Array, Array, Array]:

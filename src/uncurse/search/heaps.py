@@ -1,5 +1,7 @@
 """Binary max-heaps over two parallel arrays, ordered by (key, tie-break)."""
 
+import numpy as np
+
 from uncurse._native import Array
 from uncurse._native.jit import helper, kernel
 
@@ -12,15 +14,23 @@ def comes_before(key: float, tie: float, other_key: float, other_tie: float) -> 
 @helper
 def sink(keys: Array, ties: Array, start: int, size: int, place: int, key: float, tie: float) -> None:
     """Put an entry at `place` of the heap that begins at `start`, and let it sink to where it belongs."""
-    while 2 * place + 1 < size:
-        left = start + 2 * place + 1
-        right = min(left + 1, start + size - 1)
-        child = left + comes_before(keys[left], ties[left], keys[right], ties[right])
+    # Unsigned places spare each access Numba's test for a negative index.
+    top, here, last, one = (
+        np.uint64(start),
+        np.uint64(start + place),
+        np.uint64(start + size - 1),
+        np.uint64(1),
+    )
+    while here + (here - top) < last:
+        left = here + (here - top) + one
+        right = min(left + one, last)
+        child = left + np.uint64(keys[left] < keys[right])
+        if keys[left] == keys[right] and ties[left] < ties[right]:
+            child = right
         if not comes_before(key, tie, keys[child], ties[child]):
             break
-        keys[start + place], ties[start + place] = keys[child], ties[child]
-        place = child - start
-    keys[start + place], ties[start + place] = key, tie
+        keys[here], ties[here], here = keys[child], ties[child], child
+    keys[here], ties[here] = key, tie
 
 
 @kernel

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, Self
@@ -181,7 +182,7 @@ class Index:
     def _collect(self, batch: Any, collector: Collector) -> Team:
         """Run one search. Searching for the space's own batch of items is a self-join."""
         with self._new_team("Searching") as team:
-            job = Job(self._space, batch, collector, team, joining=batch is self._space.items)
+            job = Job(self._space, batch, collector, team, batch is self._space.items, threading.Lock())
             if len(job) and len(self) and collector.wanted != 0:
                 chosen = self._planner.choose(job)
                 (chosen.join if job.joining else chosen.search)(job)

@@ -1,6 +1,7 @@
 """One call's work: where a filter's candidates meet the space and the collector."""
 
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -33,9 +34,18 @@ class Job:
     collector: Collector
     team: Team
     joining: bool  # the queries are the items
+    lock: AbstractContextManager[Any]  # around offers, where threads may share a query
 
     def __len__(self) -> int:
         return len(self.collector.thresholds)
+
+    def unshared(self) -> "Job":
+        """The same job, for threads that each keep to their own queries."""
+        return replace(self, lock=nullcontext())
+
+    def _offer(self, rows: Array, ids: Array, distances: Array, mutual: bool) -> None:
+        with self.lock:
+            self.collector.offer(rows, ids, distances, mutual)
 
     def evaluate(self, rows: Array, ids: Array, *, mutual: bool = False) -> None:
         """Measure these pairs of query and item, and offer them to the collector."""
@@ -44,13 +54,13 @@ class Job:
                 self.evaluate(rows[half], ids[half], mutual=mutual)
         elif len(rows):
             self.team.check()
-            self.collector.offer(rows, ids, self.space.measure(self.queries, rows, ids), mutual)
+            self._offer(rows, ids, self.space.measure(self.queries, rows, ids), mutual)
 
     def learn(self, rows: Array, ids: Array) -> Array:
         """`evaluate`, for a filter that needs the distances too."""
         self.team.check()
         distances = self.space.measure(self.queries, rows, ids)
-        self.collector.offer(rows, ids, distances.copy(), False)
+        self._offer(rows, ids, distances.copy(), False)
         return distances
 
     def refine(

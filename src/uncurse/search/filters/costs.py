@@ -20,7 +20,7 @@ def sweep(items: float, width: int) -> float:
 
 def fetch(space: Space[Any]) -> float:
     """Shortlisting and measuring one item that is not in the cache."""
-    return 40 + space.cost + space.nbytes / len(space) / 20
+    return 100 + space.cost + space.nbytes / len(space) / 24
 
 
 def project(coordinates: int, width: int) -> float:

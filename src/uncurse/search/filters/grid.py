@@ -96,6 +96,7 @@ class GridFilter:
 
         blocks = len(self._items.words)
         if len(job) > _QUERIES_AT_ONCE // 4 * job.team.size:
+            job = job.unshared()
             parts = [
                 (queries, slice(0, blocks)) for queries in job.team.split(len(job), most=_QUERIES_AT_ONCE)
             ]

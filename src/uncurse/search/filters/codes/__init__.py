@@ -1,6 +1,6 @@
-"""The Euclidean filter: lower bounds from 8-bit codes. docs/how-it-works.md derives them.
+"""The Euclidean filter: lower bounds from 8-bit codes. docs/vectors.md derives them.
 
-`projection` maps items to short points, `cells` groups the points, `table` rounds each to a code around
-its cell's centre, `tile` compares codes, `sweep` runs it over the table, and `filter` drives the sweeps.
-`build` tunes all this to the data.
+`projection` maps items to short points, `cells` groups the points, and `table` rounds each to a code;
+`build` and `tuning` fit all that to the data. A search goes from `filter` or `join` through a `sweeper`
+to the `sweep` kernel, whose inner loop is `tile`.
 """

@@ -11,6 +11,7 @@ from uncurse._native.threads import Team, serial_blas
 from uncurse.search.filters.codes import cells as partition
 from uncurse.search.filters.codes.filter import CodeFilter
 from uncurse.search.filters.codes.projection import Projection, padded
+from uncurse.search.filters.codes.sweeper import Codes
 from uncurse.search.filters.codes.table import BLOCK, empty_table, store_items
 from uncurse.search.filters.codes.tuning import choose_frame, choose_projection, draw, tamed
 from uncurse.spaces.coordinates import EuclideanSpace
@@ -28,7 +29,7 @@ def cell_count(items: int, visited_share: float = 1) -> int:
 def plain_codes(space: EuclideanSpace[Any], team: Team) -> CodeFilter:
     """Codes of every coordinate, in the order given: one pass over the data."""
     items = len(space)
-    # Long runs spread the cost of the calls that code each; many let thresholds fall between stages.
+    # Long runs spread the cost of the calls that code each.
     run = _RUN * max(-(-items // (_RUN * _MAX_RUNS)), min(items // (16 * _RUN), 4))
     sizes = np.minimum(items - np.arange(0, items, run), run)
     projection = choose_frame(space)
@@ -51,7 +52,8 @@ def in_cells(projection: Projection, count: int, team: Team, rng: np.random.Gene
     centres, spreads = partition.k_means(sample, count, rng)
     # A query is coded anew for each anchor, so only cells that gain precision from one get their own.
     anchored = np.linalg.norm(centres, axis=1) > spreads
-    cells = partition.around(centres[anchored.argsort(kind="stable")])
+    tour = partition.tour(centres)
+    cells = partition.around(centres[tour[anchored[tour].argsort(kind="stable")]])
     team.advance(0.1)
     cells, homes = _assign(projection, cells, team, share=0.35)
     order = homes.argsort(kind="stable").astype(np.int32)
@@ -116,4 +118,4 @@ def _encode(
         team.advance(share * sizes[cell] / len(order))
 
     team.run(fill, range(len(sizes)))
-    return CodeFilter(projection, cells, table, sizes)
+    return CodeFilter(Codes(projection, cells, table, sizes))

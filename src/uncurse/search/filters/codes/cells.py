@@ -10,9 +10,8 @@ from uncurse._native import Array
 from uncurse._native.jit import helper, kernel
 from uncurse.search.filters.codes.projection import LEAST_ERROR, ROUNDOFF, squared_length
 
-# A k-NN query visits its own cell, then those that rank below each of these, then the rest, and settles
-# its threshold in between.
-_STAGE_RANKS = (1, 8, 64)
+HOME, NEAR, FAR = range(3)  # the stages of a query's visits
+_NEAR_CELLS = 8
 _LLOYD_ROUNDS = 5
 _LEAST_DOUBT = np.float32(LEAST_ERROR**2)
 
@@ -36,11 +35,7 @@ class Cells(NamedTuple):
 
 
 def _stages(ranks: Array) -> Array:
-    stages = np.zeros(ranks.shape, np.uint8)
-    for rank in _STAGE_RANKS:
-        if rank == 1 or 4 * rank <= len(ranks):  # a stage must leave enough cells to profit from it
-            stages += ranks >= rank
-    return stages
+    return (ranks > 0).astype(np.uint8) + (ranks >= min(_NEAR_CELLS, max(len(ranks) // 4, 1)))
 
 
 def runs(count: int, padded_width: int) -> Cells:
@@ -172,3 +167,14 @@ def k_means(sample: Array, count: int, rng: np.random.Generator) -> tuple[Array,
         np.linalg.norm(members[c] - mean) / math.sqrt(sizes[c]) for c, mean in zip(kept, centres, strict=True)
     ]
     return centres, np.array(spreads)
+
+
+def tour(centres: Array) -> Array:
+    """An order that keeps near centres together, so that queries sorted by home share most cells."""
+    if len(centres) <= 4:
+        return np.arange(len(centres))
+    offsets = centres - centres.mean(axis=0)
+    along = offsets @ offsets[0]
+    for _ in range(3):  # towards the principal axis
+        along = offsets @ (along / (np.abs(along).max() or 1) @ offsets)
+    return np.concatenate([half[tour(centres[half])] for half in np.array_split(along.argsort(), 2)])

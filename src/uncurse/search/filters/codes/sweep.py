@@ -44,7 +44,7 @@ class Route(NamedTuple):
     first_block: int = 0  # and of each cell, these blocks
     end_block: int = 2**31
     stride: int = 1  # threads that share queries each take every so many cells
-    mutual: bool = False  # items have thresholds too, and a pair within either one is a hit
+    two_sided: bool = False  # items have thresholds too, and a pair within either one is a hit
 
 
 @helper
@@ -121,7 +121,7 @@ def sweep(
         for line in range(reaches.size if block < end else 0):
             stage = route.stages[probes.homes[line], cell]
             bench.seats[seated] = line
-            near = route.mutual | (probes.gaps[line, cell] <= reaches[line])
+            near = route.two_sided | (probes.gaps[line, cell] <= reaches[line])
             seated += near & (route.first_stage <= stage) & (stage <= route.last_stage)
         anchor = table.cell_anchors[cell]
         for seat in range(seated):
@@ -136,7 +136,7 @@ def sweep(
             bench.seats[seated + seat] = reaches.size
 
         while seated and block < end and not paused:
-            if route.mutual:
+            if route.two_sided:
                 for lane in range(BLOCK):
                     bench.item_reaches[lane] = _reach(thresholds[table.ids[block, lane]], units)
             seat = records = 0
@@ -144,10 +144,10 @@ def sweep(
             while seat < seated:
                 if seated - seat > 2:
                     prefetch_share(table, min(block + 1, len(table.ids) - 1), seat // QUERIES, tiles)
-                    records = compare_tile(table, block, bench, seat, route.mutual, records)
+                    records = compare_tile(table, block, bench, seat, route.two_sided, records)
                     seat += QUERIES
                 else:
-                    records = compare_one(table, block, bench, seat, route.mutual, records)
+                    records = compare_one(table, block, bench, seat, route.two_sided, records)
                     seat += 1
             longest = _shortlist_hits(table, block, bench, records, units, shortlist)
             work += seated * table.codes.shape[1]

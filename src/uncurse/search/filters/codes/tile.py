@@ -30,7 +30,7 @@ class Bench(NamedTuple):
     terms: Array  # float32 (lines + 1, TERMS + 2)
     anchors: Array  # what each line is coded around at present, plus 1
     seats: Array  # the lines that visit the current cell
-    item_reaches: Array  # float32 (BLOCK,); 0 unless the sweep is mutual
+    item_reaches: Array  # float32 (BLOCK,); 0 unless the sweep is two-sided
     hits: Array  # int64 (seats, 2): a line, and the mask of its hits in the current block
     partials: Array  # float32 (seats, BLOCK): for each record in `hits`, squared distances less |q|²
 
@@ -122,14 +122,14 @@ def prefetch_share(code: Code, table: Any, block: Value, share: Value, shares: V
 
 def _tile(seats: int) -> Callable[..., Any]:
     def compare(
-        code: Code, table: Any, block: Value, bench: Any, first: Value, mutual: Value, records: Value
+        code: Code, table: Any, block: Value, bench: Any, first: Value, two_sided: Value, records: Value
     ) -> Value:
         lines = [bench.seats.load(first + seat) for seat in range(seats)]
         items, queries = table.terms[block], [bench.terms[line] for line in lines]
         dots = _dots(code, table.codes[block], bench, lines)
         partials = [_partials(items, query, row) for query, row in zip(queries, dots, strict=True)]
         written = Variable(records)
-        with code.when(_may_hit(items, queries, partials) | mutual):
+        with code.when(_may_hit(items, queries, partials) | two_sided):
             for line, row in zip(lines, partials, strict=True):
                 written.value += _record(items, bench, line, row, written.value)
         return written.value
@@ -137,5 +137,5 @@ def _tile(seats: int) -> Callable[..., Any]:
     return emitted("int64")(compare)
 
 
-# Each takes (table, block, bench, first seat, mutual, records so far) and gives the records now.
+# Each takes (table, block, bench, first seat, two-sided, records so far) and gives the records now.
 compare_tile, compare_one = _tile(QUERIES), _tile(1)

@@ -42,7 +42,7 @@ class PivotFilter:
 
     def search(self, job: Job) -> None:
         with serial_blas:
-            job.team.run(lambda rows: self._search(job, rows), self._chunks(job))
+            job.team.run(lambda rows: self._search(job.unshared(), rows), self._chunks(job))
 
     def _search(self, job: Job, rows: Array) -> None:
         table, wanted, count = self.table, job.collector.wanted, len(self.table.pivots)
@@ -111,6 +111,7 @@ class PivotFilter:
             job.collector,
             job.team,
             job.joining,
+            job.lock,
             rows[0],
             sheet,
             np.eye(len(rows), dtype=bool),
