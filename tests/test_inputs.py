@@ -5,7 +5,7 @@ import oracle
 import pandas as pd
 import pytest
 import scipy.sparse
-from engines import ENGINES, METRICS, assert_same, make_index
+from engines import ENGINES, METRICS, SEARCHES, assert_same, make_index
 
 import uncurse
 
@@ -33,18 +33,23 @@ def test_queries_keep_their_own_precision():
     assert uncurse.Index(np.array([[0], [200]], np.uint8)).knn([-0.1], 1).distances.tolist() == [[0.1]]
 
 
-@pytest.mark.parametrize("odd_value", [7, -3, 0.5, 300, 0.1, 1e100])
-def test_one_odd_value_among_small_integers_is_kept(odd_value):
-    items = np.random.default_rng(0).integers(0, 100, (5000, 40)).astype(float)
-    items[4321, 5] = odd_value
-    oracle.check_knn(
-        uncurse.Index(items).knn(items[4320:4323], 3), oracle.distances(items, items[4320:4323]), 3
-    )
+@pytest.mark.parametrize(("metric", "engine"), SEARCHES)
+@pytest.mark.parametrize(("odd_value", "rows"), [(-3, 1), (0.5, 5), (1e100, 5), (0.1, 500)])
+def test_odd_values_among_small_integers_are_kept(odd_value, rows, metric, engine):
+    items = np.random.default_rng(0).integers(0, 100, (1000, 80)).astype(float)
+    items[1000 - rows :, 5] = items[0, 7] = odd_value
+    index, ids = make_index(items, metric, engine), [0, 1, 998, 999]
+    truth = oracle.distances(items, items[ids], metric)
+    oracle.check_knn(index.knn(items[ids], 3), truth, 3, metric)
+    truth[range(4), ids] = np.inf
+    oracle.check_knn(index.knn_graph(3, ids=ids), truth, 3, metric)
 
 
-def test_pixels_that_come_as_floats_are_kept_as_bytes():
+def test_pixels_that_come_as_floats_are_kept_as_bytes_despite_an_outlier():
     items = np.random.default_rng(0).integers(0, 256, (5000, 40)).astype(float)
     assert uncurse.Index(items).explain().data_bytes == items.size
+    items[0] *= 1e6
+    assert uncurse.Index(items).explain().data_bytes < 1.2 * items.size
 
 
 @pytest.mark.parametrize(

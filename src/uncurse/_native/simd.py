@@ -204,6 +204,10 @@ class Memory:
     def view(self, element: ir.Type) -> Memory:
         return Memory(self.code, self.pointer, element, ())
 
+    def where(self, condition: Value, otherwise: Memory) -> Memory:
+        chosen = self.code.builder.select(condition.raw, self.pointer, otherwise.pointer)
+        return Memory(self.code, chosen, self.element, ())
+
     def load(self, offset: Value | int = 0, lanes: int = 1) -> Value:
         return Value(self.code, self.code.builder.load(self._address(offset, lanes), align=1))
 

@@ -12,6 +12,8 @@ from uncurse.search.collectors import Collector
 from uncurse.search.shortlist import Shortlist, pick
 from uncurse.spaces.base import Space
 
+_OFFER_COST = 50  # nanoseconds
+
 
 def measure_together(
     space: Space[Any], queries: Any, rows: Array, ids: Array, team: Team, share: float = 0
@@ -49,7 +51,7 @@ class Job:
 
     def evaluate(self, rows: Array, ids: Array, *, mutual: bool = False) -> None:
         """Measure these pairs of query and item, and offer them to the collector."""
-        if len(rows) > 1 and len(rows) * self.space.cost > UNINTERRUPTED:
+        if len(rows) > 1 and len(rows) * (self.space.cost + _OFFER_COST) > UNINTERRUPTED:
             for half in (slice(len(rows) // 2), slice(len(rows) // 2, None)):
                 self.evaluate(rows[half], ids[half], mutual=mutual)
         elif len(rows):

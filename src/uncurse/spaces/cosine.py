@@ -9,7 +9,7 @@ from uncurse._native.jit import helper
 from uncurse._native.simd import Code, Memory, Value, emitted
 from uncurse.spaces.base import Geometry, warn
 from uncurse.spaces.coordinates import EuclideanSpace
-from uncurse.spaces.rows import Rows, as_rows, pairwise, row_sum
+from uncurse.spaces.rows import Rows, pairwise, row_sum
 from uncurse.spaces.vectors import SHORTEST, Vectors
 
 # The dot product gives orthogonal rows exactly 1, but below this distance it cancels too many digits.
@@ -52,10 +52,10 @@ class CosineVectors(Vectors, EuclideanSpace[Rows]):
     def coordinates(self, batch: Rows) -> Rows:
         return batch
 
-    def _finish(self, matrix: Array, squares: Array, role: str) -> Rows:
+    def _finish(self, rows: Rows, squares: Array, array: Array, role: str) -> Rows:
         if squares.min(initial=1) < SHORTEST**2:
             short = np.flatnonzero(squares < SHORTEST**2)
-            if (nonzero := matrix[short].any(axis=1)).any():
+            if (nonzero := array[short].reshape(len(short), -1).any(axis=1)).any():
                 raise ValueError(
                     f"Cannot find the direction of row {short[nonzero][0]} of the {role}: "
                     f"it is shorter than {SHORTEST:g}. Rescale the values."
@@ -66,4 +66,4 @@ class CosineVectors(Vectors, EuclideanSpace[Rows]):
                 "Such a row has no direction, so its cosine distance from every row is 1."
             )
             squares[short] = np.inf  # a factor of 0 puts it at the origin, where bounds still hold
-        return as_rows(matrix, 1 / np.sqrt(squares))
+        return rows._replace(factors=1 / np.sqrt(squares))

@@ -8,7 +8,7 @@ from uncurse._native.jit import helper
 from uncurse._native.simd import Code, Memory, Value, emitted
 from uncurse.spaces.base import Geometry
 from uncurse.spaces.coordinates import EuclideanSpace
-from uncurse.spaces.rows import Rows, as_rows, difference_sum, pairwise
+from uncurse.spaces.rows import Rows, difference_sum, pairwise
 from uncurse.spaces.vectors import SHORTEST, Vectors
 
 
@@ -30,10 +30,10 @@ class EuclideanVectors(Vectors, EuclideanSpace[Rows]):
     def coordinates(self, batch: Rows) -> Rows:
         return batch
 
-    def _finish(self, matrix: Array, squares: Array, role: str) -> Rows:
-        if role == "data" and squares.max(initial=0) < SHORTEST**2 and matrix.any():
+    def _finish(self, rows: Rows, squares: Array, array: Array, role: str) -> Rows:
+        if role == "data" and squares.max(initial=0) < SHORTEST**2 and array.any():
             raise ValueError(
                 f"Every row of the data is shorter than {SHORTEST:g}, so its distances would round to 0. "
                 "Rescale the values."
             )
-        return as_rows(matrix)
+        return rows

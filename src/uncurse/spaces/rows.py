@@ -12,7 +12,7 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.cpu import WIDENS_FLOAT16
 from uncurse._native.jit import helper, kernel, kernel_around
-from uncurse._native.simd import F16, F32, F64, I8, Code, Memory, Value, Variable, emitted
+from uncurse._native.simd import F16, F32, F64, I8, I32, Code, Memory, Value, Variable, emitted
 
 _ELEMENTS = {"u1": I8, "i1": I8, **({"f2": F16} if WIDENS_FLOAT16 else {}), "f4": F32, "f8": F64}
 STORED_TYPES = [np.dtype(name) for name in _ELEMENTS]
@@ -30,9 +30,12 @@ class Rows(NamedTuple):
     bytes: Array  # (rows, bytes in a row), read-only
     kind: int  # position in STORED_TYPES
     factors: Array  # what each row is multiplied by to give its coordinates; empty if by 1
+    spill: Array  # the bytes, in float64, of rows that do not fit the others' type
+    spill_places: Array  # int32: each row's place there, or −1; empty if there are none
 
-
-NO_FACTORS = np.empty(0)
+    @property
+    def nbytes(self) -> int:
+        return self.bytes.nbytes + self.factors.nbytes + self.spill.nbytes + self.spill_places.nbytes
 
 
 @functools.cache
@@ -41,20 +44,31 @@ def stored_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return next((stored for stored in STORED_TYPES if np.can_cast(dtype, stored)), STORED_TYPES[-1])
 
 
-def as_rows(matrix: Array, factors: Array = NO_FACTORS) -> Rows:
-    raw = matrix.view(np.uint8)
-    raw.setflags(write=False)
-    return Rows(raw, _KINDS[matrix.dtype], factors)
+def _read_only(raw: Array) -> Array:
+    raw.setflags(write=False)  # users' arrays may be, and each kernel is to compile once
+    return raw
 
 
-def as_matrix(rows: Rows) -> Array:
-    return rows.bytes.view(STORED_TYPES[rows.kind])
+_PLAIN = np.empty(0), _read_only(np.empty((0, 0), np.uint8)), np.empty(0, np.int32)
+
+
+def as_rows(matrix: Array) -> Rows:
+    return Rows(_read_only(matrix.view(np.uint8)), _KINDS[matrix.dtype], *_PLAIN)
+
+
+def take_rows(rows: Rows, some: Array | slice) -> Rows:
+    factors, places = (each[some] if each.size else each for each in (rows.factors, rows.spill_places))
+    return Rows(_read_only(rows.bytes[some]), rows.kind, factors, rows.spill, places)
 
 
 def as_float64(rows: Rows, some: Array | slice) -> Array:
     """The coordinates of some rows."""
-    values = as_matrix(rows)[some].astype(np.float64)
-    return values * rows.factors[some, np.newaxis] if rows.factors.size else values
+    rows = take_rows(rows, some)
+    values = rows.bytes.view(STORED_TYPES[rows.kind]).astype(np.float64)
+    if rows.spill_places.size:
+        is_spilled = rows.spill_places >= 0
+        values[is_spilled] = rows.spill.view(np.float64)[rows.spill_places[is_spilled]]
+    return values * rows.factors[:, np.newaxis] if rows.factors.size else values
 
 
 @helper
@@ -63,10 +77,15 @@ def factor_of(rows: Rows, row: int) -> float:
 
 
 def readers(code: Code, rows: Any, row: Value) -> Iterator[Reader]:
-    """Emit the loop's body once for each stored type, to run for the one that `rows` has."""
+    """Emit the loop's body once for each stored type, to run for the one that the row has."""
+    place = Variable(code.constant(-1, I32))
+    with code.when(rows.spill_places.shape[0].compare(">", 0)):
+        place.value = rows.spill_places.load(row)
+    is_plain = place.value.compare("<", 0)
+    values = rows.bytes[row].where(is_plain, rows.spill[place.value])
     for kind, (name, element) in enumerate(_ELEMENTS.items()):
-        with code.when(rows.kind.compare("==", kind)):
-            yield _reader(rows.bytes[row].view(element), signed=name != "u1")
+        with code.when(rows.kind.where(is_plain, len(_ELEMENTS) - 1).compare("==", kind)):
+            yield _reader(values.view(element), signed=name != "u1")
 
 
 def _reader(values: Memory, *, signed: bool) -> Reader:
@@ -146,6 +165,6 @@ def _squared_length(code: Code, rows: Any, row: Value, width: Value) -> Value:
 
 
 @kernel
-def squared_lengths(rows: Rows, width: int, out: Array) -> None:
-    for row in range(out.size):
+def squared_lengths(rows: Rows, start: int, stop: int, width: int, out: Array) -> None:
+    for row in range(start, stop):
         out[row] = _squared_length(rows, row, width)

@@ -32,7 +32,7 @@ from uncurse.search.filters.units import Units, to_bound, to_reach
 from uncurse.search.job import Job
 from uncurse.search.shortlist import SKIP_UP_TO_ITSELF, SPARE, Shortlist
 from uncurse.spaces.minkowski import ChebyshevVectors, ManhattanVectors
-from uncurse.spaces.rows import Rows, as_float64, as_matrix, row_sum
+from uncurse.spaces.rows import STORED_TYPES, Rows, as_float64, row_sum
 
 _LANES = BYTE_DOT.lanes // 2  # items in a register, at eight coordinates each
 _BLOCK = _LANES * BYTE_DOT.registers
@@ -110,11 +110,12 @@ class GridFilter:
 
 def _choose_box(items: Rows) -> tuple[Array, float]:
     """The box's lowest corner, and the levels in a unit of length."""
-    matrix = as_matrix(items)
-    if matrix.itemsize == 1:  # bytes are their own codes
-        return np.full(matrix.shape[1], float(np.iinfo(matrix.dtype).min)), 1.0
-    count = min(len(matrix), _SAMPLE, max((1 << 19) // matrix.shape[1], 32))
-    sample = np.sort(as_float64(items, np.arange(count) * len(matrix) // count).T.copy(), axis=1)
+    dtype, size = STORED_TYPES[items.kind], len(items.bytes)
+    width = items.bytes.shape[1] // dtype.itemsize
+    if dtype.itemsize == 1:  # bytes are their own codes
+        return np.full(width, float(np.iinfo(dtype).min)), 1.0
+    count = min(size, _SAMPLE, max((1 << 19) // width, 32))
+    sample = np.sort(as_float64(items, np.arange(count) * size // count).T.copy(), axis=1)
     low, high = sample[:, count // 100], sample[:, count - 1 - count // 100]  # outliers are left outside
     side = float(1.25 * (high - low).max() or (sample[:, -1] - sample[:, 0]).max() or 1)
     side = max(side, 1e-300)

@@ -18,6 +18,7 @@ _SAMPLE_BYTES = 64 << 20
 _FITTED_ROWS, _TRIAL_ROWS, _TRIAL_QUERIES = 4096, 2048, 128
 _MAX_AXES = 1024
 _FEWEST_TUNED = 256
+_CELL_RANK = 16  # a cell holds about so many of the trial's rows
 _MEASURED_NEIGHBOURS = 14  # a 10-NN query measures this many even if its bounds are perfect
 _ROTATED_CODE_ERROR = 0.006  # of a point's length
 
@@ -99,14 +100,20 @@ class _Trial:
     """Searches a sample in NumPy, to foretell how many items each projection would leave to be measured."""
 
     def __init__(self, space: EuclideanSpace[Any], points: Array) -> None:
-        self._space, self._points = space, points
-        self._squares = np.einsum("ij,ij->i", points, points)
-        self._distances = self._squared_distances(points, self._squares)
+        self._space, self._points = space, points.astype(np.float64)  # far clusters would cancel in float32
+        self._squares = np.einsum("ij,ij->i", self._points, self._points)
+        self._distances = self._squared_distances(self._points, self._squares)
         self._rank = max(round(10 * len(points) / len(space)), 1)
-        radii = np.partition(self._distances, self._rank - 1, axis=1)[:, [self._rank - 1]]
-        self._radii = np.sqrt(np.maximum(radii, 0))
+        ranked = np.maximum(
+            np.sort(np.partition(self._distances, _CELL_RANK, axis=1)[:, : _CELL_RANK + 1]), 0
+        )
+        self._radii = np.sqrt(ranked[:, self._rank - 1])
         # Cells are skipped from about twice the radius on.
-        self.visited_share = float(np.mean(self._distances <= 4 * radii))
+        self.visited_share = float(np.mean(self._distances <= 4 * ranked[:, [self._rank - 1]]))
+        # Codes are taken around a cell's centre where that is nearer than the origin, and are so much finer.
+        self._fineness = np.sqrt(
+            np.minimum(ranked[:, _CELL_RANK] / (self._squares[: len(ranked)] + LEAST_ERROR), 1)
+        )
 
     @staticmethod
     def _squared_distances(points: Array, squares: Array) -> Array:
@@ -116,40 +123,40 @@ class _Trial:
         distances += squares[:queries, np.newaxis]
         return distances
 
-    def _cost(self, width: int, squared_bounds: Array, errors: Array) -> float:
+    def _cost(self, width: int, squared_bounds: Array, code_errors: Array, slips: Array) -> float:
         queries = len(squared_bounds)
-        reaches = self._radii + 2 * errors[:queries, np.newaxis].astype(np.float32)
-        per_neighbour = np.count_nonzero(squared_bounds <= reaches**2) / (queries * self._rank)
-        return costs.sweep(
-            self.visited_share * len(self._space), width
-        ) + _MEASURED_NEIGHBOURS * per_neighbour * costs.fetch(self._space)
+        reaches = self._radii + 2 * (self._fineness * code_errors[:queries] + slips[:queries])
+        per_neighbour = np.count_nonzero(squared_bounds <= reaches[:, np.newaxis] ** 2) / (
+            queries * self._rank
+        )
+        sweeping = costs.sweep(self.visited_share * len(self._space), width)
+        return sweeping + _MEASURED_NEIGHBOURS * per_neighbour * costs.fetch(self._space)
 
     def cost_of_all_coordinates(self) -> float:
         width = self._space.width
-        return self._cost(
-            width, self._distances, np.abs(self._points).max(axis=1) / 127 * math.sqrt(width / 12)
-        )
+        errors = np.abs(self._points).max(axis=1) / 127 * math.sqrt(width / 12)
+        return self._cost(width, self._distances, errors, projection_error(1, 1) * np.sqrt(self._squares))
 
     def costs_on(self, axes: Array) -> Iterator[tuple[int, bool, float]]:
         """(width, with height, cost), from wide to narrow, until narrowing no longer pays."""
         coordinates, lengths = self._space.width, np.sqrt(self._squares)
-        projected, best = self._points @ axes.astype(np.float32), np.inf
+        projected, best = self._points @ axes, np.inf
         width = axes.shape[1]
         while width >= 8:
             inside = projected[:, :width]
             squares = np.einsum("ij,ij->i", inside, inside)
             bounds = self._squared_distances(inside, squares)
             slip = projection_error(coordinates, width) * lengths
-            errors = _ROTATED_CODE_ERROR * np.sqrt(squares) + slip
-            cost = self._cost(width, bounds, errors) + costs.project(coordinates, width)
+            errors = _ROTATED_CODE_ERROR * np.sqrt(squares)
+            cost = self._cost(width, bounds, errors, slip) + costs.project(coordinates, width)
             yield width, False, cost
-            if cost > 1.5 * best:
+            if cost > 1.25 * best:
                 return
             best = min(best, cost)
             if width < coordinates:
                 heights = np.sqrt(np.maximum(self._squares - squares, 2 * slip * lengths + LEAST_ERROR))
                 bounds += (heights[: len(bounds), np.newaxis] - heights[len(bounds) :]) ** 2
-                cost = self._cost(width, bounds, errors + 2 * slip * lengths / heights)
+                cost = self._cost(width, bounds, errors, slip + 2 * slip * lengths / heights)
                 yield width, True, cost + costs.project(coordinates, width)
-            step = max(1 << (width - 1).bit_length() - 3, 8)  # four widths to an octave
+            step = 4 if width <= 64 else 1 << (width - 1).bit_length() - 3  # four widths to an octave
             width = (width - 1) // step * step
