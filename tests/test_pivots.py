@@ -239,6 +239,18 @@ def test_the_build_finds_one_bad_item_among_many(hilbert):
     assert 777 in caught.value.items
 
 
+@pytest.mark.parametrize("hilbert", [False, True])
+def test_a_query_that_breaks_a_bound_is_refused(hilbert):
+    def distance(a, b):
+        return 0 if (a, b) == (50.5, 52) else abs(a - b)
+
+    index = Index(range(100), Metric(distance, hilbert=hilbert), pivots=[0, 99])
+    with pytest.raises(
+        uncurse.NotAMetricError, match=r"query 0 \(50.5\) at 0 from item 52 \(52\).* at least 1.4"
+    ):
+        index.knn([50.5], 4)
+
+
 def test_the_function_sees_only_the_users_own_objects():
     words = [("w", str(number)) for number in range(200)]
     known = set(map(id, words))

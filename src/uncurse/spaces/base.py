@@ -65,6 +65,9 @@ class Space(ABC, Generic[Batch]):
     def describe_item(self, item: int) -> str:
         return f"item {item}"
 
+    def describe_query(self, queries: Batch, row: int) -> str:
+        return f"query {row}"
+
     @abstractmethod
     def size(self, batch: Batch) -> int: ...
 

@@ -13,6 +13,7 @@ _REVERSED = 3  # of them are also measured the other way round, and against them
 _REMEDY = (
     "Pass the function bare, so that it is scanned, or raise Metric's rtol if this is only its rounding."
 )
+_HILBERT_REMEDY = "Drop hilbert=True, or raise Metric's rtol if this is only its rounding."
 
 
 def vet(space: Space[Any], rng: np.random.Generator) -> None:
@@ -73,11 +74,25 @@ def broken_triangle(space: Space[Any], *triple: int) -> NotAMetricError:
     return _refusal(space, f"{fault}, against the triangle inequality", start, end, middle)
 
 
+def broken_bound(
+    space: Space[Any], queries: Any, row: int, item: int, distance: float, bound: float
+) -> NotAMetricError:
+    verdict = f"is not a metric. {_REMEDY}"
+    if space.geometry is not None and space.geometry.hilbert:
+        verdict = f"does not embed in Euclidean space. {_HILBERT_REMEDY}"
+    query, other = space.describe_query(queries, row), space.describe_item(item)
+    return NotAMetricError(
+        f"The function puts {query} at {distance:.9g} from {other}, "
+        f"but their distances to the pivots prove at least {bound:.9g}. So it {verdict}",
+        (int(row), int(item)) if queries is space.items else (int(item),),
+    )
+
+
 def not_hilbert(space: Space[Any], evidence: str, *ids: int) -> NotAMetricError:
     items = tuple(map(int, ids))
     return NotAMetricError(
         f"The function does not embed in Euclidean space, as items {', '.join(map(str, items))} show: "
-        f"{evidence}. Drop hilbert=True, or raise Metric's rtol if this is only its rounding.",
+        f"{evidence}. {_HILBERT_REMEDY}",
         items,
     )
 

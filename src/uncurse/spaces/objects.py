@@ -77,6 +77,11 @@ class Objects(Space[Things]):
     def describe_item(self, item: int) -> str:
         return f"item {item} ({_glimpse(self.items.objects[item])})"
 
+    def describe_query(self, queries: Things, row: int) -> str:
+        if queries.ids is not None:
+            return self.describe_item(queries.ids[row])
+        return f"query {row} ({_glimpse(queries.objects[row])})"
+
     def _gather(self, values: Any, role: str) -> Things:
         if isinstance(values, str | bytes | Mapping | set | frozenset) or not isinstance(values, Iterable):
             raise TypeError(
@@ -115,11 +120,7 @@ class Objects(Space[Things]):
         return distances
 
     def _complaint(self, value: Any, queries: Things, row: int, item: int) -> str:
-        query = (
-            f"query {row} ({_glimpse(queries.objects[row])})"
-            if queries.ids is None
-            else self.describe_item(queries.ids[row])
-        )
+        query = self.describe_query(queries, row)
         return (
             f"{self.name} returned {_glimpse(value)} for {query} and {self.describe_item(item)}. "
             "A distance must be one number, and not negative."

@@ -18,7 +18,6 @@ from uncurse.search.filters.pivots.table import Audition, PivotTable, Standing
 from uncurse.search.filters.units import Units
 from uncurse.spaces import laws
 from uncurse.spaces.base import Geometry, Space
-from uncurse.spaces.metric import NotAMetricError
 
 _LEVELS = 65535
 _LEAST_FOUND = 2
@@ -67,10 +66,6 @@ class ClassicTable(PivotTable):
             item = _find_violation(codes[pivot], codes[other], int(codes[pivot, self.pivots[other]]), slack)
             if item >= 0:
                 raise laws.broken_triangle(self.space, self.pivots[pivot], self.pivots[other], item)
-
-    def refusal(self, item: int, other: int) -> NotAMetricError:
-        gaps = np.abs(self._rows[item].astype(int) - self._rows[other])
-        return laws.broken_triangle(self.space, item, other, self.pivots[gaps.argmax()])
 
     def _encode(self, distances: Array) -> Array:
         return np.rint(np.minimum(distances, _LEVELS / self._scale) * self._scale).astype(np.uint16)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from uncurse._native import Array
-from uncurse._native.threads import Team, serial_blas
+from uncurse._native.threads import Team
 from uncurse.search.filters.pivots.survey import Findings, Survey
 from uncurse.search.filters.pivots.table import Audition, PivotTable
 from uncurse.search.job import measure_together
@@ -102,12 +102,12 @@ class Grower:
 
     def take(self, pivots: list[int], team: Team) -> None:
         self._team = team
-        with serial_blas:
+        with self.table.quiet_blas():
             self._add(pivots, len(pivots), len(pivots))
 
     def grow_to(self, count: int, team: Team) -> None:
         self._team = team
-        with serial_blas:
+        with self.table.quiet_blas():
             while len(self.table.pivots) < count:
                 if self._selection == "incremental" and len(self.table.pivots):
                     self.findings = self._survey.assess(self.table)
@@ -118,7 +118,7 @@ class Grower:
         """Add pivots while so many queries would repay them. Says whether more queries would want more."""
         self._team, items = team, len(self._space)
         most = max(min(_MOST_CHOSEN, items // 4), 1)
-        with serial_blas:
+        with self.table.quiet_blas():
             while len(self.table.pivots) < most:
                 if self.findings is not None and not self._is_promising(self.findings, queries, most):
                     return self._is_promising(self.findings, math.inf, most)

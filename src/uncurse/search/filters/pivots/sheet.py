@@ -29,7 +29,7 @@ def padded(items: int) -> int:
 
 
 def lines_at_once(items: int) -> int:
-    return min(max(_SHEET_ENTRIES // items, 1), 256)
+    return max(_SHEET_ENTRIES // items, 1)
 
 
 def blank_sheet(lines: int, items: int) -> Sheet:

@@ -25,7 +25,6 @@ from uncurse.search.filters.pivots.table import Audition, PivotTable, Standing
 from uncurse.search.filters.units import Units
 from uncurse.spaces import laws
 from uncurse.spaces.base import Geometry, Space
-from uncurse.spaces.metric import NotAMetricError
 
 # In typical distances. An item beyond the first has no usable position, so it is never discarded;
 # a pivot beyond the second would lend its large absolute errors to every bound.
@@ -139,10 +138,6 @@ class SimplexTable(PivotTable):
         points[is_wild] = 0
         points[is_wild, _MOVE] = 1e18
         return points
-
-    def refusal(self, item: int, other: int) -> NotAMetricError:
-        evidence = f"the rest prove items {item} and {other} further apart than they are"
-        return laws.not_hilbert(self.space, evidence, item, other, *self.pivots)
 
     def place(self, known: Array, newest: Array) -> Array:
         return self._locate(self._squared(known[:, : newest[0, -1] + 1])).astype(np.float32)

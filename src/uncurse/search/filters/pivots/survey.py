@@ -83,10 +83,7 @@ class Survey:
             lines += [line] * len(new)
         queries = self.ids[first:][lines]
         distances = self._measure(queries, np.array(ids, np.int32))
-        if table.space.opaque:
-            bounds = sheet.bounds[lines, ids] / np.float64(table.units.scale)
-            for pair in np.flatnonzero(bounds > distances * (1 + 2.0**-20))[:1]:
-                raise table.refusal(int(queries[pair]), ids[pair])
+        table.check_bounds(sheet.bounds[lines, ids], distances, table.space.items, queries, np.array(ids))
         for line, item, distance in zip(lines, ids, distances.tolist(), strict=True):
             self._known[first + line][item] = distance
         for query in range(first, first + len(cuts)):

@@ -1,16 +1,17 @@
 """What the two kinds of pivot table have in common."""
 
 from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from uncurse._native import Array
-from uncurse._native.threads import Team
+from uncurse._native.threads import Team, serial_blas
 from uncurse.search.filters.pivots.sheet import Sheet, blank_sheet
 from uncurse.search.filters.units import Units
+from uncurse.spaces import laws
 from uncurse.spaces.base import Geometry, Space
-from uncurse.spaces.metric import NotAMetricError
 
 
 class PivotTable(ABC):
@@ -75,9 +76,19 @@ class PivotTable(ABC):
         team.run(lambda part: self.tighten(sheet, lines[part], positions[part], reaches), parts)
         return sheet
 
-    @abstractmethod
-    def refusal(self, item: int, other: int) -> NotAMetricError:
-        """The error for two items whose bound has exceeded their distance."""
+    def check_bounds(self, bounds: Array, distances: Array, queries: Any, rows: Array, ids: Array) -> None:
+        """Refuse a user's function if it has given a distance below its proved bound."""
+        if (
+            self.space.opaque
+            and (is_broken := bounds > distances * (self.units.scale * (1 + 2.0**-20))).any()
+        ):
+            pair = int(is_broken.argmax())
+            bound = float(bounds[pair]) / self.units.scale
+            raise laws.broken_bound(self.space, queries, rows[pair], ids[pair], distances[pair], bound)
+
+    def quiet_blas(self) -> AbstractContextManager[None]:
+        """A Python function has the cores to itself, and may want BLAS to use them."""
+        return serial_blas if self.space.threaded else nullcontext()
 
     @abstractmethod
     def best_additions(self, audition: "Audition", count: int) -> list[int]:
