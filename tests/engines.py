@@ -13,10 +13,15 @@ from uncurse.search.filters.scan import CodedScan, Scan
 from uncurse.search.filters.side_by_side import SideBySideScan
 
 
-def _on_random_axes(space, *, with_height):
-    """A projection that no tuning would choose, on random axes, in many small cells."""
+def _on_axes(space, *, with_height):
+    """A projection that no tuning would choose, in many small cells.
+
+    Flat data lies within the principal axes, where heights are all rounding; random axes cut across it.
+    """
     rng = np.random.default_rng(0)
-    basis = np.linalg.qr(rng.standard_normal((space.width, max(space.width * 2 // 3, 1))))[0]
+    rows = tuning.draw(tuning.choose_frame(space), 200, Team(1), rng)[:, : space.width]
+    spanned = rows if with_height else rng.standard_normal((space.width, space.width))
+    basis = np.linalg.svd(spanned.astype(float))[2][: max(space.width * 2 // 3, 1)].T
     projection = Simplex.onto(tuning.choose_frame(space), basis, with_height=with_height, rng=rng)
     return build.in_cells(projection, max(len(space) // 12, 1), Team(2), rng)
 
@@ -25,8 +30,8 @@ _FORCED = {
     "direct": lambda space: Scan(),
     "side by side": SideBySideScan,
     "coded scan": lambda space: CodedScan(partial(build.plain_codes, space)),
-    "axes": lambda space: _on_random_axes(space, with_height=False),
-    "axes and height": lambda space: _on_random_axes(space, with_height=True),
+    "axes": lambda space: _on_axes(space, with_height=False),
+    "axes and height": lambda space: _on_axes(space, with_height=True),
 }
 _EUCLIDEAN = ["auto", "scan", "codes", "pivots", "simplex", *_FORCED]
 ENGINES = {

@@ -7,6 +7,7 @@ from engines import FILTERED, assert_same, make_index
 from hypothesis import given
 from hypothesis import strategies as st
 
+from uncurse.search.filters.codes import cells
 from uncurse.search.job import Job
 
 pytestmark = pytest.mark.filterwarnings("ignore::uncurse.DataWarning")
@@ -73,3 +74,16 @@ def test_every_bound_is_below_its_distance(engine, metric, workload):
         patch.setattr(Job, "refine", checking)
         assert (index.count(queries, np.inf) == len(items)).all()
     assert seen
+
+
+@given(seed=st.integers(0, 2**32), width=st.integers(1, 4), error=st.sampled_from([0, 1e-3, 0.1]))
+def test_no_member_of_a_cell_is_nearer_than_its_gap(seed, width, error):
+    rng = np.random.default_rng(seed)
+    true = np.pad(rng.random((330, width), np.float32), ((0, 0), (0, 16 - width)))
+    nudges = rng.standard_normal(true.shape) * (true > 0)
+    points = (true + 0.99 * error * nudges / np.linalg.norm(nudges, axis=1, keepdims=True)).astype(np.float32)
+    errors, empty = np.full(330, float(error)), cells.around(points[:12])
+    homes = cells.admit(empty, points[:300], errors[:300])
+    _, gaps = cells.locate(cells.united([empty]), points[300:], errors[300:])
+    assert (gaps[:, homes] <= oracle.distances(true[:300], true[300:])).all()
+    assert (gaps > 0).any()

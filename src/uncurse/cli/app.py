@@ -16,7 +16,7 @@ Data = Annotated[str, typer.Argument(metavar="DATA", help=f"The items: {_SOURCES
 Queries = Annotated[str, typer.Argument(metavar="QUERIES", help=f"The queries: {_SOURCES}.")]
 OptionalQueries = Annotated[
     str | None,
-    typer.Argument(metavar="[QUERIES]", help="The queries. Without them, each item's nearest other items."),
+    typer.Argument(metavar="QUERIES", help="The queries. Without them, each item's nearest other items."),
 ]
 Radius = Annotated[float, typer.Option("--radius", "-r", help="The largest distance that matches.")]
 Exclusive = Annotated[bool, typer.Option("--exclusive", help="Leave out what lies exactly at the radius.")]
