@@ -10,10 +10,12 @@ _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 
 
 def _polynomial(x: Value, coefficients: list[float]) -> Value:
-    total = x.code.constant(coefficients[-1], F64, x.lanes)
-    for coefficient in reversed(coefficients[:-1]):
-        total = total * x + coefficient
-    return total
+    """By Estrin's scheme, whose short chains of dependent steps keep the registers busy."""
+    terms = [x.code.constant(coefficient, F64, x.lanes) for coefficient in coefficients]
+    while len(terms) > 1:
+        pairs = zip(terms[::2], terms[1::2], strict=False)
+        terms, x = [low + high * x for low, high in pairs] + terms[len(terms) // 2 * 2 :], x * x
+    return terms[0]
 
 
 def power(x: Value, p: Value) -> Value:
