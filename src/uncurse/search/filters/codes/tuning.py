@@ -62,7 +62,7 @@ def principal_axes(sample: Array, rng: np.random.Generator) -> Array:
     centred = sample - sample.mean(axis=0)
     if sample.shape[1] <= min(_MAX_AXES, len(sample)):
         return np.linalg.eigh((centred.T @ centred).astype(np.float64))[1][:, ::-1]
-    # Too wide to decompose whole: find the leading subspace from a random sketch (Halko et al. 2011).
+    # Too wide to decompose whole: find the leading subspace from a random sketch.
     sketch = centred @ centred[: min(_MAX_AXES, len(sample))].T
     subspace = np.linalg.qr((centred.T @ sketch).astype(np.float64))[0]
     inside = centred @ subspace.astype(np.float32)

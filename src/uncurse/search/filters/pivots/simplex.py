@@ -1,4 +1,4 @@
-"""The n-simplex bound from distances alone (Connor, Vadicamo and Rabitti, arXiv:1707.08370).
+"""The n-simplex bound from distances alone (Connor, Vadicamo and Rabitti 2017).
 
 In a Euclidean space, an item's distances to the pivots fix its projection on their span and its height
 above it, and two such points are never further apart than their items.
