@@ -1,4 +1,4 @@
-"""Fast exact nearest-neighbour search. Start with `Index`.
+"""Fast exact nearest-neighbour search in any metric space. Start with `Index`.
 
 Public names load on first use, so importing the package loads neither Numba nor NumPy.
 """

@@ -93,25 +93,20 @@ class _Pivots(Recipe):
             grower.take(self._pivots, team)
         self.price = 2 * queries * self._scan if may_grow else math.inf
         details = f"{len(grower.table.pivots):,} pivots, built with {grower.evaluations:,} distances"
-        if grower.findings is not None:
-            details += f"; their bounds leave {grower.findings.survivors:,.0f} items for a 10-NN query"
-        return PivotFilter(
-            grower.table, survivors=grower.findings and grower.findings.survivors, details=details
-        )
+        survivors = None if grower.findings is None else grower.findings.survivors
+        if survivors is not None:
+            details += f"; their bounds leave {survivors:,.0f} items for a 10-NN query"
+        return PivotFilter(grower.table, survivors=survivors, details=details)
 
     def objection(self, job: Job | None) -> str | None:
         findings, pivots, items = self._grower.findings, len(self._grower.table.pivots), len(self._space)
-        if (
-            findings is None
-            or costs.pivot_query(self._space, pivots, findings.survivors) < _CURSED * self._scan
-        ):
+        if findings is None:
+            return None
+        if costs.pivot_query(self._space, pivots, findings.survivors) < _CURSED * self._scan:
             return None
         # Small radii, as in finding duplicates, are pruned even where neighbours are not.
-        if (
-            job is not None
-            and self._grower.table.geometry.true_metric(max(job.collector.thresholds.max(), 0))
-            < findings.typical_bound
-        ):
+        radius = math.inf if job is None else max(job.collector.thresholds.max(), 0)
+        if self._grower.table.geometry.true_metric(radius) < findings.typical_bound:
             return None
         return (
             f"the curse of dimensionality wins: {pivots} pivots left {findings.survivors:,.0f} of "

@@ -1,7 +1,6 @@
 """Grows a pivot table: which pivots, and how many. Only counts of distances decide, never the clock."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -20,7 +19,7 @@ _FEWEST_JUDGED = 8
 class Grower:
     def __init__(self, empty: PivotTable, selection: str, rng: np.random.Generator) -> None:
         self.table, self._selection, self._rng = empty, selection, rng
-        self._space: Any = empty.space
+        self._space = empty.space
         self._team = Team(1)
         self._survey = Survey(len(self._space), self._measure, rng)
         self._isolation = np.full(len(self._space), np.inf)  # distance to the nearest pivot; −1 for a pivot
@@ -34,10 +33,8 @@ class Grower:
         return self.table.geometry.true_metric(distances)
 
     def _column(self, pivot: int, share: float) -> Array:
-        column, others = (
-            np.zeros(len(self._space)),
-            np.delete(np.arange(len(self._space), dtype=np.int32), pivot),
-        )
+        column = np.zeros(len(self._space))
+        others = np.delete(np.arange(len(column), dtype=np.int32), pivot)
         column[others] = self._measure(np.full_like(others, pivot), others, share)
         return column
 
@@ -84,11 +81,8 @@ class Grower:
         candidates = np.concatenate(
             [candidates, rng.choice(np.setdiff1d(free, candidates), wanted // 3, replace=False)]
         )
-        pairs = rng.choice(
-            len(findings.items),
-            min(max(int(budget / wanted), 16), 4096),
-            p=findings.weights / findings.weights.sum(),
-        )
+        chances = findings.weights / findings.weights.sum()
+        pairs = rng.choice(len(chances), min(max(int(budget / wanted), 16), 4096), p=chances)
         others, places = np.unique([findings.queries[pairs], findings.items[pairs]], return_inverse=True)
         points = np.concatenate([candidates, others]).astype(np.int32)
         measured = points if self.table.accumulates else points[wanted:]
@@ -137,7 +131,6 @@ class Grower:
             return True
         if not findings.typical_bound > 0:
             return False
-        needed = (
-            held * min(findings.typical_radius / findings.typical_bound, 1e9) ** 2
-        )  # for the one to reach the other
+        # The pivots that a typical bound would need to reach a typical radius.
+        needed = held * min(findings.typical_radius / findings.typical_bound, 1e9) ** 2
         return self.table.accumulates and held < needed * 1.5 and needed < min(most, queries / 2)

@@ -32,9 +32,8 @@ class Findings(NamedTuple):
 class Survey:
     def __init__(self, items: int, measure: Measure, rng: np.random.Generator) -> None:
         self._measure, self._rng = measure, rng
-        self.ids = rng.choice(items, min(max(items // 64, 8), _MOST_QUERIES, items), replace=False).astype(
-            np.int32
-        )
+        count = min(max(items // 64, 8), _MOST_QUERIES, items)
+        self.ids = rng.choice(items, count, replace=False).astype(np.int32)
         self._rank = max(min(_RANK, items // 16), 1)
         self._known: list[dict[int, float]] = [{} for _ in self.ids]
         self._radii = np.full(len(self.ids), np.inf)  # upper bounds, which fall as tables improve
@@ -49,9 +48,8 @@ class Survey:
             old_radii = self._radii[lines].copy()
             self._probe(table, sheet, first)
             reaches = sheets.reaches(self._radii[lines], units)
-            at_old_radii += sheets.count_within(
-                sheet, sheets.reaches(np.where(old_radii < np.inf, old_radii, self._radii[lines]), units)
-            ).tolist()
+            old_radii = np.where(old_radii < np.inf, old_radii, self._radii[lines])
+            at_old_radii += sheets.count_within(sheet, sheets.reaches(old_radii, units)).tolist()
             for bounds, reach in zip(sheet.bounds, reaches, strict=True):
                 survivors = np.flatnonzero(bounds <= reach)
                 counts.append(len(survivors))
