@@ -114,3 +114,24 @@ def late():
 threading.Thread(target=late).start()
 """
     assert python("-c", program).stdout.strip() == str(sum(range(500)))
+
+
+def test_a_helper_that_runs_though_its_submission_failed_is_waited_for(monkeypatch):
+    """An executor queues the work before it finds that no thread can start; a freed one then takes it."""
+    began, done = threading.Event(), []
+
+    class ExhaustedPool:
+        def submit(self, work):
+            threading.Thread(target=work).start()
+            began.wait()
+            raise RuntimeError("can't start new thread")
+
+    def task(part):
+        if part == 0:
+            began.set()
+            threading.Event().wait(0.2)
+        done.append(part)
+
+    monkeypatch.setattr("uncurse._native.threads._pool", ExhaustedPool)
+    Team(2).run(task, range(2))
+    assert sorted(done) == [0, 1]

@@ -10,7 +10,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -131,15 +131,23 @@ class Team:
             except BaseException as failure:
                 self._failures.append(failure)
 
-        helpers = []
+        # Helpers sign in themselves: a `submit` that fails may have queued its work all the same.
+        finishes: list[threading.Event] = []
+
+        def assist() -> None:
+            finishes.append(finished := threading.Event())
+            work()
+            finished.set()
+
         try:
             with contextlib.suppress(RuntimeError):  # no thread can start, so this one does it all
                 for _ in range(min(self.size, len(waiting)) - 1):
-                    helpers.append(_pool().submit(work))
+                    _pool().submit(assist)
             work()
             # After Ctrl-C the others stop by themselves, and a user's function may take long to return.
-            if helpers and not any(isinstance(failure, KeyboardInterrupt) for failure in self._failures):
-                wait([started for started in helpers if not started.cancel()])
+            if finishes and not any(isinstance(failure, KeyboardInterrupt) for failure in self._failures):
+                for finished in finishes:
+                    finished.wait()
         except BaseException as interruption:
             self._failures.append(interruption)
         if self._failures:
