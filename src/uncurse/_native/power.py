@@ -2,9 +2,8 @@
 
 import math
 
-from uncurse._native.simd import F64, I64, Value, Variable
+from uncurse._native.simd import F64, I32, I64, Value, Variable
 
-_ROUNDER = 1.5 * 2.0**52  # adding it rounds to an integer, which the low bits then hold
 _BIAS, _MANTISSA_BITS = 1023, 52
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 
@@ -20,24 +19,21 @@ def _polynomial(x: Value, coefficients: list[float]) -> Value:
 
 def power(x: Value, p: Value) -> Value:
     """2^(p·log₂ x), for x ≥ 0 and p > 0. Results under 2⁻¹⁰²² become 0, and those over 2¹⁰²³ infinite."""
-    rounder = x.code.constant(_ROUNDER, F64).view(I64)
     exponent = (x.view(I64) - _SQRT_HALF_BITS) >> _MANTISSA_BITS
     mantissa = (x.view(I64) - (exponent << _MANTISSA_BITS)).view(F64)  # between √½ and √2
     ratio = (mantissa - 1) / (mantissa + 1)
     logarithm = ratio * _polynomial(ratio * ratio, [2 / math.log(2) / odd for odd in range(1, 21, 2)])
-    scaled = ((logarithm + ((exponent + rounder).view(F64) - _ROUNDER)) * p).max(-_BIAS).min(_BIAS + 1)
-    rounded = scaled + _ROUNDER
-    fraction = _polynomial(
-        scaled - (rounded - _ROUNDER), [math.log(2) ** n / math.factorial(n) for n in range(13)]
-    )
-    whole = ((rounded.view(I64) - rounder + _BIAS) << _MANTISSA_BITS).view(F64)
+    scaled = ((logarithm + exponent.to(I32).to(F64)) * p).max(-_BIAS).min(_BIAS + 1)
+    nearest, doublings = scaled.rounded()
+    fraction = _polynomial(scaled - nearest, [math.log(2) ** n / math.factorial(n) for n in range(13)])
+    whole = ((doublings + _BIAS) << _MANTISSA_BITS).view(F64)
     return (fraction * whole).where(x.compare(">", 0), 0)
 
 
 def half_integer_power(x: Value, p: Value) -> Value:
     """For p = ½, 1, 1½, …, by multiplying: exact on small integers."""
     code = x.code
-    halves = (p * 2 + _ROUNDER).view(I64) & 0xFFFF
+    halves = (p * 2).rounded()[1]
     product = Variable(code.constant(1, F64, x.lanes))
     with code.when((halves & 1).compare("!=", 0)):
         product.value = x.sqrt()

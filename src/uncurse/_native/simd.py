@@ -110,6 +110,13 @@ class Value:
         """self * factor + addend, fused where the CPU can: for bounds, never for distances."""
         return self._builtin("fmuladd", factor, addend)
 
+    def rounded(self) -> tuple[Value, Value]:
+        """The nearest whole number to each small float, as a float and as an integer of the same width."""
+        # Adding this leaves no room for a fraction, and the low bits then hold the integer.
+        shift, integer = (1.5 * 2.0**23, I32) if self.element == F32 else (1.5 * 2.0**52, I64)
+        shifted = self + shift
+        return shifted - shift, shifted.view(integer) - self._like(shift).view(integer)
+
     def mask(self) -> Value:
         """A comparison's lanes as the bits of an int64."""
         return self.view(ir.IntType(self.lanes)).to(I64, signed=False)
@@ -319,3 +326,12 @@ def lowest_bit(code: Code, mask: Value) -> Value:
 @emitted("int64")
 def count_bits(code: Code, mask: Value) -> Value:
     return mask.count_ones()
+
+
+def at_most(lanes: int) -> Callable[..., Any]:
+    """Makes `(values, start, limit)`: the mask of the `lanes` values from `start` on that don't exceed it."""
+
+    def mask(code: Code, values: Memory, start: Value, limit: Value) -> Value:
+        return values.load(start, lanes).compare("<=", limit).mask()
+
+    return emitted("int64")(mask)

@@ -6,7 +6,7 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.jit import helper, kernel
-from uncurse._native.simd import I64, Code, Memory, Value, Variable, emitted, lowest_bit
+from uncurse._native.simd import I64, Code, Memory, Value, Variable, at_most, emitted, lowest_bit
 
 _LANES = 32  # bounds read at once
 _HALVINGS = 32
@@ -27,6 +27,15 @@ def empty_shortlist(rows: Array, capacity: int) -> Shortlist:
     return Shortlist(rows, np.zeros(len(rows), np.int64), np.empty(shape, np.int32), np.empty(shape))
 
 
+@helper
+def enlist(shortlist: Shortlist, line: int, item: int, bound: float) -> int:
+    """Add a candidate to a line that has room, and return the line's length."""
+    count = shortlist.counts[line]
+    shortlist.ids[line, count], shortlist.bounds[line, count] = item, bound
+    shortlist.counts[line] = count + 1
+    return count + 1
+
+
 # Which items a query passes over, when the queries are the items.
 SKIP_NONE, SKIP_ITSELF, SKIP_UP_TO_ITSELF = range(3)
 
@@ -45,9 +54,7 @@ def _count_up_to(code: Code, bounds: Memory, length: Value, limit: Value) -> Val
     return counts.value.reduce()
 
 
-@emitted("int64")
-def _mask_up_to(code: Code, bounds: Memory, start: Value, limit: Value) -> Value:
-    return bounds.load(start, _LANES).compare("<=", limit).mask()
+_mask_up_to = at_most(_LANES)
 
 
 @helper

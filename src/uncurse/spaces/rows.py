@@ -71,6 +71,11 @@ def as_float64(rows: Rows, some: Array | slice) -> Array:
     return values * rows.factors[:, np.newaxis] if rows.factors.size else values
 
 
+def spaced_sample(rows: Rows, count: int) -> Array:
+    """The coordinates of `count` evenly spaced rows."""
+    return as_float64(rows, np.arange(count) * len(rows.bytes) // count)
+
+
 @helper
 def factor_of(rows: Rows, row: int) -> float:
     return rows.factors[row] if rows.factors.size else 1.0

@@ -22,6 +22,7 @@ from uncurse._native.simd import (
     Value,
     Variable,
     aligned,
+    at_most,
     emitted,
     lowest_bit,
 )
@@ -30,16 +31,16 @@ from uncurse.search.filters import costs
 from uncurse.search.filters.scan import stream
 from uncurse.search.filters.units import Units, to_bound, to_reach
 from uncurse.search.job import Job
-from uncurse.search.shortlist import SKIP_UP_TO_ITSELF, SPARE, Shortlist
+from uncurse.search.shortlist import SKIP_UP_TO_ITSELF, SPARE, Shortlist, enlist
 from uncurse.spaces.minkowski import ChebyshevVectors, ManhattanVectors
-from uncurse.spaces.rows import STORED_TYPES, Rows, as_float64, row_sum
+from uncurse.spaces.rows import STORED_TYPES, Rows, row_sum, spaced_sample
 
 _LANES = BYTE_DOT.lanes // 2  # items in a register, at eight coordinates each
 _BLOCK = _LANES * BYTE_DOT.registers
 _QUERIES = 4  # in a tile
 _QUERIES_AT_ONCE = 128
 _SAMPLE = 512
-_ROUNDER = 1.5 * 2.0**52
+_within = at_most(_BLOCK)
 
 
 class Codes(NamedTuple):
@@ -115,7 +116,7 @@ def _choose_box(items: Rows) -> tuple[Array, float]:
     if dtype.itemsize == 1:  # bytes are their own codes
         return np.full(width, float(np.iinfo(dtype).min)), 1.0
     count = min(size, _SAMPLE, max((1 << 19) // width, 32))
-    sample = np.sort(as_float64(items, np.arange(count) * size // count).T.copy(), axis=1)
+    sample = np.sort(spaced_sample(items, count).T.copy(), axis=1)
     low, high = sample[:, count // 100], sample[:, count - 1 - count // 100]  # outliers are left outside
     side = float(1.25 * (high - low).max() or (sample[:, -1] - sample[:, 0]).max() or 1)
     side = max(side, 1e-300)
@@ -126,9 +127,9 @@ def _choose_box(items: Rows) -> tuple[Array, float]:
 def _round_row(code: Code, rows: Any, row: Value, corner: Memory, scale: Value, out: Memory) -> Value:
     def write_and_miss(values: Value, column: Value) -> Value:
         exact = ((values - corner.load(column, values.lanes)) * scale).max(0).min(255)
-        shifted = exact + _ROUNDER
-        out.view(I8).store(column, shifted.view(I64).to(I8))
-        return (exact - (shifted - _ROUNDER)).abs()
+        nearest, level = exact.rounded()
+        out.view(I8).store(column, level.to(I8))
+        return (exact - nearest).abs()
 
     return row_sum(code, rows, row, corner.shape[0], write_and_miss)
 
@@ -185,11 +186,6 @@ def _compare(
     return hits
 
 
-@emitted("int64")
-def _within(code: Code, bounds: Memory, limit: Value) -> Value:
-    return bounds.load(0, _BLOCK).compare("<=", limit).mask()
-
-
 @kernel
 def _screen(
     queries: Codes,
@@ -214,15 +210,11 @@ def _screen(
             while lines:
                 place = lowest_bit(lines)
                 lines &= lines - 1
-                line, mask = first + place, _within(bounds[place], limits[first + place])
+                line, mask = first + place, _within(bounds[place], 0, limits[first + place])
                 while mask:
-                    lane, count = lowest_bit(mask), shortlist.counts[line]
+                    lane = lowest_bit(mask)
                     mask &= mask - 1
-                    shortlist.ids[line, count] = item + lane
-                    shortlist.bounds[line, count] = to_bound(
-                        bounds[place, lane] - queries.errors[line], units
-                    )
-                    shortlist.counts[line] = count + 1
-                    waiting, longest = waiting + 1, max(longest, count + 1)
+                    bound = to_bound(bounds[place, lane] - queries.errors[line], units)
+                    waiting, longest = waiting + 1, max(longest, enlist(shortlist, line, item + lane, bound))
         item += _BLOCK
     return item, waiting

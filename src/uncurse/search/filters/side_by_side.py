@@ -17,7 +17,7 @@ from uncurse.search.filters import costs
 from uncurse.search.filters.scan import count_every_pair, stream
 from uncurse.search.filters.units import Units, to_bound, to_reach
 from uncurse.search.job import Job
-from uncurse.search.shortlist import SPARE, Shortlist
+from uncurse.search.shortlist import SPARE, Shortlist, enlist
 from uncurse.spaces.coordinates import EuclideanSpace
 from uncurse.spaces.rows import Rows, as_float64, factor_of, widen
 
@@ -101,10 +101,9 @@ def _screen(
             while mask:
                 place, lane = lowest_bit(mask) // _LANES, lowest_bit(mask) % _LANES
                 mask &= mask - 1
-                count = shortlist.counts[first + lane]
-                shortlist.ids[first + lane, count] = item + place
-                shortlist.bounds[first + lane, count] = to_bound(math.sqrt(squares[place, lane]), units)
-                shortlist.counts[first + lane] = count + (place < present)
-                waiting, longest = waiting + 1, max(longest, count + 1)
+                if place < present:
+                    bound = to_bound(math.sqrt(squares[place, lane]), units)
+                    length = enlist(shortlist, first + lane, item + place, bound)
+                    waiting, longest = waiting + 1, max(longest, length)
         item += present
     return item, waiting

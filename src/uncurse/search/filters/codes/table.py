@@ -24,7 +24,6 @@ TERMS = 3
 
 _ITEM_OFFSET = BYTE_DOT.item_offset
 _LEAST_STEP = 2.0**-50
-_ROUNDER = 1.5 * 2.0**23  # adding it rounds a float32 to an integer, which its low bits then hold
 # Squared lengths are stored this much too small, which outweighs all rounding in the float32 comparison.
 _DEFLATION = 1 - 2.0**-19
 
@@ -71,9 +70,8 @@ def encode(
     squares, sums = (Variable(code.constant(0, I32, LANES)) for _ in range(2))
     for column in code.range(0, width, LANES):
         exact = (point.load(column, LANES) - anchor.load(column, LANES)) * inverse
-        shifted = exact + _ROUNDER
-        miss = exact - (shifted - _ROUNDER)
-        level = shifted.view(I32) - code.constant(_ROUNDER, F32).view(I32)
+        nearest, level = exact.rounded()
+        miss = exact - nearest
         misses.value = miss.fma(miss, misses.value)
         squares.value += level * level
         sums.value += level

@@ -11,7 +11,7 @@ from uncurse._native.threads import Team
 from uncurse.search.filters import costs
 from uncurse.search.filters.codes.projection import LEAST_ERROR, Projection, Simplex, padded, projection_error
 from uncurse.spaces.coordinates import EuclideanSpace
-from uncurse.spaces.rows import as_float64
+from uncurse.spaces.rows import spaced_sample
 
 _FRAME_SAMPLE = 127
 _SAMPLE_BYTES = 64 << 20
@@ -27,7 +27,7 @@ _ROTATED_CODE_ERROR = 0.006  # of a point's length
 def choose_frame(space: EuclideanSpace[Any]) -> Projection:
     """An origin amid the data and a scale that makes its spread 1, by medians, which outliers don't move."""
     count = min(len(space), _FRAME_SAMPLE)
-    sample = as_float64(space.coordinates(space.items), np.arange(count) * len(space) // count)
+    sample = spaced_sample(space.coordinates(space.items), count)
     origin = np.partition(sample, count // 2, axis=0)[count // 2].copy()
     lengths = np.sort(np.linalg.norm(sample - origin, axis=1))
     lengths = lengths[lengths > 0]
@@ -57,7 +57,7 @@ def tamed(points: Array) -> Array:
     return points
 
 
-def principal_axes(sample: Array, rng: np.random.Generator) -> Array:
+def principal_axes(sample: Array) -> Array:
     """Orthonormal float64 columns, by falling variance."""
     centred = sample - sample.mean(axis=0)
     if sample.shape[1] <= min(_MAX_AXES, len(sample)):
@@ -82,7 +82,7 @@ def choose_projection(
     rows = min(_TRIAL_ROWS + min(16 * space.width, _FITTED_ROWS), max(_SAMPLE_BYTES // (4 * space.width), 64))
     sample = tamed(draw(frame, rows, team, rng))[:, : space.width]
     held_out = min(_TRIAL_ROWS, len(sample) // 2)
-    axes = principal_axes(sample[held_out:], rng)
+    axes = principal_axes(sample[held_out:])
     team.check()
     trial = _Trial(space, sample[:held_out])
     best, choice = trial.cost_of_all_coordinates(), None

@@ -54,7 +54,7 @@ def most_promising(
 def _sample(sheet: Sheet, line: int, reach: np.float32, stride: int, ids: Array) -> int:
     count, wait = 0, 0
     for block in range(sheet.minima.shape[1]):
-        mask = mask_within(sheet.bounds[line], block, reach)
+        mask = mask_within(sheet.bounds[line], block * BLOCK, reach)
         while mask:
             if wait == 0:
                 ids[count], count, wait = block * BLOCK + lowest_bit(mask), count + 1, stride

@@ -7,9 +7,9 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.jit import kernel, kernel_around
-from uncurse._native.simd import Code, Memory, Value, count_bits, emitted, lowest_bit
+from uncurse._native.simd import Value, at_most, count_bits, lowest_bit
 from uncurse.search.filters.units import Units, to_bound, to_reach
-from uncurse.search.shortlist import Shortlist, empty_shortlist
+from uncurse.search.shortlist import Shortlist, empty_shortlist, enlist
 
 BLOCK = 32
 FURTHEST = float(np.finfo(np.float32).max)
@@ -90,9 +90,7 @@ def tightening(tighten_block: Callable[..., None]) -> Callable[..., None]:
     return kernel_around(tighten_block, tighten)
 
 
-@emitted("int64")
-def mask_within(code: Code, bounds: Memory, block: Value, cut: Value) -> Value:
-    return bounds.load(block * BLOCK, BLOCK).compare("<=", cut).mask()
+mask_within = at_most(BLOCK)
 
 
 @kernel
@@ -106,22 +104,19 @@ def _count(sheet: Sheet, cuts: Array, counts: Array) -> None:
     for line in range(cuts.size):
         count = 0
         for block in range(sheet.minima.shape[1] if cuts[line] >= 0 else 0):
-            count += count_bits(mask_within(sheet.bounds[line], block, cuts[line]))
+            count += count_bits(mask_within(sheet.bounds[line], block * BLOCK, cuts[line]))
         counts[line] = count
 
 
 @kernel
 def _gather(sheet: Sheet, cuts: Array, floors: Array, units: Units, shortlist: Shortlist) -> None:
     for line in range(cuts.size):
-        bounds, count = sheet.bounds[line], 0
+        bounds = sheet.bounds[line]
         for block in range(sheet.minima.shape[1]):
-            mask = mask_within(bounds, block, cuts[line]) if sheet.minima[line, block] <= cuts[line] else 0
+            is_near = sheet.minima[line, block] <= cuts[line]
+            mask = mask_within(bounds, block * BLOCK, cuts[line]) if is_near else 0
             while mask:
                 item = block * BLOCK + lowest_bit(mask)
                 mask &= mask - 1
-                shortlist.ids[line, count], shortlist.bounds[line, count] = (
-                    item,
-                    to_bound(bounds[item], units),
-                )
-                count += bounds[item] > floors[item]
-        shortlist.counts[line] = count
+                if bounds[item] > floors[item]:
+                    enlist(shortlist, line, item, to_bound(bounds[item], units))
