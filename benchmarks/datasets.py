@@ -31,13 +31,19 @@ def _held_out(rows: Matrix) -> tuple[Matrix, Matrix]:
     return rows[QUERIES:], rows[:QUERIES]
 
 
-def fashion() -> tuple[Matrix, Matrix]:
+def _idx(name: str, header: int) -> NDArray[np.uint8]:
     folder = need(Path("/usr/share/datasets/fashion-mnist"), "install Debian's dataset-fashion-mnist")
-    train, test = (
-        np.frombuffer(gzip.decompress((folder / name).read_bytes()), np.uint8, offset=16).reshape(-1, 784)
-        for name in ("train-images-idx3-ubyte.gz", "t10k-images-idx3-ubyte.gz")
-    )
-    return train.astype(np.float32), test[:QUERIES].astype(np.float32)
+    return np.frombuffer(gzip.decompress((folder / f"{name}-ubyte.gz").read_bytes()), np.uint8, offset=header)
+
+
+def fashion(queries: int = QUERIES) -> tuple[Matrix, Matrix]:
+    train, test = (_idx(f"{part}-images-idx3", 16).reshape(-1, 784) for part in ("train", "t10k"))
+    return train.astype(np.float32), test[:queries].astype(np.float32)
+
+
+def fashion_labels() -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    train, test = (_idx(f"{part}-labels-idx1", 8) for part in ("train", "t10k"))
+    return train, test
 
 
 def minilm() -> tuple[Matrix, Matrix]:

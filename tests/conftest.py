@@ -1,8 +1,10 @@
+import gzip
 import os
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -27,13 +29,29 @@ def public_data():
 
 
 @pytest.fixture(scope="session")
+def fashion():
+    """The 60,000 training images and their labels."""
+    folder = Path("/usr/share/datasets/fashion-mnist")
+    if not folder.is_dir():
+        pytest.skip("no Fashion-MNIST; install Debian's dataset-fashion-mnist")
+    images, labels = (
+        np.frombuffer(
+            gzip.decompress((folder / f"train-{name}-ubyte.gz").read_bytes()), np.uint8, offset=offset
+        )
+        for name, offset in (("images-idx3", 16), ("labels-idx1", 8))
+    )
+    return images.reshape(-1, 784), labels
+
+
+@pytest.fixture(scope="session")
 def python():
     """Run Python in a new process, which must succeed unless `check=False`."""
 
-    def run(*arguments, check=True, **environment):
+    def run(*arguments, check=True, cwd=None, **environment):
         done = subprocess.run(
             [sys.executable, *map(str, arguments)],
             env=os.environ | {name: str(value) for name, value in environment.items()},
+            cwd=cwd,
             capture_output=True,
             text=True,
             timeout=300,

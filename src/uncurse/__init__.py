@@ -7,6 +7,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from uncurse import datasets as datasets
+    from uncurse import theory as theory
+    from uncurse.measures.compression import Compression as Compression
+    from uncurse.measures.compression import compression as compression
+    from uncurse.measures.concentration import Concentration as Concentration
+    from uncurse.measures.concentration import concentration as concentration
+    from uncurse.measures.dimension.api import intrinsic_dimension as intrinsic_dimension
+    from uncurse.measures.dimension.api import local_dimension as local_dimension
+    from uncurse.measures.dimension.result import Dimension as Dimension
+    from uncurse.measures.forecast import Forecast as Forecast
+    from uncurse.measures.forecast import forecast as forecast
+    from uncurse.measures.hubs.api import Hubness as Hubness
+    from uncurse.measures.hubs.api import hubness as hubness
+    from uncurse.measures.hubs.reduction import reduce_hubness as reduce_hubness
+    from uncurse.measures.learning.api import learning_curve as learning_curve
+    from uncurse.measures.learning.curve import LearningCurve as LearningCurve
+    from uncurse.measures.subject import NotApplicableError as NotApplicableError
+    from uncurse.report.diagnosis import diagnose as diagnose
+    from uncurse.report.report import Report as Report
     from uncurse.search.index import Index as Index
     from uncurse.search.planner import Explanation as Explanation
     from uncurse.search.results import Matches as Matches
@@ -20,22 +39,33 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-_HOMES = {
-    "DataWarning": "spaces.base",
-    "Explanation": "search.planner",
-    "Index": "search.index",
-    "Matches": "search.results",
-    "Metric": "spaces.metric",
-    "Neighbors": "search.results",
-    "NotAMetricError": "spaces.metric",
-    "Pairs": "search.results",
-    "ResultTooLargeError": "search.results",
-    "UndeclaredMetricWarning": "spaces.metric",
+_NAMES = {
+    "measures.compression": ["Compression", "compression"],
+    "measures.concentration": ["Concentration", "concentration"],
+    "measures.dimension.api": ["intrinsic_dimension", "local_dimension"],
+    "measures.dimension.result": ["Dimension"],
+    "measures.forecast": ["Forecast", "forecast"],
+    "measures.hubs.api": ["Hubness", "hubness"],
+    "measures.hubs.reduction": ["reduce_hubness"],
+    "measures.learning.api": ["learning_curve"],
+    "measures.learning.curve": ["LearningCurve"],
+    "measures.subject": ["NotApplicableError"],
+    "report.diagnosis": ["diagnose"],
+    "report.report": ["Report"],
+    "search.index": ["Index"],
+    "search.planner": ["Explanation"],
+    "search.results": ["Matches", "Neighbors", "Pairs", "ResultTooLargeError"],
+    "spaces.base": ["DataWarning"],
+    "spaces.metric": ["Metric", "NotAMetricError", "UndeclaredMetricWarning"],
 }
-__all__ = list(_HOMES)
+_HOMES = {name: home for home, names in _NAMES.items() for name in names}
+_SUBPACKAGES = ("datasets", "theory")
+__all__ = [*_HOMES, *_SUBPACKAGES]
 
 
 def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return import_module(f"uncurse.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'uncurse' has no attribute {name!r}")
     globals()[name] = getattr(import_module(f"uncurse.{_HOMES[name]}"), name)

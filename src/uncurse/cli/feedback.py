@@ -1,4 +1,4 @@
-"""All that a command says on standard error: notices, warnings and errors."""
+"""What a command says: results in words, and notices, warnings and errors on standard error."""
 
 import contextlib
 import logging
@@ -13,6 +13,20 @@ BAD_INPUT = 1
 
 def say(message: str) -> None:
     print(message, file=sys.stderr)
+
+
+def show(text: str) -> None:
+    """A result. A character that the terminal's encoding lacks is escaped."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+
+
+def spinner(activity: str, *, quiet: bool) -> contextlib.AbstractContextManager[object]:
+    if quiet or not sys.stderr.isatty():
+        return contextlib.nullcontext()
+    from rich.console import Console
+
+    return Console(stderr=True).status(activity)
 
 
 class _CompileNotice(logging.Handler):

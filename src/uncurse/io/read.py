@@ -6,17 +6,15 @@ from tokenize import TokenError
 
 import numpy as np
 
+from uncurse import datasets
 from uncurse._native import Array
 
 _EXAMPLE = "example:"
 
 
-def read(source: str) -> Array:
+def read(source: str) -> Array | datasets.Dataset:
     if source.startswith(_EXAMPLE):
-        name = source.removeprefix(_EXAMPLE)
-        if name not in _EXAMPLES:
-            raise ValueError(f"There is no example {name!r}. Choose from: {', '.join(_EXAMPLES)}.")
-        return _EXAMPLES[name]()
+        return datasets.load(source.removeprefix(_EXAMPLE))
     path = Path(source)
     size = path.stat().st_size
     reader = _READERS.get(path.suffix.lower())
@@ -25,12 +23,6 @@ def read(source: str) -> Array:
     if not size:
         raise ValueError(f"Cannot read {path}: the file is empty.")
     return reader(path)
-
-
-def _digits() -> Array:
-    from sklearn.datasets import load_digits
-
-    return load_digits().data
 
 
 def _npy(path: Path) -> Array:
@@ -57,5 +49,4 @@ def _fvecs(path: Path) -> Array:
     return words[:, 1:].view("<f4")
 
 
-_EXAMPLES: dict[str, Callable[[], Array]] = {"digits": _digits}
 _READERS: dict[str, Callable[[Path], Array]] = {".npy": _npy, ".fvecs": _fvecs}

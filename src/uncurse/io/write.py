@@ -1,9 +1,7 @@
 """Writes results as CSV."""
 
 import contextlib
-import shutil
 import sys
-import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
@@ -11,6 +9,7 @@ from typing import TextIO
 import numpy as np
 
 from uncurse._native import Array
+from uncurse.io.atomic import replacing
 from uncurse.search.results import Matches, Neighbors, Pairs
 
 _ROWS_AT_ONCE = 1 << 16
@@ -26,26 +25,8 @@ def open_output(path: Path | None) -> Iterator[TextIO]:
         return
     if path.suffix.lower() not in _SUFFIXES:
         raise ValueError(f"Cannot write {path}: results are written as CSV, so name the file .csv.")
-    if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
-        with path.open("w") as stream:
-            yield stream
-        return
-    target = path.resolve()
-    if not target.parent.is_dir():
-        raise ValueError(f"Cannot write {path}: there is no folder {path.parent}.")
-    partial = target.with_name(f".{uuid.uuid4().hex[:8]}.partial")
-    try:
-        with partial.open("x", newline="") as stream:
-            if target.exists():
-                shutil.copymode(target, partial)
-            yield stream
-        partial.replace(target)
-    except OSError as error:
-        if error.filename in (None, str(partial)):
-            error.filename = str(path)
-        raise
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path) as stream:
+        yield stream
 
 
 def write_csv(result: Neighbors | Matches | Pairs, stream: TextIO) -> None:

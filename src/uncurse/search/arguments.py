@@ -1,5 +1,6 @@
 """Checks on the arguments of a search."""
 
+from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
@@ -68,3 +69,23 @@ def pivots(value: Any, items: int, most: int) -> int | list[int]:
     if (count := chosen if isinstance(chosen, int) else len(chosen)) > most:
         raise ValueError(f"An index takes at most {most:,} pivots, not {count:,}.")
     return chosen
+
+
+def one_each(values: Any, name: str, items: int) -> Array:
+    """A copy of a column that has a value for each item."""
+    is_array = hasattr(values, "__array__") or isinstance(values, str) or not isinstance(values, Iterable)
+    column = np.array(values) if is_array else np.fromiter(values, object)
+    if column.ndim == 2 and column.shape[1] == 1:
+        column = column[:, 0]
+    if column.shape != (items,):
+        found = f"{len(column):,}" if column.ndim == 1 else f"shape {column.shape}"
+        raise ValueError(f"{name} must have one value for each of {items:,} items, not {found}.")
+    return column
+
+
+def labels(given: Any, data: Any, items: int) -> Array | None:
+    if given is None:
+        given = getattr(data, "index", None)
+        if not hasattr(given, "to_numpy") or np.array_equal(given, np.arange(items)):
+            return None
+    return one_each(given, "labels", items)

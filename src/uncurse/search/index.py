@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import copy
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
@@ -46,6 +47,7 @@ class Index:
             none. "codes", "pivots" and "simplex" build that filter now.
         workers: Threads for each call; -1 means every core that this process may use.
         metric_params: Keyword arguments of the metric, such as {"p": 3} for "minkowski".
+        labels: A name for each item, for reports to show. By default a pandas frame's own index.
         pivots: How many pivots, or their ids. By default, as many as measurably pay.
         pivot_selection: "incremental", "farthest" (farthest-first) or "random".
         processes: Processes that call a Python metric; -1 means one for every core.
@@ -64,6 +66,7 @@ class Index:
         workers: int = -1,
         *,
         metric_params: Mapping[str, Any] | None = None,
+        labels: Any = None,
         pivots: int | Sequence[int] | Array | None = None,
         pivot_selection: str = "incremental",
         processes: int = 1,
@@ -77,6 +80,7 @@ class Index:
         self._space = space = make_space(data, metric, metric_params or {}, Team(threads), processes)
         if len(space) > MAX_ITEMS:
             raise ValueError(f"The data has {len(space):,} items, and an index holds {MAX_ITEMS:,}.")
+        self.labels = arguments.labels(labels, data, len(space))
         self._threads = threads if space.threaded else 1
         # Not a method: the planner keeps it, and a cycle would delay freeing the data.
         self._new_team = partial(_new_team, self._threads, progress, space.opaque)
@@ -166,6 +170,14 @@ class Index:
         thresholds = self._pair_thresholds(radius, inclusive)
         chunks = self._chunks(everything, thresholds, arguments.whole_number(size, "size"))
         return (self._later_pairs(*chunk) for chunk in chunks)
+
+    def _subset(self, ids: Array) -> Self:
+        """An index of these items alone, which chooses its own method."""
+        part = copy.copy(self)
+        part._space, part.labels = self._space.subset(ids), None
+        recipe = choose_recipe(part._space, "auto", None, "incremental", np.random.default_rng(0))
+        part._planner = Planner(part._space, recipe, None, self._new_team)
+        return part
 
     def _admit(self, queries: Any) -> Any:
         return self._space.admit(queries, Team(self._threads))

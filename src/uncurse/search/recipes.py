@@ -33,7 +33,6 @@ METHODS = ("auto", "scan", "codes", "pivots", "simplex")
 
 _MOST_SIDE_BY_SIDE = 256  # queries
 _FIRST_PIVOTS_COST = 14  # in scans: the first few pivots, and choosing them
-_CURSED = 0.9  # of a scan's cost
 
 
 def cheapest_scan(space: Space[Any], job: Job) -> tuple[float, Filter]:
@@ -102,7 +101,7 @@ class _Pivots(Recipe):
         findings, pivots, items = self._grower.findings, len(self._grower.table.pivots), len(self._space)
         if findings is None:
             return None
-        if costs.pivot_query(self._space, pivots, findings.survivors) < _CURSED * self._scan:
+        if costs.pivot_query(self._space, items, pivots, findings.survivors) < costs.CURSED:
             return None
         # Small radii, as in finding duplicates, are pruned even where neighbours are not.
         radius = math.inf if job is None else max(job.collector.thresholds.max(), 0)
@@ -137,6 +136,10 @@ def choose_recipe(
             )
         if space.geometry is None:
             return None
+    return _Pivots(empty_table(space, method), pivots, selection, rng)
+
+
+def empty_table(space: Space[Any], method: str) -> PivotTable:
     if space.geometry is None:
         raise ValueError(
             f"Pivots need a true metric, and this is not known to be one: {space.description}. "
@@ -145,4 +148,4 @@ def choose_recipe(
     if method == "simplex" and not space.geometry.hilbert:
         raise ValueError('method="simplex" needs euclidean, cosine, or a Metric with hilbert=True.')
     kind = SimplexTable if space.geometry.hilbert and method != "pivots" else ClassicTable
-    return _Pivots(kind(space, space.geometry), pivots, selection, rng)
+    return kind(space, space.geometry)

@@ -15,9 +15,13 @@ def column_names(values: Any) -> list[Any] | None:
     return None if columns is None else list(columns)
 
 
-def is_read_only_map(values: Any) -> bool:
-    """Nobody can change these values through Python, so they need no protective copy."""
-    return isinstance(values, np.memmap) and values.mode == "r"
+class Borrowed(np.ndarray[Any, Any]):
+    """A view of a caller's array, for an index that does not outlive the call."""
+
+
+def needs_copy(values: Any) -> bool:
+    """Whether someone could change these values while an index relies on them."""
+    return not (isinstance(values, Borrowed) or (isinstance(values, np.memmap) and values.mode == "r"))
 
 
 def as_numbers(values: Any, role: str) -> Array:

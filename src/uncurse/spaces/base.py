@@ -1,11 +1,12 @@
 """What search may ask of a space."""
 
+import copy
 import inspect
 import warnings
 from abc import ABC, abstractmethod
 from pathlib import Path
 from types import FrameType
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -45,6 +46,10 @@ class Geometry(NamedTuple):
     def true_metric(self, distances: Any) -> Any:
         return np.sqrt(2 * distances) if self.squared else distances
 
+    def reported(self, lengths: Any) -> Any:
+        """The inverse of `true_metric`."""
+        return lengths**2 / 2 if self.squared else lengths
+
 
 class Space(ABC, Generic[Batch]):
     """Items under one metric. Items and queries are both held as a `Batch`, of the space's own making."""
@@ -61,6 +66,20 @@ class Space(ABC, Generic[Batch]):
 
     def __len__(self) -> int:
         return self.size(self.items)
+
+    def subset(self, ids: Array) -> Self:
+        """The space of these items alone, numbered in this order."""
+        part = copy.copy(self)
+        part.items, part.nbytes = self.take(self.items, ids), self.nbytes * len(ids) // max(len(self), 1)
+        return part
+
+    def as_queries_of(self, ids: Array, rows: Array) -> Batch:
+        """The items `rows`, as queries of `subset(ids)`."""
+        return self.take(self.items, rows)
+
+    def texts(self) -> Array | None:
+        """The items, if they are text, and so their own names."""
+        return None
 
     def describe_item(self, item: int) -> str:
         return f"item {item}"

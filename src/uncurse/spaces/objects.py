@@ -74,13 +74,15 @@ class Objects(Space[Things]):
             raise ValueError(self._complaint(float(distances[pair]), queries, rows[pair], ids[pair]))
         return distances
 
+    def texts(self) -> Array | None:
+        return self.items.objects if all(isinstance(item, str) for item in self.items.objects) else None
+
     def describe_item(self, item: int) -> str:
-        return f"item {item} ({_glimpse(self.items.objects[item])})"
+        return self.describe_query(self.items, item)
 
     def describe_query(self, queries: Things, row: int) -> str:
-        if queries.ids is not None:
-            return self.describe_item(queries.ids[row])
-        return f"query {row} ({_glimpse(queries.objects[row])})"
+        name = f"query {row}" if queries.ids is None else f"item {queries.ids[row]}"
+        return f"{name} ({_glimpse(queries.objects[row])})"
 
     def _gather(self, values: Any, role: str) -> Things:
         if isinstance(values, str | bytes | Mapping | set | frozenset) or not isinstance(values, Iterable):

@@ -1,6 +1,7 @@
 """A matrix of distances. It promises nothing, not even symmetry: row i is item i as a query."""
 
-from typing import Any
+import copy
+from typing import Any, Self
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class Precomputed(Space[Array]):
                 "Expand a condensed one with scipy.spatial.distance.squareform."
             )
         self._columns = arrays.column_names(data)
-        self.items = _checked(matrix, "data", team, copy=not arrays.is_read_only_map(data))
+        self.items = _checked(matrix, "data", team, private=arrays.needs_copy(data))
         self.nbytes = self.items.nbytes
         self.description = f"{len(matrix):,} items, precomputed"
 
@@ -32,21 +33,30 @@ class Precomputed(Space[Array]):
     def admit(self, queries: Any, team: Team) -> Array:
         """Each query is a row of its distances to the items."""
         rows = arrays.as_queries(queries, (len(self),), self._columns)
-        return _checked(rows, "queries", team, copy=False)
+        return _checked(rows, "queries", team, private=False)
 
     def take(self, batch: Array, rows: Array | slice) -> Array:
         return batch[rows]
+
+    def subset(self, ids: Array) -> Self:
+        part = copy.copy(self)
+        part.items = self.as_queries_of(ids, ids)
+        part.nbytes = part.items.nbytes
+        return part
+
+    def as_queries_of(self, ids: Array, rows: Array) -> Array:
+        return self.items[np.ix_(rows, ids)]
 
     def measure(self, queries: Array, rows: Array, ids: Array) -> Array:
         return queries[rows, ids].astype(np.float64, copy=False)
 
 
-def _checked(matrix: Array, role: str, team: Team, *, copy: bool) -> Array:
-    kept = np.empty(matrix.shape, matrix.dtype) if copy else matrix.view()
+def _checked(matrix: Array, role: str, team: Team, *, private: bool) -> Array:
+    kept = np.empty(matrix.shape, matrix.dtype) if private else matrix.view()
     is_valid = np.empty(len(matrix), bool)
 
     def check(part: slice) -> None:
-        if copy:
+        if private:
             kept[part] = matrix[part]
         is_valid[part] = kept[part].min(axis=1, initial=0) >= 0
 

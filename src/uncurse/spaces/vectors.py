@@ -20,16 +20,16 @@ LONGEST, SHORTEST = 1e150, 1e-140
 class Vectors(Space[Rows]):
     metric: str
     kernel: Callable[..., None]  # made by `pairwise`
-    parameter = 0.0  # handed to the kernel
+    power = 2.0  # the p of the Lp distance between its coordinates; handed to the kernel
     coordinate_cost = 1 / 17
 
     def __init__(self, data: Any, team: Team) -> None:
         array = arrays.as_numbers(data, "data")
-        self._item_shape, self._columns = array.shape[1:], arrays.column_names(data)
-        self.width = math.prod(self._item_shape)
+        self.item_shape, self.columns = array.shape[1:], arrays.column_names(data)
+        self.width = math.prod(self.item_shape)
         if self.width == 0:
             raise ValueError(f"The data has shape {array.shape}, so its rows hold no values to compare.")
-        self.items = self._admit(array, "data", team, copy=not arrays.is_read_only_map(data))
+        self.items = self._admit(array, "data", team, copy=arrays.needs_copy(data))
         self.nbytes = self.items.nbytes
         self.description = f"{len(array):,} vectors of {self.width:,} {array.dtype.name}, {self.metric}"
         self.cost = 3.5 + self.width * self.coordinate_cost
@@ -38,7 +38,7 @@ class Vectors(Space[Rows]):
         return len(batch.bytes)
 
     def admit(self, queries: Any, team: Team) -> Rows:
-        array = arrays.as_queries(queries, self._item_shape, self._columns)
+        array = arrays.as_queries(queries, self.item_shape, self.columns)
         return self._admit(array, "queries", team, copy=False)
 
     def take(self, batch: Rows, rows: Array | slice) -> Rows:
@@ -46,7 +46,7 @@ class Vectors(Space[Rows]):
 
     def measure(self, queries: Rows, rows: Array, ids: Array) -> Array:
         distances = np.empty(len(ids))
-        self.kernel(queries, rows, self.items, ids, self.parameter, np.empty(self.width), distances)
+        self.kernel(queries, rows, self.items, ids, self.power, np.empty(self.width), distances)
         return distances
 
     def _finish(self, rows: Rows, squares: Array, array: Array, role: str) -> Rows:

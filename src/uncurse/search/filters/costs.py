@@ -10,6 +10,7 @@ from uncurse.spaces.base import Space
 from uncurse.spaces.coordinates import EuclideanSpace
 from uncurse.spaces.vectors import Vectors
 
+CURSED = 0.9  # of a scan's cost: a filter that takes more is not worth using
 QUERY = 1000  # collecting one query's answer, which no filter saves
 
 
@@ -60,6 +61,6 @@ def grid_scan(space: Vectors, queries: float) -> float:
     return grid_encoding(space) + queries * (2 * QUERY + sweep(len(space), space.width + 40))
 
 
-def pivot_query(space: Space[Any], pivots: int, survivors: float) -> float:
-    """The pivots, a pass over the table, and the items that it leaves."""
-    return (pivots + survivors) * (space.cost + 15) + len(space) * (1 + pivots / 30)
+def pivot_query(space: Space[Any], items: int, pivots: Any, survivors: Any) -> Any:
+    """The pivots, a pass over the table, and the items that it leaves: as a share of a direct scan."""
+    return ((pivots + survivors) * (space.cost + 15) + items * (1 + pivots / 30)) / (items * space.cost)

@@ -78,6 +78,9 @@ class ClassicTable(PivotTable):
     def positions_of(self, ids: Array) -> Array:
         return _positions(np.arange(len(self.pivots)), self._rows[ids])
 
+    def truncated(self, positions: Array, pivots: int) -> Array:
+        return np.ascontiguousarray(positions[:, :, :pivots])
+
     def tighten(self, sheet: Sheet, lines: Array, positions: Array, reaches: Array) -> None:
         _tighten((self._codes, np.float32(self._slack)), positions, lines, reaches, sheet)
 

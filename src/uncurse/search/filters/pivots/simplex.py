@@ -145,6 +145,9 @@ class SimplexTable(PivotTable):
     def positions_of(self, ids: Array) -> Array:
         return np.ascontiguousarray(self._points[:, ids].T)
 
+    def truncated(self, positions: Array, pivots: int) -> Array:
+        return np.ascontiguousarray(positions[:, : _AXES + pivots - 1])
+
     def tighten(self, sheet: Sheet, lines: Array, positions: Array, reaches: Array) -> None:
         _tighten(self._points, positions, lines, reaches, sheet)
 

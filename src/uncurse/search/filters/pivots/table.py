@@ -52,6 +52,10 @@ class PivotTable(ABC):
         """The positions of items. Between two of these, the bound is the same either way, to the bit."""
 
     @abstractmethod
+    def truncated(self, positions: Array, pivots: int) -> Array:
+        """Items' positions as the first few pivots alone give them."""
+
+    @abstractmethod
     def tighten(self, sheet: Sheet, lines: Array, positions: Array, reaches: Array) -> None:
         """Raise the bounds on some lines, in the blocks that are still within reach."""
 

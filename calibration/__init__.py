@@ -1,0 +1,1 @@
+"""Regenerates the calibration of the default dimension estimate: `python -m calibration --help`."""

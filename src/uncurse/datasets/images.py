@@ -1,0 +1,40 @@
+"""Images: the spots, whose dimension is known, and handwritten digits, whose dimension is not."""
+
+import numpy as np
+
+from uncurse.datasets.dataset import Dataset, Seed, start
+
+_SIDE, _SIGMA, _MOST_SPOTS = 32, 1.5, 8
+
+
+def spots(n: int = 2000, dimension: int = 4, *, noise: float = 0.0, rng: Seed = 0) -> Dataset:
+    """32×32 images of 1 to 8 Gaussian spots, each of which slides along a track of its own.
+
+    The parameters u are uniform on the unit cube. Spot i has peak 1 and σ = 1.5, and lies at
+    x = 16·(i mod 2) + 4.5 + 6·uᵢ, y = 8·⌊i/2⌋ + 3.5. The target Σ cos(π·uᵢ)/√d has variance ½.
+    `noise` is the standard deviation added to every pixel.
+    """
+    generator = start(n, dimension, rng)
+    if dimension > _MOST_SPOTS:
+        raise ValueError(f"An image has room for {_MOST_SPOTS} spots, not {dimension}.")
+    if not noise >= 0:
+        raise ValueError(f"noise must be a number, and not negative, not {noise!r}.")
+    parameters = generator.random((n, dimension))
+    rows, columns = np.divmod(np.arange(dimension), 2)
+    across, down = (
+        np.exp(-((np.arange(_SIDE) - centers[..., np.newaxis]) ** 2) / (2 * _SIGMA**2))
+        for centers in (16 * columns + 4.5 + 6 * parameters, 8 * rows + 3.5)
+    )
+    pixels = (down.T @ across).reshape(n, -1)
+    if noise:
+        pixels += generator.normal(0, noise, pixels.shape)
+    target = np.cos(np.pi * parameters).sum(axis=1) / np.sqrt(dimension)
+    return Dataset("spots", pixels, dimension, parameters, target, (_SIDE, _SIDE))
+
+
+def digits() -> Dataset:
+    """The 1,797 8×8 digits that scikit-learn ships (Alpaydin and Kaynak, UCI), with their labels."""
+    from sklearn.datasets import load_digits
+
+    pixels, labels = load_digits(return_X_y=True)
+    return Dataset("digits", pixels, None, target=labels, image_shape=(8, 8))

@@ -1,0 +1,168 @@
+"""How few coordinates keep the distances, or the neighbours."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from uncurse import theory
+from uncurse._native import Array
+from uncurse.measures import plots
+from uncurse.measures.components import principal_components
+from uncurse.measures.results import Result, percent
+from uncurse.measures.subject import MetricChoice, NotApplicableError, Seed, Subject
+from uncurse.search import arguments
+from uncurse.spaces.coordinates import EuclideanSpace
+
+_QUERIES, _ITEMS, _PAIRS = 256, 10_000, 50_000
+_WIDEST = 1024
+_MOST_FITTED = 5000  # rows; fewer, where they are very wide
+_KEPT = 0.99  # of the pairs lie within the distortion
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Projection(Result):
+    """One way to shorten the rows. A width is None if none that was tried is enough."""
+
+    width_for_distortion: int | None
+    width_for_recall: int | None
+    widths: Array
+    distortions: Array  # the relative error that 99% of the distances stay within
+    recalls: Array  # the share of the k nearest that still are
+
+    def __str__(self) -> str:
+        distances, neighbors = map(self.describe, (self.width_for_distortion, self.width_for_recall))
+        return f"{distances} for the distances, {neighbors} for the neighbours"
+
+    def describe(self, width: int | None) -> str:
+        return f"over {self.widths[-1]:,}" if width is None else f"{width:,}"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Compression(Result):
+    width: int
+    distortion: float
+    recall: float
+    k: int
+    jl_width: int  # Johnson–Lindenstrauss, for all distances within the distortion, with c = 1
+    jl_width_squared: int  # and for all squared distances within it
+    pca: Projection
+    random: Projection  # Gaussian
+    n_sampled: int  # the items that neighbours were found among
+
+    def __str__(self) -> str:
+        return (
+            f"Coordinates, of {self.width:,}, that keep 99% of distances within {percent(self.distortion)}, "
+            f"or {percent(self.recall)} of the {self.k} nearest neighbours:\n"
+            f"PCA: {self.pca}\nRandom projection: {self.random}\n"
+            f"Johnson–Lindenstrauss: {self.jl_width:,} for all distances, "
+            f"{self.jl_width_squared:,} for their squares"
+        )
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw recall against width on these Matplotlib axes, or on new ones, and return them."""
+        ax = plots.axes(ax, "coordinates kept", f"% of the {self.k} nearest kept", log="x")
+        for projection, color, label in ((self.pca, plots.DATA, "PCA"), (self.random, plots.MODEL, "random")):
+            ax.plot(projection.widths, 100 * projection.recalls, color=color, label=label)
+        ax.axhline(100 * self.recall, color=plots.BASELINE, linestyle=":")
+        ax.set_ylim(0, 102)
+        ax.legend(frameon=False, loc="lower right")
+        return ax
+
+
+def compression(
+    data: Any,
+    metric: MetricChoice = None,
+    *,
+    distortion: float = 0.1,
+    recall: float = 0.9,
+    k: int = 10,
+    metric_params: Mapping[str, Any] | None = None,
+    workers: int = -1,
+    rng: Seed = 0,
+) -> Compression:
+    """The widths at which PCA and a random projection keep this data's geometry, beside the theory's.
+
+    It is measured on up to 10,000 items and 1,024 coordinates, under the Euclidean or cosine metric.
+
+    Args:
+        data: Whatever `Index` takes, with its `metric` and `workers`; or an `Index`.
+        distortion: The relative error that 99% of the distances are to stay within.
+        recall: The share of each item's `k` nearest that are to stay so.
+    """
+    k = arguments.whole_number(k, "k")
+    for name, value in (("distortion", distortion), ("recall", recall)):
+        if not 0 < value < 1:
+            raise ValueError(f"{name} must be above 0 and below 1, not {value!r}.")
+    subject, generator = Subject.of(data, metric, metric_params, workers), np.random.default_rng(rng)
+    width = subject.vectors("Compression").width
+    if not isinstance(subject.space, EuclideanSpace):
+        raise NotApplicableError("Compression is measured under the euclidean and cosine metrics alone.")
+    subject.require(3 * k + 2, "Compression")
+
+    # Axes are fitted on other items than they are judged on, where there are enough.
+    order = generator.permutation(len(subject))
+    judged, fitted = order[:_ITEMS], order[::-1][: _MOST_FITTED if width <= 2 * _WIDEST else 2 * _WIDEST]
+    components = principal_components(subject, np.sort(fitted))
+    truth = subject.distances(judged[:_QUERIES, np.newaxis], judged)
+    if not truth.any():
+        raise NotApplicableError("Compression needs items that differ, and these are all equal.")
+    trial = _Trial(truth, k, generator)
+    widest = min(width, _WIDEST)
+    gaussian = components._replace(axes=generator.standard_normal((width, widest)))
+    return Compression(
+        width=width,
+        distortion=distortion,
+        recall=recall,
+        k=k,
+        jl_width=int(theory.jl_width(len(subject), distortion)),
+        jl_width_squared=int(theory.jl_width_squared(len(subject), distortion)),
+        pca=trial.judge(components.project(subject, judged, widest), distortion, recall, averaged=False),
+        random=trial.judge(gaussian.project(subject, judged, widest), distortion, recall, averaged=True),
+        n_sampled=len(judged),
+    )
+
+
+class _Trial:
+    """The true distances from the first few items to all of them, for projections to be held against."""
+
+    def __init__(self, truth: Array, k: int, rng: np.random.Generator) -> None:
+        self._unit, self._k = truth.max(), k
+        self._own = np.diag_indices(len(truth))
+        self._pairs = rng.choice(np.flatnonzero(truth > 1e-6 * np.median(truth)), _PAIRS)
+        self._distances = truth.ravel()[self._pairs] / self._unit
+        truth[self._own] = np.inf
+        self._is_neighbor = truth <= np.partition(truth, k - 1)[:, [k - 1]] * (1 + 1e-9)
+
+    def judge(self, points: Array, distortion: float, recall: float, *, averaged: bool) -> Projection:
+        points = points / self._unit
+        widths = np.unique(
+            np.geomspace(1, points.shape[1], 8 * points.shape[1].bit_length()).round().astype(int)
+        )
+        squares, distortions, recalls = np.zeros(self._is_neighbor.shape), [], []
+        squares[self._own] = np.inf
+        for start, stop in zip([0, *widths], widths, strict=False):
+            added = points[:, start:stop]
+            lengths, ones = np.square(added).sum(axis=1, keepdims=True), np.ones((len(added), 1))
+            squares += (
+                np.hstack([-2 * added, lengths, ones])[: len(squares)] @ np.hstack([added, ones, lengths]).T
+            )
+            distances = np.sqrt(np.maximum(squares.ravel()[self._pairs], 0) / (stop if averaged else 1))
+            distortions.append(np.quantile(np.abs(distances / self._distances - 1), _KEPT))
+            recalls.append(self._recall(squares))
+        reached = (widths[np.array(distortions) <= distortion], widths[np.array(recalls) >= recall])
+        first, second = (int(some[0]) if len(some) else None for some in reached)
+        return Projection(first, second, widths, np.array(distortions), np.array(recalls))
+
+    def _recall(self, squares: Array) -> float:
+        """Items that the projection ties share the places."""
+        radii = np.partition(squares, self._k - 1)[:, [self._k - 1]]
+        is_found = squares <= radii
+        return float(
+            np.mean(
+                np.count_nonzero(is_found & self._is_neighbor, axis=1) / np.count_nonzero(is_found, axis=1)
+            )
+        )

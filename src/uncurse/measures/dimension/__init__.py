@@ -1,0 +1,1 @@
+"""Intrinsic dimension: `auto`, and the classic estimators in `classic`, on shared `Neighborhoods`."""

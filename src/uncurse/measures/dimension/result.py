@@ -1,0 +1,86 @@
+"""What `intrinsic_dimension` returns."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from uncurse._native import Array
+from uncurse.measures import plots
+from uncurse.measures.results import Result, figure, plural
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Profile(Result):
+    """Dimension against scale, from the nearest neighbours outwards."""
+
+    radii: Array  # the typical distance at each scale
+    neighbors: Array  # and how many items lie that near
+    growth: Array  # the exponent with which that count grows: too low in high dimensions
+    dimensions: Array  # that of the sphere on which it grows as fast
+
+    def __str__(self) -> str:
+        rows = zip(self.radii, self.neighbors, self.dimensions, strict=True)
+        lines = [f"{figure(radius):>10}{count:>12,.0f}{figure(value):>11}" for radius, count, value in rows]
+        return "\n".join([f"{'distance':>10}{'neighbours':>12}{'dimension':>11}", *lines])
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw on these Matplotlib axes, or on new ones, and return them."""
+        ax = plots.axes(ax, "distance", "dimension", log="xy")
+        ax.plot(self.radii, self.dimensions, "o-", color=plots.DATA, label="at this scale")
+        return ax
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Dimension(Result):
+    """An estimate of intrinsic dimension. Only "auto" has an interval, a verdict and a profile."""
+
+    value: float
+    method: str
+    n_items: int
+    duplicates: int  # items that repeat another, and were left out
+    strays: int  # items far from all the rest, also left out
+    interval: tuple[float, float] | None = None  # 95%, bias included; it ends at infinity for a lower bound
+    kind: str | None = None  # "stable", "noise", "no plateau" or "lower bound"
+    verdict: str | None = None  # the same, in a sentence or two
+    noise_scale: float | None = None  # the distance below which noise decides who is a neighbour
+    profile: Profile | None = None
+
+    def __float__(self) -> float:
+        return self.value
+
+    @property
+    def summary(self) -> str:
+        """The value and its interval, in words."""
+        if self.interval is None:
+            return f"{figure(self.value)} by {self.method}"
+        low, high = self.interval
+        if high == math.inf:
+            return f"at least {figure(low)}"
+        return f"{figure(self.value)} (95% interval {figure(low)} to {figure(high)})"
+
+    def __str__(self) -> str:
+        lines = [f"Intrinsic dimension: {self.summary}"]
+        if self.verdict is not None:
+            lines.append(f"Verdict: {self.verdict}")
+        counts = {"duplicate": self.duplicates, "far outlier": self.strays}
+        if left_out := [plural(count, kind) for kind, count in counts.items() if count]:
+            lines.append(f"Left out: {' and '.join(left_out)}, of {self.n_items:,} items.")
+        return "\n".join(lines)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the profile and the estimate on these Matplotlib axes, or on new ones, and return them."""
+        if self.profile is None or self.interval is None:
+            raise ValueError('Only method="auto" has a profile to plot, and only where items differ.')
+        ax = self.profile.plot(ax)
+        low, high = self.interval
+        ax.axhline(self.value, color=plots.MODEL, label="estimate")
+        if high < math.inf:
+            ax.axhspan(low, high, color=plots.MODEL, alpha=0.15, linewidth=0, label="95% interval")
+        if self.noise_scale is not None:
+            ax.axvline(self.noise_scale, color=plots.BASELINE, linestyle=":", label="noise ends")
+        bottom, top = ax.get_ylim()
+        ax.set_ylim(min(bottom, self.value / 2), max(top, self.value * 2))
+        ax.legend(frameon=False)
+        return ax

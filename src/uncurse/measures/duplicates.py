@@ -1,0 +1,94 @@
+"""Finds repeated items and far strays from distances alone, whatever the metric."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse.measures.subject import Subject
+
+_ROUNDING = 1e-10  # of a typical distance
+_STRAY = 10  # times as far from the middle as 99% of the items
+_MOST_SPLITS = 48
+_PROBES = 128
+_CLOSEST = 1e-4  # of a typical distance to a neighbour
+_CHANCE = 1e-4
+
+
+class Census(NamedTuple):
+    originals: Array  # for each item, the first item that it equals
+    distinct: Array  # the ids of the originals
+    strays: Array  # those of them that lie far from all the rest
+
+    @property
+    def duplicates(self) -> int:
+        return len(self.originals) - len(self.distinct)
+
+    def cleaned(self, subject: Subject) -> Subject:
+        """Without repeats and strays."""
+        return subject.subset(np.setdiff1d(self.distinct, self.strays, assume_unique=True))
+
+
+def take_census(subject: Subject, rng: np.random.Generator) -> Census:
+    everyone = np.arange(len(subject))
+    if len(subject) < 2:
+        return Census(everyone, everyone, everyone[:0])
+    some = subject.sample(9, rng)
+    middle = int(some[subject.between(some).sum(axis=1).argmin()])
+    reach = subject.distances(middle, everyone)
+    typical = np.median(reach[reach > 0]) if reach.any() else 0.0
+    originals = _first_equals(subject, reach, _ROUNDING * typical)
+    distinct = np.flatnonzero(originals == everyone)
+    originals = distinct[_first_near_equals(subject, distinct, rng)][np.searchsorted(distinct, originals)]
+    distinct = np.flatnonzero(originals == everyone)
+
+    reach = reach[distinct]
+    bulk = np.sort(reach)[-1 - max(len(reach) // 100, 1)] if len(reach) > 10 else np.inf
+    return Census(originals, distinct, distinct[reach > _STRAY * bulk])
+
+
+def _first_equals(subject: Subject, reach: Array, tolerance: float) -> Array:
+    """Equal items are equally far from any item. So split by that, and then by each group's first member."""
+    originals = np.arange(len(subject))
+    ids, groups = originals.copy(), np.zeros(len(subject), np.int64)
+    for _ in range(_MOST_SPLITS):
+        if not len(ids):
+            return originals
+        order = np.argsort(reach)
+        order = order[np.argsort(groups[order], kind="stable")]
+        ids, reach, groups = ids[order], reach[order], groups[order]
+        is_start = np.r_[True, (np.diff(reach) > tolerance) | (np.diff(groups) != 0)]
+        groups = np.cumsum(is_start) - 1
+        leaders = np.minimum.reduceat(ids, np.flatnonzero(is_start))[groups]
+        ids, groups, leaders = (column[ids != leaders] for column in (ids, groups, leaders))
+        reach = subject.distances(leaders, ids)
+        is_equal = reach <= tolerance
+        originals[ids[is_equal]] = leaders[is_equal]
+        ids, groups, reach = (column[~is_equal] for column in (ids, groups, reach))
+    if len(ids):  # items that are all equally far apart do not split
+        ids = np.sort(ids)
+        originals[ids] = ids[_first_within(subject.subset(ids), tolerance)]
+    return originals
+
+
+def _first_within(subject: Subject, tolerance: float) -> Array:
+    labels = subject.index.pairs(subject.geometry.reported(tolerance)).groups()
+    return np.unique(labels, return_index=True)[1][labels]
+
+
+def _first_near_equals(subject: Subject, distinct: Array, rng: np.random.Generator) -> Array:
+    """Copies that float32 rounding has parted lie far closer than chance ever brings two items.
+
+    How close that is depends on the dimension: on a curve, chance brings them very close.
+    """
+    everyone = np.arange(len(distinct))
+    if len(distinct) <= 20:
+        return everyone
+    subject = subject.subset(distinct)
+    distances = subject.graph(20, subject.sample(_PROBES, rng)).distances
+    nearer, farther = np.median(distances[:, [9, 19]], axis=0)
+    if nearer == 0:
+        return everyone
+    inverse_dimension = np.log2(farther / nearer)
+    tolerance = nearer * min(_CLOSEST, (_CHANCE / (10 * len(distinct))) ** inverse_dimension)
+    return everyone if distances.min() > tolerance else _first_within(subject, tolerance)

@@ -1,0 +1,1 @@
+"""Hubness: measuring it, and reducing it."""

@@ -1,0 +1,170 @@
+"""Whether a few items are everyone's neighbours (Radovanović, Nanopoulos and Ivanović 2010)."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.special import bdtr
+
+from uncurse._native import Array
+from uncurse.measures import plots
+from uncurse.measures.duplicates import take_census
+from uncurse.measures.hubs.occurrences import occurrences
+from uncurse.measures.results import Result, figure, percent
+from uncurse.measures.subject import MetricChoice, Seed, Subject
+from uncurse.measures.targets import checked_column, interpret
+from uncurse.search import arguments
+from uncurse.search.results import Neighbors
+
+_LISTED = 12
+
+
+@dataclass(frozen=True, repr=False)
+class Hub(Result):
+    id: int
+    name: Any  # its label, if the items have labels
+    count: float  # the lists of neighbours that it is in
+    target: Any  # its class, if there is a target
+    bad_count: float | None  # the lists of items of another class
+
+    def __str__(self) -> str:
+        return f"item {self.id}" if self.name is None else repr(self.name)[:60]
+
+
+@dataclass(frozen=True, repr=False)
+class Inequality(Result):
+    """How unevenly the counts are spread."""
+
+    skewness: float
+    robin_hood: float  # the share of all counts that would have to move to make them equal
+    antihub_fraction: float  # the share of the items that are nobody's neighbour
+
+    def __str__(self) -> str:
+        return (
+            f"skewness {self.skewness:.2f}, Robin Hood {self.robin_hood:.2f}, "
+            f"{percent(self.antihub_fraction)} antihubs"
+        )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Hubness(Inequality):
+    k: int
+    n_items: int
+    baseline: Inequality  # were each item's neighbours drawn at random
+    hubs: list[Hub]  # the largest counts
+    bad_hubs: list[Hub] | None  # the largest counts from other classes
+    bad_fraction: float | None  # the share of all neighbours that are of another class
+    occurrences: Array = field(repr=False)  # each item's count; a share of one for each tie
+
+    def __str__(self) -> str:
+        lines = [f"Hubness at k = {self.k}: {super().__str__()}", f"Random neighbours: {self.baseline}"]
+        lines.append(f"Top hubs: {', '.join(f'{hub} ({figure(hub.count)})' for hub in self.hubs[:5])}")
+        if self.bad_hubs:
+            bad = (f"{hub} ({figure(hub.bad_count or 0)})" for hub in self.bad_hubs[:5])
+            lines.append(f"Bad hubs: {', '.join(bad)}")
+        return "\n".join(lines)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the histogram of counts on these Matplotlib axes, or on new ones, and return them."""
+        ax = plots.axes(ax, f"times among the {self.k} nearest", "items", log="y")
+        top = max(self.occurrences.max(), 2 * self.k)
+        step = np.ceil(top / 60)
+        edges = np.arange(0, top + 2 * step, step) - 0.5
+        counts = np.histogram(self.occurrences, edges)[0]
+        ax.stairs(counts, edges, fill=True, baseline=0.7, color=plots.DATA, label="this data")
+        by_chance = self.n_items * np.diff(_chance_of_at_most(edges, self.n_items, self.k))
+        ax.plot(edges[:-1] + step / 2, by_chance, color=plots.MODEL, label="random neighbours")
+        ax.set(xlim=(edges[0], None), ylim=(0.7, 2 * max(by_chance.max(), counts.max())))
+        ax.legend(frameon=False)
+        return ax
+
+
+def hubness(
+    data: Any,
+    k: int = 10,
+    metric: MetricChoice = None,
+    *,
+    target: Any = None,
+    labels: Any = None,
+    sample: int | None = None,
+    metric_params: Mapping[str, Any] | None = None,
+    workers: int = -1,
+    rng: Seed = 0,
+) -> Hubness:
+    """Count how often each item is among the others' k nearest. Items that tie for a place share it.
+
+    Args:
+        data: Whatever `Index` takes, with its `metric`, `metric_params` and `workers`; an `Index`; or a
+            whole graph, such as that of `reduce_hubness`, whose ties stay as it broke them.
+        target: Each item's class. It finds the bad hubs: those that items of other classes list.
+        labels: Each item's name.
+        sample: Measure so many random items among themselves, rather than all.
+    """
+    k = arguments.whole_number(k, "k")
+    if isinstance(data, Neighbors):
+        if len(data) != data.n_items or data.indices.shape[1] < k:
+            raise ValueError(f"The graph must have a row for every item, and at least k = {k} columns.")
+        items, names = len(data), arguments.labels(labels, None, len(data))
+    else:
+        subject, generator = Subject.of(data, metric, metric_params, workers), np.random.default_rng(rng)
+        items, names = len(subject), subject.names(labels)
+    classes, kinds = (
+        (None, None) if target is None else interpret(checked_column(target, items), "classification")
+    )
+
+    if isinstance(data, Neighbors):
+        ids, listed = np.arange(items), data.indices[:, :k]
+        counts = np.bincount(listed.ravel(), minlength=items).astype(float)
+        bad = (
+            None
+            if classes is None
+            else np.bincount(listed[classes[listed] != classes[:, None]], minlength=items)
+        )
+    else:
+        ids = subject.sample(items if sample is None else arguments.whole_number(sample, "sample"), generator)
+        subject = subject.subset(ids)
+        subject.require(k + 2, f"Hubness at k = {k}")
+        counts, bad = occurrences(
+            subject, take_census(subject, generator), k, None if classes is None else classes[ids]
+        )
+
+    def top(by: Array) -> list[Hub]:
+        return [
+            Hub(
+                id=int(ids[place]),
+                name=None if names is None else names[ids[place : place + 1]].tolist()[0],
+                count=float(counts[place]),
+                target=None if classes is None or kinds is None else kinds[classes[ids[place]]],
+                bad_count=None if bad is None else float(bad[place]),
+            )
+            for place in np.argsort(-by, kind="stable")[:_LISTED]
+            if by[place] > 1e-9
+        ]
+
+    values = np.arange(min(len(ids), 10 * k + 50))
+    return Hubness(
+        *_inequality(counts, np.full(len(ids), 1 / len(ids)), k),
+        k=k,
+        n_items=len(ids),
+        baseline=Inequality(
+            *_inequality(values, np.diff(_chance_of_at_most(values, len(ids), k), prepend=0), k)
+        ),
+        hubs=top(counts),
+        bad_hubs=None if bad is None else top(bad),
+        bad_fraction=None if bad is None else float(bad.sum() / counts.sum()),
+        occurrences=counts,
+    )
+
+
+def _chance_of_at_most(counts: Array, items: int, k: int) -> Array:
+    return np.where(counts < 0, 0, bdtr(np.floor(counts).clip(0, items - 1), items - 1, k / (items - 1)))
+
+
+def _inequality(counts: Array, shares: Array, k: int) -> tuple[float, float, float]:
+    """Of counts whose mean is k, each held by a share of the items."""
+    excess = np.where(np.abs(counts - k) > 1e-9 * k, counts - k, 0)
+    skewness = shares @ excess**3 / (shares @ excess**2) ** 1.5 if excess.any() else 0
+    return float(skewness), float(shares @ np.abs(excess) / (2 * k)), float(shares[counts == 0].sum())

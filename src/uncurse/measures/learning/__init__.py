@@ -1,0 +1,1 @@
+"""Learning curves: measuring them, and extrapolating them."""

@@ -1,0 +1,55 @@
+"""What the results of all measures share."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+
+class Result:
+    """A frozen dataclass that prints in words, and has a plain form for JSON."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def __str__(self) -> str:
+        raise NotImplementedError
+
+    def to_dict(self) -> dict[str, Any]:
+        """The attributes, as lists, numbers and text. What is not finite becomes None."""
+        fields = dataclasses.fields(self)  # type: ignore[arg-type]
+        return {field.name: plain(getattr(self, field.name)) for field in fields if field.repr}
+
+
+def plain(value: Any) -> Any:
+    if isinstance(value, Result):
+        return value.to_dict()
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, dict):
+        return {str(key): plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int | str) else str(value)
+
+
+def figure(value: float) -> str:
+    """Three significant digits, without an exponent where people would write none."""
+    if 100 <= abs(value) < 1e15:
+        return f"{float(f'{value:.3g}'):,.0f}"
+    return f"{value:.3g}"
+
+
+def percent(share: float) -> str:
+    return (
+        f"{share:.0%}"
+        if share >= 0.1
+        else f"{np.format_float_positional(100 * share, 2, fractional=False, trim='-')}%"
+    )
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,209 @@
+"""The data under measurement: the one place where the measures touch an index."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse._native.threads import Team
+from uncurse.search.arguments import one_each
+from uncurse.search.index import Index
+from uncurse.search.job import measure_together
+from uncurse.spaces.arrays import Borrowed
+from uncurse.spaces.base import Geometry, Space
+from uncurse.spaces.precomputed import Precomputed
+from uncurse.spaces.rows import as_float64
+from uncurse.spaces.vectors import Vectors
+
+MetricChoice = str | Callable[..., Any] | None
+Seed = int | np.random.Generator | None
+
+_MATRIX_RTOL = 1e-5
+_MATCHES_AT_ONCE = 1 << 21
+_MOST_COPIED = 1 << 28  # bytes; a copy may be narrower, and so quicker to search
+
+
+class NotApplicableError(ValueError):
+    """A measure has no meaning on this data, such as one that needs more items, or coordinates."""
+
+
+class Graph(NamedTuple):
+    """The nearest other items of some items, nearest first."""
+
+    centers: Array
+    ids: Array
+    distances: Array
+
+    def first(self, k: int) -> Graph:
+        return Graph(self.centers, self.ids[:, :k], self.distances[:, :k])
+
+
+class Subject:
+    """Items and their distances. These are always in the true metric: chords, under cosine."""
+
+    def __init__(self, index: Index) -> None:
+        self.index, self.space = index, index._space
+        self.geometry = self.space.geometry or Geometry()
+
+    @classmethod
+    def of(cls, data: Any, metric: MetricChoice, params: Mapping[str, Any] | None, workers: int) -> Subject:
+        if type(data) is np.ndarray and data.nbytes > _MOST_COPIED:
+            data = data.view(Borrowed)
+        if not isinstance(data, Index):
+            return cls(
+                Index(data, "euclidean" if metric is None else metric, workers=workers, metric_params=params)
+            )
+        if metric is not None or params is not None:
+            raise ValueError(
+                "An Index brings its own metric, so pass neither metric nor metric_params with it."
+            )
+        return cls(data)
+
+    def of_points(self, points: Array, p: float = 2) -> Subject:
+        """Other data, under an Lp distance and on as many threads."""
+        return Subject.of(points, "minkowski", {"p": p}, self.index._threads)
+
+    def __len__(self) -> int:
+        return len(self.space)
+
+    def team(self) -> Team:
+        return self.index._new_team("Measuring")
+
+    def require(self, items: int, measure: str, kind: str = "items") -> None:
+        if len(self) < items:
+            raise NotApplicableError(
+                f"{measure} needs at least {items:,} {kind}, and the data has {len(self):,}."
+            )
+
+    def afford(self, cheap: int, costly: int) -> int:
+        """The size of a sample: smaller where each distance is a call to the user's function."""
+        return cheap if self.space.threaded else costly
+
+    def names(self, given: Any) -> Array | None:
+        if given is not None:
+            return one_each(given, "labels", len(self))
+        return self.space.texts() if self.index.labels is None else self.index.labels
+
+    def subset(self, ids: Array) -> Subject:
+        """`ids` ascend, without repeats."""
+        return self if len(ids) == len(self) else Subject(self.index._subset(ids))
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """The ids of at most `count` random items, in ascending order."""
+        return (
+            np.arange(len(self))
+            if count >= len(self)
+            else np.sort(rng.choice(len(self), count, replace=False))
+        )
+
+    def thinned(self, count: int, rng: np.random.Generator) -> Subject:
+        return self.subset(self.sample(count, rng))
+
+    def graph(self, k: int, centers: Array) -> Graph:
+        """`centers` ascend, without repeats."""
+        found = self.index.knn_graph(k, ids=None if len(centers) == len(self) else centers)
+        return Graph(
+            centers, found.indices, self._lengths(found.distances, centers[:, np.newaxis], found.indices)
+        )
+
+    def nearest_among(self, ids: Array, k: int, centers: Array) -> Graph:
+        """The nearest of the items `ids` to each centre, which is left out if it is one of them."""
+        part, batch = self.subset(ids), self.space.as_queries_of(ids, centers)
+        found = part.index._neighbors(batch, min(k + 1, len(ids)), centers)
+        is_self = ids[found.indices] == centers[:, np.newaxis]
+        kept = np.argsort(is_self, axis=1, kind="stable")[:, :k]
+        nearest, distances = (
+            np.take_along_axis(each, kept, 1) for each in (ids[found.indices], found.distances)
+        )
+        return Graph(centers, nearest, self._lengths(distances, centers[:, np.newaxis], nearest))
+
+    def search(self, queries: Any, k: int) -> tuple[Array, Array]:
+        """The ids and distances of the nearest items to a user's own queries."""
+        found = self.index.knn(queries, k)
+        return found.indices, self.geometry.true_metric(found.distances)
+
+    def within(self, centers: Array, radii: Array) -> Iterator[tuple[Array, Array, Array]]:
+        """Pieces of (place in `centers`, item, distance), for the items within each centre's radius."""
+        batch = self.space.take(self.space.items, centers)
+        for first, found in self.index._chunks(batch, self.geometry.reported(radii), _MATCHES_AT_ONCE):
+            places = first + np.repeat(np.arange(len(found)), np.diff(found.offsets))
+            is_other = found.indices != centers[places]
+            yield (
+                places[is_other],
+                found.indices[is_other],
+                self.geometry.true_metric(found.distances[is_other]),
+            )
+
+    def count(self, centers: Array, radii: Array | float) -> Array:
+        """How many other items lie within a radius of each centre."""
+        batch = self.space.take(self.space.items, centers)
+        limits = np.full(len(centers), self.geometry.reported(radii), np.float64)
+        return self.index._count(batch, limits) - (self.distances(centers, centers) <= radii)
+
+    def distances(self, left: Array | int, right: Array | int) -> Array:
+        """From the items `left` to the items `right`, which broadcast against each other."""
+        left, right = np.broadcast_arrays(left, right)
+        rows, ids = left.astype(np.int32).ravel(), right.astype(np.int32).ravel()
+        back: Array | slice = slice(None)
+        if self.space.opaque:  # every call counts
+            ends = np.sort([rows, ids], axis=0) if self.space.symmetric else np.array([rows, ids])
+            pairs, back = np.unique(ends[0].astype(np.int64) * len(self) + ends[1], return_inverse=True)
+            rows, ids = (end.astype(np.int32) for end in np.divmod(pairs, len(self)))
+        with self.team() as team:
+            measured = measure_together(self.space, self.space.items, rows, ids, team, 1)
+        return self._lengths(measured[back].reshape(left.shape), left, right)
+
+    def between(self, groups: Array) -> Array:
+        """The matrix of distances within each group of items, which is the last axis."""
+        size = groups.shape[-1]
+        first, second = np.triu_indices(size, 1)
+        groups = groups.astype(np.int32)
+        measured = self.distances(groups.take(first, axis=-1), groups.take(second, axis=-1))
+        places = np.zeros((size, size), np.intp)
+        places[first, second] = places[second, first] = np.arange(len(first))
+        matrices = measured.take(places, axis=-1)
+        matrices[..., np.arange(size), np.arange(size)] = 0
+        return matrices
+
+    def as_true_metric(self) -> Space[Any]:
+        """The space, for pivots. A matrix is taken for a metric if a sample of it is one."""
+        if self.space.geometry is not None:
+            return self.space
+        if isinstance(self.space, Precomputed):
+            space = copy.copy(self.space)
+            space.geometry = Geometry(rtol=_MATRIX_RTOL)
+            some = self.sample(64, np.random.default_rng(0))
+            sides = self.distances(some[:, np.newaxis], some)
+            detours = (sides[:, :, np.newaxis] + sides).min(axis=1)
+            if np.all(np.maximum(sides, sides.T) <= detours + _MATRIX_RTOL * sides.max()):
+                return space
+        remedy = " If your function is one, wrap it in uncurse.Metric." * self.space.opaque
+        raise NotApplicableError(
+            f"Pivots need a true metric, and this distance is not known to be one.{remedy}"
+        )
+
+    def vectors(self, measure: str) -> Vectors:
+        if not isinstance(self.space, Vectors):
+            raise NotApplicableError(f"{measure} needs coordinates, and this data has only distances.")
+        return self.space
+
+    def coordinates(self, ids: Array | slice) -> Array:
+        """In float64, and of length 1 under cosine."""
+        return as_float64(self.vectors("This").items, ids)
+
+    def _lengths(self, distances: Array, left: Array, right: Array) -> Array:
+        if distances.max(initial=0) == np.inf:
+            place = np.unravel_index(distances.argmax(), distances.shape)
+            a, b = (
+                self.space.describe_item(int(np.broadcast_to(end, distances.shape)[place]))
+                for end in (left, right)
+            )
+            raise ValueError(
+                f"The distance from {a} to {b} is infinite, and measures need finite ones. "
+                "Measure each connected part by itself."
+            )
+        return self.geometry.true_metric(distances)

@@ -1,0 +1,1 @@
+"""`diagnose` and its report. May import `measures` and `io`."""

@@ -1,0 +1,31 @@
+"""The figures that a report is made from."""
+
+from dataclasses import dataclass
+
+from uncurse._native import Array
+from uncurse.measures.columns import Column
+from uncurse.measures.compression import Compression
+from uncurse.measures.concentration import Concentration
+from uncurse.measures.dimension.result import Dimension
+from uncurse.measures.forecast import Forecast
+from uncurse.measures.hubs.api import Hubness
+from uncurse.measures.learning.curve import LearningCurve
+from uncurse.measures.results import Result
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Measurements(Result):
+    items: str  # the data and the metric, in words
+    n_items: int
+    width: int | None
+    duplicates: int  # items that repeat an earlier one
+    strays: Array  # the ids of items far from all the rest
+    dominant_column: Column | None
+    dimension: Dimension | None
+    concentration: Concentration | None
+    hubness: Hubness | None
+    forecast: Forecast | None
+    simplex_forecast: Forecast | None  # where the metric allows that tighter bound
+    compression: Compression | None
+    learning_curve: LearningCurve | None
+    skipped: dict[str, str]  # the measures left out, and why
