@@ -1,6 +1,7 @@
 """The data sets, as float32 items and held-out queries."""
 
 import gzip
+import lzma
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -54,16 +55,51 @@ def minilm() -> tuple[Matrix, Matrix]:
     return _held_out(np.load(cached))
 
 
+def wordnet() -> list[str]:
+    """The definitions of its 117,659 synsets."""
+    folder = need(Path("/usr/share/wordnet"), "install Debian's wordnet-base")
+    lines = (line for file in sorted(folder.glob("data.*")) for line in file.read_text().splitlines())
+    return [gloss.partition(";")[0].strip() for line in lines if (gloss := line.partition(" | ")[2])]
+
+
+def lines(name: str) -> list[str]:
+    """A list of strings, shuffled."""
+    if name == "english":
+        text = need(
+            Path("/usr/share/dict/american-english-insane"), "install Debian's wamerican-insane"
+        ).read_bytes()
+    else:
+        text = lzma.decompress(
+            need(DATA / f"{name}.txt.xz", f"put {name}.txt.xz in $UNCURSE_DATA").read_bytes()
+        )
+    return np.random.default_rng(0).permutation(np.array(text.decode().splitlines(), object)).tolist()
+
+
+def morgan() -> Path:
+    """FPSim2's file of the MOSES test molecules' fingerprints: radius 2, 2,048 bits."""
+    from FPSim2.io import create_db_file
+
+    if not (path := _CACHE / "moses.h5").exists():
+        _CACHE.mkdir(parents=True, exist_ok=True)
+        molecules = [[smiles, number] for number, smiles in enumerate(lines("moses_test_smiles"))]
+        create_db_file(
+            molecules[500:],
+            str(partial := _CACHE / "partial.h5"),
+            "smiles",
+            "Morgan",
+            {"radius": 2, "fpSize": 2048},
+        )
+        partial.replace(path)
+    return path
+
+
 def _embed_wordnet() -> Matrix:
-    """The definitions of WordNet's 117,659 synsets under all-MiniLM-L6-v2. Takes a few minutes."""
+    """Under all-MiniLM-L6-v2. Takes a few minutes."""
     import onnxruntime
     from huggingface_hub import hf_hub_download
     from tokenizers import Tokenizer
 
-    folder = need(Path("/usr/share/wordnet"), "install Debian's wordnet-base")
-    lines = (line for file in sorted(folder.glob("data.*")) for line in file.read_text().splitlines())
-    glosses = [line.partition(" | ")[2] for line in lines]
-    definitions = sorted((gloss.partition(";")[0].strip() for gloss in glosses if gloss), key=len)
+    definitions = sorted(wordnet(), key=len)
     repository = "Xenova/all-MiniLM-L6-v2"
     tokenizer = Tokenizer.from_file(hf_hub_download(repository, "tokenizer.json"))
     tokenizer.enable_truncation(max_length=64)

@@ -2,76 +2,96 @@
 
 import numpy as np
 from numpy import cos, pi, sin
-from scipy.linalg import expm
-from scipy.stats import ortho_group
+from scipy.spatial.transform import Rotation
+
+_TIMES = np.linspace(0, 1, 100)
 
 
-def _klein_bottle(rng, n):
-    u, v = rng.uniform(0, 2 * pi, (2, n))
-    return np.c_[(2 + cos(v)) * cos(u), (2 + cos(v)) * sin(u), sin(v) * cos(u / 2), sin(v) * sin(u / 2)]
+def _uniform(rng, n, *spans):
+    """A column of values for each (low, high)."""
+    return [rng.uniform(low, high, (n, 1)) for low, high in spans]
 
 
-def _trefoil(rng, n):
-    t = rng.uniform(0, 2 * pi, n)
-    return np.c_[sin(t) + 2 * sin(2 * t), cos(t) - 2 * cos(2 * t), -sin(3 * t)]
+def _lissajous(rng, n):
+    return cos(rng.uniform(0, 2 * pi, (n, 1)) * [2, 3, 5, 7] + [0.1, 0.7, 0, 1.3])
 
 
-def _planes(rng, n):
-    frames = ortho_group.rvs(6, n, rng)[:, :, :2]
-    return frames @ frames.transpose(0, 2, 1)
+def _enneper(rng, n):
+    u, v = _uniform(rng, n, (-1.5, 1.5), (-1.5, 1.5))
+    return np.hstack([u - u**3 / 3 + u * v**2, v - v**3 / 3 + v * u**2, u**2 - v**2])
 
 
-def _low_rank(rng, n):
-    return rng.standard_normal((n, 6, 2)) @ rng.standard_normal((n, 2, 5))
+def _chirps(rng, n):
+    start, sweep, loudness = _uniform(rng, n, (10, 16), (0, 10), (0.6, 1.4))
+    return loudness * sin(start * _TIMES + sweep * _TIMES**2)
 
 
-def _arm(rng, n):
-    """The joints of a planar arm with 7 links."""
-    return np.exp(1j * rng.uniform(-1.2, 1.2, (n, 7)).cumsum(axis=1)).cumsum(axis=1).view(float)
+def _rings(rng, n):
+    """24×24 images: a position, a radius and a brightness."""
+    x, y, radius, brightness = (
+        each[..., None] for each in _uniform(rng, n, (9, 14), (9, 14), (4, 8), (0.5, 1.5))
+    )
+    return brightness * np.exp(-((np.hypot(np.arange(24) - x, np.arange(24)[:, None] - y) - radius) ** 2) / 5)
 
 
-def _damped_waves(rng, n):
-    frequency, damping, phase = rng.uniform([[8], [0.5], [0]], [[14], [3], [2 * pi]], (3, n))[:, :, None]
-    t = np.linspace(0, 1, 120)
-    return np.exp(-damping * t) * sin(frequency * t + phase)
+def _spectra(rng, n):
+    """Two Lorentzian lines on a background."""
+    first, second, one, other, level = _uniform(
+        rng, n, (0.2, 0.35), (0.65, 0.8), (0.5, 1.5), (0.5, 1.5), (0, 0.3)
+    )
+    return one / (1 + ((_TIMES - first) / 0.07) ** 2) + other / (1 + ((_TIMES - second) / 0.07) ** 2) + level
 
 
-def _ellipses(rng, n):
-    """Soft-edged 24×24 images: a position, two radii and a tilt."""
-    x, y, a, b, tilt = rng.uniform([-2, -2, 6, 2.5, 0], [2, 2, 9, 5, 1.2], (n, 5)).T[:, :, None, None]
-    across, down = np.arange(24) - 11.5 - x, np.arange(24)[:, None] - 11.5 - y
-    reach = np.hypot((across * cos(tilt) + down * sin(tilt)) / a, (down * cos(tilt) - across * sin(tilt)) / b)
-    return np.tanh(3 * (1 - reach))
+def _rigid_body(rng, n):
+    return rng.standard_normal((12, 3)) @ Rotation.random(n, rng).as_matrix() + rng.uniform(-1, 1, (n, 1, 3))
 
 
-def _covariances(rng, n):
-    halves = 0.2 * rng.standard_normal((n, 5, 5))
-    return expm(halves + halves.transpose(0, 2, 1))
+def _hyperboloid(rng, n):
+    points = rng.standard_normal((n, 8))
+    return np.c_[points, np.sqrt(1 + (points**2).sum(axis=1))]
 
 
-def _softmax(rng, n):
-    scores = np.exp(rng.standard_normal((n, 12)) @ rng.standard_normal((12, 80)) / 6)
-    return scores / scores.sum(axis=1, keepdims=True)
+def _correlations(rng, n):
+    rows = rng.standard_normal((n, 5, 9))
+    rows /= np.linalg.norm(rows, axis=2, keepdims=True)
+    return rows @ rows.transpose(0, 2, 1)
 
 
-def _spheres(rng, n):
-    points = rng.standard_normal((n, 3, 11))
-    return points / np.linalg.norm(points, axis=2, keepdims=True)
+def _conformers(rng, n):
+    """The distances among 7 atoms that shake about their places."""
+    atoms = rng.standard_normal((7, 3)) + 0.3 * rng.standard_normal((n, 7, 3))
+    return np.linalg.norm(atoms[:, :, None] - atoms[:, None], axis=3)
+
+
+def _amplitudes(rng, n):
+    """The magnitudes of a spectrum, about a fixed signal."""
+    return np.abs(np.fft.rfft(4 * np.eye(20)[0] + 0.4 * rng.standard_normal((n, 20)), 96))
+
+
+def _inverses(rng, n):
+    matrices = np.eye(5) + rng.uniform(-0.3, 0.3, (n, 5, 5))
+    return np.hstack([matrices, np.linalg.inv(matrices)])
+
+
+def _embeddings(rng, n):
+    hidden = rng.standard_normal((n, 32)) @ rng.standard_normal((32, 200)) / 6
+    hidden = hidden / (1 + np.exp(-hidden)) + 1
+    return hidden / np.linalg.norm(hidden, axis=1, keepdims=True)
 
 
 UNSEEN = {
-    "trefoil knot": (1, _trefoil),
-    "Klein bottle": (2, _klein_bottle),
-    "damped waves": (3, _damped_waves),
-    "images of ellipses": (5, _ellipses),
-    "rotations of 4-space": (6, lambda rng, n: ortho_group.rvs(4, n, rng)),
-    "arm with 7 joints": (7, _arm),
-    "planes in 6-space": (8, _planes),
-    "softmax of 12 factors": (12, _softmax),
-    "5×5 covariances": (15, _covariances),
-    "6×5 matrices of rank 2": (18, _low_rank),
-    "3-frames in 9-space": (21, lambda rng, n: ortho_group.rvs(9, n, rng)[:, :, :3]),
-    "three 10-spheres": (30, _spheres),
+    "Lissajous knot": (1, _lissajous),
+    "Enneper's surface": (2, _enneper),
+    "chirps": (3, _chirps),
+    "images of rings": (4, _rings),
+    "spectra": (5, _spectra),
+    "poses of a rigid body": (6, _rigid_body),
+    "hyperboloid": (8, _hyperboloid),
+    "5×5 correlations": (10, _correlations),
+    "conformers": (15, _conformers),
+    "amplitudes": (20, _amplitudes),
+    "matrices and their inverses": (25, _inverses),
+    "embeddings": (32, _embeddings),
 }
 
 

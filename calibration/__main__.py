@@ -18,9 +18,9 @@ def main():
         prog="python -m calibration", description=f"Simulate, fit, and write {TABLE}."
     )
     parser.add_argument(
-        "--batches", type=int, default=60, help=f"of {BATCH} worlds; about a minute each on one core"
+        "--batches", type=int, default=78, help=f"of {BATCH} worlds; about a minute each on one core"
     )
-    parser.add_argument("--epochs", type=int, default=150)
+    parser.add_argument("--epochs", type=int, default=130)
     parser.add_argument(
         "--cache",
         type=Path,
@@ -31,6 +31,8 @@ def main():
     options = parser.parse_args()
 
     worlds = simulate(options.batches, options.cache)
+    order = np.random.default_rng(0).permutation(len(worlds["seeds"]))
+    worlds = {name: column[order] for name, column in worlds.items()}
     table = fit({name: column[_HELD_OUT:] for name, column in worlds.items()}, options.epochs)
     np.savez_compressed(options.output, **table)
 

@@ -123,3 +123,5 @@ SHAPES = {
     product: 10,
     blobs: 5,
 }
+# Unbent, these are benchmark manifolds.
+RESERVED = {(sphere, 10), (cube, 3), (cube, 20), (gaussian, 20)}

@@ -3,18 +3,22 @@
 import numpy as np
 from joblib import Parallel, delayed
 
-from calibration.worlds import world
+from calibration.worlds import structured_world, world
 from uncurse.measures.dimension.auto.levels import FEWEST_ITEMS, survey
 from uncurse.measures.dimension.auto.statistics import describe
 from uncurse.measures.duplicates import take_census
 from uncurse.measures.subject import Subject
 
 BATCH = 1000
+_GENERIC = 60  # batches; later ones are of structured worlds
 
 
 def observe(seed):
     """A world's dimension, kind and statistics; None if too few of its points differ."""
-    made, rng = world(seed), np.random.default_rng([seed, 2])
+    made, rng = (
+        (world if seed < _GENERIC * BATCH else structured_world)(seed),
+        np.random.default_rng([seed, 2]),
+    )
     subject = Subject.of(made.data, made.metric, made.metric_params, 1)
     subject = take_census(subject, rng).cleaned(subject)
     if len(subject) < FEWEST_ITEMS:

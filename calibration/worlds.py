@@ -11,9 +11,9 @@ from scipy.spatial.distance import cdist
 from calibration import latents
 from calibration.bends import BENDS, network, unit_columns, waves
 from calibration.latents import between, pick, standardized
+from calibration.structures import STRUCTURES
 
 CLEAN, NOISY, TAPERING = range(3)
-_RESERVED = {(latents.sphere, 10), (latents.cube, 3), (latents.cube, 20), (latents.gaussian, 20)}
 _MOST_VALUES = 2_500_000
 
 
@@ -34,13 +34,29 @@ def world(seed):
     return _spoiled(rng, made)
 
 
+def structured_world(seed):
+    rng = np.random.default_rng([seed, 3])
+    n = int(between(rng, *pick(rng, {(100, 700): 18, (700, 5000): 75, (5000, 20_000): 7})))
+    while True:
+        points, d = pick(rng, STRUCTURES)(rng, n)
+        # A plain 10-sphere is among the frames.
+        if 0 < d <= min(n // 3, 70) and (d, points.shape[1]) != (10, 11):
+            break
+    points = standardized(points)
+    if rng.random() < 0.12 and points.shape[1] < 60:
+        points = standardized(waves(rng, unit_columns(points), between(rng, 0.3, 1)))
+    return _spoiled(
+        rng, World(points, d, CLEAN) if rng.random() < 0.55 else World(_noisy(rng, points, d), d, NOISY)
+    )
+
+
 def _manifold(rng, n):
     d = int(between(rng, *pick(rng, {(1, 4): 24, (4, 13): 44, (13, 33): 23, (33, 110): 9})))
     d = min(d, max(n // 2, 1), _MOST_VALUES // (8 * n) + 1)
     shape = latents.lattice if d <= 4 and n > 100 and rng.random() < 0.05 else pick(rng, latents.SHAPES)
     source = unit_columns(shape(rng, n, d))
     bends = pick(rng, {0: 27, 1: 55, 2: 18} if d < 33 else {0: 60, 1: 38, 2: 2})
-    if (not bends and (shape, d) in _RESERVED) or (d == 1 and shape is latents.sphere and bends == 2):
+    if (not bends and (shape, d) in latents.RESERVED) or (d == 1 and shape is latents.sphere and bends == 2):
         return None
 
     points = _stretched(rng, source) if rng.random() < 0.2 else source

@@ -7,6 +7,10 @@ import oracle
 
 import uncurse
 from uncurse._native.threads import Team
+from uncurse.search.filters.buckets.bits import BitKeys
+from uncurse.search.filters.buckets.join import joined_by_keys
+from uncurse.search.filters.buckets.strings import DeletionKeys
+from uncurse.spaces.bits import BitRows
 from uncurse.search.filters.codes import build, tuning
 from uncurse.search.filters.codes.projection import Simplex
 from uncurse.search.filters.scan import CodedScan, Scan
@@ -26,6 +30,17 @@ def _on_axes(space, *, with_height):
     return build.in_cells(projection, max(len(space) // 12, 1), Team(2), rng)
 
 
+class _ByKeys(Scan):
+    """Joins by keys wherever it can, whatever that costs."""
+
+    def __init__(self, space):
+        self._keys_for = partial(BitKeys if isinstance(space, BitRows) else DeletionKeys, space)
+
+    def join(self, job):
+        if not joined_by_keys(job, self._keys_for, np.inf):
+            self.search(job)
+
+
 _FORCED = {
     "direct": lambda space: Scan(),
     "side by side": SideBySideScan,
@@ -33,27 +48,52 @@ _FORCED = {
     "axes": lambda space: _on_axes(space, with_height=False),
     "axes and height": lambda space: _on_axes(space, with_height=True),
 }
-_EUCLIDEAN = ["auto", "scan", "codes", "pivots", "simplex", *_FORCED]
+_EUCLIDEAN = ["auto", "scan", "codes", "tree", "pivots", "simplex", *_FORCED]
 ENGINES = {
     "euclidean": _EUCLIDEAN,
     "cosine": _EUCLIDEAN,
-    "manhattan": ["auto", "scan", "codes", "pivots", "direct"],
-    "chebyshev": ["codes", "pivots", "direct"],
+    "manhattan": ["auto", "scan", "codes", "tree", "pivots", "direct"],
+    "chebyshev": ["codes", "tree", "pivots", "direct"],
     "minkowski": ["auto", "pivots"],
 }
 METRICS = list(ENGINES)
 SEARCHES = [(metric, engine) for metric in METRICS for engine in ENGINES[metric]]
 FILTERED = [search for search in SEARCHES if search[1] not in ("auto", "scan", "direct")]
 
+# The other metrics, by the kind of data that they take.
+_REDUCED = ["auto", "codes", "tree", "axes and height"]
+OTHER_ENGINES = {
+    "vectors": {
+        "correlation": _REDUCED,
+        "mahalanobis": ["tree", "codes", "simplex"],
+        "dot": [*_REDUCED, "side by side"],
+    },
+    "counts": {"hellinger": ["codes"], "jensenshannon": ["tree", "codes", "simplex"], "hamming": ["pivots"]},
+    "places": {"haversine": ["auto", "tree", "codes", "pivots"]},
+    "bits": {"hamming": ["codes", "keys", "pivots"], "jaccard": ["codes", "pivots"]},
+    "sets": {"jaccard": ["postings"]},
+    "sparse": {metric: ["postings", "pivots"] for metric in ("euclidean", "cosine", "manhattan", "jaccard")},
+    "strings": {
+        "levenshtein": ["auto", "codes", "keys", "pivots"],
+        **{metric: ["codes", "keys"] for metric in ("indel", "damerau", "osa", "hamming")},
+    },
+}
+OTHER_SEARCHES = [
+    (kind, metric, engine)
+    for kind, metrics in OTHER_ENGINES.items()
+    for metric in metrics
+    for engine in metrics[metric]
+]
+
 
 def make_index(items, metric, engine="auto", **options):
     if metric == "minkowski":
         options["metric_params"] = {"p": oracle.P}
-    if engine not in _FORCED:
+    if engine not in _FORCED and engine != "keys":
         return uncurse.Index(items, metric, engine, **options)
     index = uncurse.Index(items, metric, **options)
     if len(index):
-        chosen = _FORCED[engine](index._space)
+        chosen = _FORCED.get(engine, _ByKeys)(index._planner._space)
         index._planner.choose = lambda job: chosen
     return index
 

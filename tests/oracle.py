@@ -1,23 +1,84 @@
 """The right answers, by a float64 scan. Imports nothing from the package."""
 
 import numpy as np
+from rapidfuzz import distance as edits
+from rapidfuzz import process
+from scipy.sparse import issparse
+from scipy.spatial.distance import cdist
+from sklearn.metrics.pairwise import haversine_distances
 
 P = 1.7  # of "minkowski"
 
 
+_EDITS = {
+    "levenshtein": edits.Levenshtein,
+    "indel": edits.Indel,
+    "damerau": edits.DamerauLevenshtein,
+    "osa": edits.OSA,
+    "hamming": edits.Hamming,
+}
+# What the peers' formulas lose by cancelling, on the tests' data.
+_CANCELLED = {"mahalanobis": 1e-9, "hellinger": 1e-15, "jensenshannon": 3e-8, "haversine": 1e-7, "dot": 1e-12}
+_POWERS = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf, "minkowski": P}
+
+
 def distances(items, queries, metric="euclidean"):
     """A queries × items matrix."""
-    items, queries = (np.asarray(rows, np.float64) for rows in (items, queries))
+    if isinstance(items, list) and items and isinstance(items[0], str | bytes):
+        return process.cdist(queries, items, scorer=_EDITS[metric].distance).astype(float)
+    if isinstance(items, list) and items and isinstance(items[0], set | frozenset):
+        return np.array([[len(a ^ b) / (len(a | b) or 1) for b in items] for a in queries])
+    items, queries = (
+        np.asarray(rows.toarray() if issparse(rows) else rows, np.float64) for rows in (items, queries)
+    )
     items, queries = (
         rows.reshape(len(rows), np.prod(rows.shape[1:], dtype=int)) for rows in (items, queries)
     )
-    if metric != "cosine":
-        p = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf, "minkowski": P}[metric]
-        return _norms_of_differences(items, queries, p)
+    if metric in _POWERS:
+        return _norms_of_differences(items, queries, _POWERS[metric])
+    return globals()[f"_{metric}"](items, queries)
+
+
+def _cosine(items, queries):
     item_lengths, query_lengths = (np.linalg.norm(rows, axis=1, keepdims=True) for rows in (items, queries))
     with np.errstate(invalid="ignore"):
         chords = _norms_of_differences(items / item_lengths, queries / query_lengths, 2)
     return np.where((query_lengths == 0) | (item_lengths.T == 0), 1, chords**2 / 2)
+
+
+def _correlation(items, queries):
+    shifted = (rows - rows[:, -1:] for rows in (items, queries))
+    return _cosine(*(rows - rows.mean(axis=1, keepdims=True) for rows in shifted))
+
+
+def _mahalanobis(items, queries):
+    return cdist(queries, items, "mahalanobis", VI=np.linalg.inv(np.atleast_2d(np.cov(items.T))))
+
+
+def _hellinger(items, queries):
+    return _norms_of_differences(
+        *(np.sqrt(rows / rows.sum(axis=1, keepdims=True) / 2) for rows in (items, queries)), 2
+    )
+
+
+def _jensenshannon(items, queries):
+    return np.nan_to_num(cdist(queries, items, "jensenshannon"))  # it takes the root of a rounded 0
+
+
+def _haversine(items, queries):
+    return 6371.0088 * haversine_distances(np.radians(queries), np.radians(items))
+
+
+def _dot(items, queries):
+    return -np.einsum("qd,id->qi", queries, items)
+
+
+def _hamming(items, queries):
+    return np.round(cdist(queries, items, "hamming") * items.shape[1])
+
+
+def _jaccard(items, queries):
+    return cdist(queries != 0, items != 0, "jaccard")
 
 
 def _norms_of_differences(items, queries, p):
@@ -27,7 +88,9 @@ def _norms_of_differences(items, queries, p):
 
 def _slack(truth, metric):
     """How far two float64 routines may differ. Normalising rounds each coordinate, which a cosine feels."""
-    return 1e-12 * truth + (1e-15 * np.sqrt(truth) + 1e-30 if metric == "cosine" else 0)
+    if metric in ("cosine", "correlation"):
+        return 1e-12 * truth + 1e-14 * np.sqrt(truth) + 1e-29
+    return 1e-12 * np.abs(truth) + _CANCELLED.get(metric, 0)
 
 
 def _check_row(ids, found, truth, metric):

@@ -5,42 +5,27 @@ import functools
 import numpy as np
 import oracle
 import pytest
-from engines import SEARCHES, assert_same, make_index
+from engines import OTHER_SEARCHES, SEARCHES, assert_same, make_index
+from samples import OTHERS, VECTORS
 
-ITEMS, QUERIES = 1100, 70
+pytestmark = pytest.mark.filterwarnings("ignore::uncurse.DataWarning")  # rows of zeros
 
-
-def _clusters(rng, rows):
-    return 1e3 * rng.standard_normal((5, 20))[rng.integers(5, size=rows)] + rng.standard_normal((rows, 20))
-
-
-def _outlier(rng, rows):
-    points = rng.standard_normal((rows, 24), np.float32)
-    points[[3, -3]] *= 1e6
-    return points
-
-
-SHAPES = {
-    "noise": lambda rng, rows: rng.standard_normal((rows, 37), np.float32),
-    "manifold": lambda rng, rows: np.sin(rng.random((rows, 2)) @ rng.standard_normal((2, 90)) + 1),
-    "clusters": _clusters,
-    "lattice": lambda rng, rows: rng.integers(1, 4, (rows, 5), np.uint8),
-    "offset": lambda rng, rows: rng.standard_normal((rows, 12)) + 1e7,
-    "heavy tails": lambda rng, rows: rng.standard_cauchy((rows, 9)),
-    "outlier": _outlier,
-    "sorted line": lambda rng, rows: np.sort(rng.random((rows, 1)) + 1, axis=0),
-}
+QUERIES = 70
+SETTINGS = [("dense", shape, *search) for shape in VECTORS for search in SEARCHES]
+SETTINGS += [(kind, shape, *search) for kind, *search in OTHER_SEARCHES for shape in OTHERS[kind]]
 
 
 class Case:
-    def __init__(self, shape, metric):
-        rows = SHAPES[shape](np.random.default_rng(0), ITEMS + QUERIES)
-        self.items, self.queries, self.metric = rows[:ITEMS], rows[ITEMS:], metric
+    def __init__(self, kind, shape, metric):
+        self.size = 310 if shape == "long" else 1100
+        rows = OTHERS.get(kind, VECTORS)[shape](np.random.default_rng(0), self.size + QUERIES)
+        self.items, self.queries, self.metric = rows[: self.size], rows[self.size :], metric
         self.truth = oracle.distances(self.items, self.queries, metric)
         self.among_items = oracle.distances(self.items, self.items, metric)
+        is_whole = shape == "lattice" and metric in ("euclidean", "manhattan", "chebyshev", "dot")
         self.how = {
             "metric": metric,
-            "exact_ties": shape == "lattice" and metric not in ("cosine", "minkowski"),
+            "exact_ties": is_whole or kind == "strings" or metric in ("hamming", "jaccard"),
         }
         self.radius = np.quantile(self.among_items, 0.02, method="lower")
         self.reference = make_index(self.items, metric, "direct", workers=1)
@@ -49,12 +34,10 @@ class Case:
 _case = functools.cache(Case)
 
 
-@pytest.fixture(
-    scope="module", params=[(shape, *search) for shape in SHAPES for search in SEARCHES], ids=" ".join
-)
+@pytest.fixture(scope="module", params=SETTINGS, ids=" ".join)
 def setting(request):
-    shape, metric, engine = request.param
-    return _case(shape, metric), make_index(_case(shape, metric).items, metric, engine, workers=2)
+    case = _case(*request.param[:3])
+    return case, make_index(case.items, case.metric, request.param[3], workers=2)
 
 
 @pytest.fixture
@@ -73,7 +56,7 @@ def test_knn(case, index, k):
     oracle.check_knn(hits, case.truth, k, **case.how)
     assert_same(hits, case.reference.knn(case.queries, k))
     assert (k <= hits.evaluations).all()
-    assert (hits.evaluations <= ITEMS).all()
+    assert (hits.evaluations <= case.size).all()
 
 
 def test_knn_does_not_depend_on_the_batch(case, index):
@@ -92,7 +75,7 @@ def test_range_and_count(case, index):
 
 
 def test_a_radius_for_each_query_includes_its_boundary(case, index):
-    everything = case.reference.knn(case.queries, ITEMS).distances
+    everything = case.reference.knn(case.queries, case.size).distances
     radii = everything[:, 7]
     closed, opened = (index.count(case.queries, radii, inclusive=flag) for flag in (True, False))
     np.testing.assert_array_equal(closed, (everything <= radii[:, None]).sum(axis=1))
@@ -111,8 +94,8 @@ def test_graph(case, index):
     graph = index.knn_graph(7)
     oracle.check_knn(graph, oracle.without_self(case.among_items), 7, **case.how)
     assert_same(graph, case.reference.knn_graph(7))
-    some = index.knn_graph(7, ids=[900, 2, 2, 41])
-    assert some.query_ids.tolist() == [900, 2, 2, 41]
+    some = index.knn_graph(7, ids=[300, 2, 2, 41])
+    assert some.query_ids.tolist() == [300, 2, 2, 41]
     np.testing.assert_array_equal(some.indices, graph.indices[some.query_ids])
 
 
@@ -120,4 +103,4 @@ def test_pairs(case, index):
     pairs = index.pairs(case.radius)
     oracle.check_pairs(pairs, case.among_items, case.radius, **case.how)
     assert_same(pairs, case.reference.pairs(case.radius))
-    assert len(pairs) <= pairs.evaluations <= ITEMS * (ITEMS - 1) // 2
+    assert len(pairs) <= pairs.evaluations <= case.size * (case.size - 1) // 2

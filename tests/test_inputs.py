@@ -4,7 +4,6 @@ import numpy as np
 import oracle
 import pandas as pd
 import pytest
-import scipy.sparse
 from engines import ENGINES, METRICS, SEARCHES, assert_same, make_index
 
 import uncurse
@@ -125,13 +124,12 @@ def test_a_bad_value_is_named_with_its_row(value, cause, rows, metric):
         (pd.DataFrame({"x": [1, 2], "y": pd.array([1, None])}), {}, "[Rr]ow 1, column"),
         (np.ma.masked_equal([[1, 2], [3, 4]], 3), {}, "row 1, column 0"),
         (np.ones((2, 2), complex), {}, "complex128"),
-        (scipy.sparse.eye(3), {}, "sparse"),
         (np.ones((3, 0)), {}, "no values"),
         (None, {}, "not a lone NoneType"),
         (ROWS * 1e-200, {}, "would round to 0"),
         ([[1, 1], [1e-200, 0]], {"metric": "cosine"}, "direction of row 1"),
         (ROWS, {"metric": "l7"}, "Unknown metric 'l7'. Choose from: euclidean, cosine"),
-        (ROWS, {"method": "tree"}, "Unknown method 'tree'. Choose from: auto, scan"),
+        (ROWS, {"method": "graph"}, "Unknown method 'graph'. Choose from: auto, scan"),
         (ROWS, {"workers": 0}, "workers must be at least 1, or -1"),
     ],
 )

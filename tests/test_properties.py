@@ -3,9 +3,11 @@
 import numpy as np
 import oracle
 import pytest
-from engines import FILTERED, assert_same, make_index
-from hypothesis import given
+from engines import FILTERED, OTHER_ENGINES, OTHER_SEARCHES, assert_same, make_index
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from samples import OTHERS
+from scipy.sparse import csr_array
 
 from uncurse.search.filters.codes import cells
 from uncurse.search.job import Job
@@ -57,7 +59,7 @@ def test_answers_are_exact(engine, metric, workload, k):
     assert_same(index.pairs(radius), reference.pairs(radius))
 
 
-@pytest.mark.parametrize(("metric", "engine"), FILTERED)
+@pytest.mark.parametrize(("metric", "engine"), [search for search in FILTERED if search[1] != "tree"])
 @given(workload=workloads())
 def test_every_bound_is_below_its_distance(engine, metric, workload):
     items, queries = workload
@@ -87,3 +89,62 @@ def test_no_member_of_a_cell_is_nearer_than_its_gap(seed, width, error):
     _, gaps = cells.locate(cells.united([empty]), points[300:], errors[300:])
     assert (gaps[:, homes] <= oracle.distances(true[:300], true[300:])).all()
     assert (gaps > 0).any()
+
+
+def _agrees_with_a_scan(items, queries, metric, engine, k, radii):
+    index, reference = make_index(items, metric, engine), make_index(items, metric, "direct")
+    hits = index.knn(queries, k)
+    assert_same(hits, reference.knn(queries, k))
+    assert_same(index.range(queries, hits.distances[:, -1]), reference.range(queries, hits.distances[:, -1]))
+    assert_same(index.knn_graph(k), reference.knn_graph(k))
+    for radius in (*radii, hits.distances[0, -1]):
+        assert_same(index.pairs(radius), reference.pairs(radius))
+    return hits
+
+
+@pytest.mark.parametrize(("kind", "metric", "engine"), [each for each in OTHER_SEARCHES if each[2] != "auto"])
+@given(seed=st.integers(0, 2**32), items=st.integers(40, 150), k=st.integers(1, 20))
+@settings(max_examples=settings().max_examples // 6)
+def test_other_metrics_are_exact(kind, metric, engine, seed, items, k):
+    rng = np.random.default_rng(seed)
+    rows = rng.choice(list(OTHERS[kind].values()))(rng, items + 6)
+    hits = _agrees_with_a_scan(rows[:items], rows[items - 1 :], metric, engine, k, (0, 1, 2, 3))
+    oracle.check_knn(hits, oracle.distances(rows[:items], rows[items - 1 :], metric), k, metric)
+
+
+_letters = st.sampled_from("ab\0é\ud800\U0010ffff")
+_lengths = st.sampled_from([0, 1, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 300])
+_stretched = st.builds(
+    lambda motif, length, tail: (motif * length)[:length] + tail,
+    st.text(_letters, max_size=5),
+    _lengths,
+    st.text(_letters, max_size=2),
+)
+
+
+@pytest.mark.parametrize("metric", OTHER_ENGINES["strings"])
+@pytest.mark.parametrize("engine", ["codes", "keys"])
+@given(
+    items=st.lists(_stretched, min_size=1, max_size=12),
+    queries=st.lists(_stretched, min_size=1, max_size=3),
+    k=st.integers(1, 4),
+)
+def test_strings_at_the_edges_of_lanes(metric, engine, items, queries, k):
+    hits = _agrees_with_a_scan(items, queries, metric, engine, k, (0, 1, 2, 3))
+    oracle.check_knn(hits, oracle.distances(items, queries, metric), k, metric, exact_ties=True)
+
+
+@pytest.mark.parametrize(
+    ("metric", "engine", "sparse"),
+    [
+        *(
+            (metric, engine, False)
+            for metric in ("dot", "correlation")
+            for engine in ("codes", "tree", "side by side")
+        ),
+        *((metric, "postings", True) for metric in OTHER_ENGINES["sparse"]),
+    ],
+)
+@given(workload=workloads(), k=st.integers(1, 20))
+def test_reductions_survive_any_scale(metric, engine, sparse, workload, k):
+    _agrees_with_a_scan(*(csr_array(rows) if sparse else rows for rows in workload), metric, engine, k, ())

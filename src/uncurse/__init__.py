@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from uncurse.spaces.metric import Metric as Metric
     from uncurse.spaces.metric import NotAMetricError as NotAMetricError
     from uncurse.spaces.metric import UndeclaredMetricWarning as UndeclaredMetricWarning
+    from uncurse.spaces.packing import Bits as Bits
 
 __version__ = "0.1.0"
 
@@ -57,6 +58,7 @@ _NAMES = {
     "search.results": ["Matches", "Neighbors", "Pairs", "ResultTooLargeError"],
     "spaces.base": ["DataWarning"],
     "spaces.metric": ["Metric", "NotAMetricError", "UndeclaredMetricWarning"],
+    "spaces.packing": ["Bits"],
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names}
 _SUBPACKAGES = ("datasets", "theory")

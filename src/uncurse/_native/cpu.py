@@ -99,6 +99,10 @@ _CHOICES = [
 BYTE_DOT = next(dot for needed, dot in _CHOICES if needed <= FEATURES)
 
 
+# The bytes of the registers that one of a kernel's working vectors may fill.
+WORKING_BYTES = 4 * BYTE_DOT.block
+
+
 def add_byte_distances(sums: Value, items: Value, query: Value) -> Value:
     """Add to each int64 lane the absolute differences between its eight unsigned bytes of each."""
     feature, name = {

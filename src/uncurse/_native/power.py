@@ -1,4 +1,4 @@
-"""x to the power p in vector registers, where the C library would take one lane at a time."""
+"""Logarithms and powers in vector registers, where the C library would take one lane at a time."""
 
 import math
 
@@ -8,7 +8,7 @@ _BIAS, _MANTISSA_BITS = 1023, 52
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 
 
-def _polynomial(x: Value, coefficients: list[float]) -> Value:
+def polynomial(x: Value, coefficients: list[float]) -> Value:
     """By Estrin's scheme, whose short chains of dependent steps keep the registers busy."""
     terms = [x.code.constant(coefficient, F64, x.lanes) for coefficient in coefficients]
     while len(terms) > 1:
@@ -17,15 +17,20 @@ def _polynomial(x: Value, coefficients: list[float]) -> Value:
     return terms[0]
 
 
-def power(x: Value, p: Value) -> Value:
-    """2^(p·log₂ x), for x ≥ 0 and p > 0. Results under 2⁻¹⁰²² become 0, and those over 2¹⁰²³ infinite."""
+def log2(x: Value) -> Value:
+    """For x ≥ 0. It is finite: about −1023 at 0."""
     exponent = (x.view(I64) - _SQRT_HALF_BITS) >> _MANTISSA_BITS
     mantissa = (x.view(I64) - (exponent << _MANTISSA_BITS)).view(F64)  # between √½ and √2
     ratio = (mantissa - 1) / (mantissa + 1)
-    logarithm = ratio * _polynomial(ratio * ratio, [2 / math.log(2) / odd for odd in range(1, 21, 2)])
-    scaled = ((logarithm + exponent.to(I32).to(F64)) * p).max(-_BIAS).min(_BIAS + 1)
+    logarithm = ratio * polynomial(ratio * ratio, [2 / math.log(2) / odd for odd in range(1, 21, 2)])
+    return logarithm + exponent.to(I32).to(F64)
+
+
+def power(x: Value, p: Value) -> Value:
+    """2^(p·log₂ x), for x ≥ 0 and p > 0. Results under 2⁻¹⁰²² become 0, and those over 2¹⁰²³ infinite."""
+    scaled = (log2(x) * p).max(-_BIAS).min(_BIAS + 1)
     nearest, doublings = scaled.rounded()
-    fraction = _polynomial(scaled - nearest, [math.log(2) ** n / math.factorial(n) for n in range(13)])
+    fraction = polynomial(scaled - nearest, [math.log(2) ** n / math.factorial(n) for n in range(13)])
     whole = ((doublings + _BIAS) << _MANTISSA_BITS).view(F64)
     return (fraction * whole).where(x.compare(">", 0), 0)
 

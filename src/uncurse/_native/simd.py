@@ -35,7 +35,8 @@ class HalfType(ir.Type):  # type: ignore[misc]
         return hash(HalfType)
 
 
-I1, I8, I16, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 16, 32, 64))
+IntType = ir.IntType
+I1, I8, I16, I32, I64 = (IntType(bits) for bits in (1, 8, 16, 32, 64))
 F16, F32, F64 = HalfType(), ir.FloatType(), ir.DoubleType()
 _FLOAT_BITS = {F16: 16, F32: 32, F64: 64}
 
@@ -72,11 +73,15 @@ class Value:
     __truediv__ = _operator("sdiv", "fdiv")
     __and__ = _operator("and_")
     __or__ = _operator("or_")
+    __xor__ = _operator("xor")
     __lshift__ = _operator("shl")
     __rshift__ = _operator("ashr")
 
     def __neg__(self) -> Value:
         return Value(self.code, self.code.builder.fneg(self.raw))
+
+    def __invert__(self) -> Value:
+        return self ^ -1
 
     def _like(self, other: Operand) -> Value:
         if isinstance(other, Value):
@@ -134,6 +139,10 @@ class Value:
     def count_ones(self) -> Value:
         return self._builtin("ctpop")
 
+    def any(self) -> Value:
+        """Whether a comparison holds in any lane."""
+        return self.view(ir.IntType(self.lanes)).compare("!=", 0)
+
     def trailing_zeros(self) -> Value:
         return Value(self.code, self.code.builder.cttz(self.raw, I1(0)))
 
@@ -167,6 +176,14 @@ class Value:
         first = Value(self.code, self.code.builder.insert_element(empty, self.raw, I32(0)))
         return first._shuffle(first, [0] * lanes)
 
+    def pushed(self, filler: float) -> tuple[Value, Value]:
+        """Each lane moved up by one, with `filler` in the first; and the last lane, which falls off."""
+        moved = self._shuffle(self._like(filler), [self.lanes, *range(self.lanes - 1)])
+        return moved, self.lane(self.lanes - 1)
+
+    def lane(self, place: Value | int) -> Value:
+        return Value(self.code, self.code.builder.extract_element(self.raw, self.code.index(place).raw))
+
     @staticmethod
     def join(parts: Sequence[Value]) -> Value:
         """Concatenate a power of two of equal vectors."""
@@ -179,10 +196,7 @@ class Value:
         """Fold the lanes by halves, in the same order on every CPU."""
         half = self.lanes // 2
         if half == 1:
-            low, high = (
-                Value(self.code, self.code.builder.extract_element(self.raw, I32(i))) for i in (0, 1)
-            )
-            return combine(low, high)
+            return combine(self.lane(0), self.lane(1))
         low, high = self._shuffle(self, range(half)), self._shuffle(self, range(half, self.lanes))
         return combine(low, high).reduce(combine)
 
@@ -252,6 +266,9 @@ class Code:
     def constant(self, number: float, element: ir.Type, lanes: int = 1) -> Value:
         return Value(self, ir.Constant(_shaped(element, lanes), number if lanes == 1 else [number] * lanes))
 
+    def lane_numbers(self, lanes: int) -> Value:
+        return Value(self, ir.Constant(_shaped(I64, lanes), list(range(lanes))))
+
     def index(self, number: Value | int) -> Value:
         return number.to(I64) if isinstance(number, Value) else self.constant(number, I64)
 
@@ -262,6 +279,14 @@ class Code:
 
     def when(self, condition: Value) -> AbstractContextManager[None]:
         return self.builder.if_then(condition.raw)
+
+    def set_bits(self, mask: Value) -> Iterator[Value]:
+        """A run-time loop over the places of a mask's ones."""
+        left = Variable(mask)
+        for _ in self.range(0, mask.count_ones()):
+            place = left.value.trailing_zeros()
+            left.value &= left.value - 1
+            yield place
 
     def range(self, start: Value | int, stop: Value, step: Value | int = 1) -> Iterator[Value]:
         """A run-time loop, kept as written: LLVM's unrolling would only cost compile time."""

@@ -19,7 +19,7 @@ _METHODS = (
 
 def diagnose(
     data: Data,
-    metric: Metric = "euclidean",
+    metric: Metric = None,
     p: Power = None,
     target: Annotated[
         str | None, typer.Option(help="A .npy file with a class or a number for each item.")
@@ -63,7 +63,7 @@ def diagnose(
 
 def dimension(
     data: Data,
-    metric: Metric = "euclidean",
+    metric: Metric = None,
     p: Power = None,
     method: Annotated[
         list[str] | None, typer.Option(help=f"{_METHODS}. Repeat it, or use commas, for several.")

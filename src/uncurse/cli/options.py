@@ -15,10 +15,13 @@ OptionalQueries = Annotated[
 Radius = Annotated[float, typer.Option("--radius", "-r", help="The largest distance that matches.")]
 Exclusive = Annotated[bool, typer.Option("--exclusive", help="Leave out what lies exactly at the radius.")]
 Metric = Annotated[
-    str, typer.Option(help="euclidean, cosine, manhattan, chebyshev, minkowski or precomputed.")
+    str | None,
+    typer.Option(help="Such as euclidean, cosine, levenshtein or jaccard; by default it suits the data."),
 ]
 Power = Annotated[float | None, typer.Option("-p", help="The exponent of minkowski.")]
-Method = Annotated[str, typer.Option(help="auto, scan, codes, pivots or simplex. All give the same answer.")]
+Method = Annotated[
+    str, typer.Option(help="auto, scan, codes, tree, postings, pivots or simplex. All give the same answer.")
+]
 Pivots = Annotated[int | None, typer.Option(help="How many pivots; by default, as many as pay.")]
 Workers = Annotated[int, typer.Option(help="Threads to use; -1 for every core.")]
 Output = Annotated[

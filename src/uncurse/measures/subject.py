@@ -22,6 +22,7 @@ from uncurse.spaces.vectors import Vectors
 MetricChoice = str | Callable[..., Any] | None
 Seed = int | np.random.Generator | None
 
+_COSTLY = 2000  # nanoseconds
 _MATRIX_RTOL = 1e-5
 _MATCHES_AT_ONCE = 1 << 21
 _MOST_COPIED = 1 << 28  # bytes; a copy may be narrower, and so quicker to search
@@ -54,9 +55,7 @@ class Subject:
         if type(data) is np.ndarray and data.nbytes > _MOST_COPIED:
             data = data.view(Borrowed)
         if not isinstance(data, Index):
-            return cls(
-                Index(data, "euclidean" if metric is None else metric, workers=workers, metric_params=params)
-            )
+            return cls(Index(data, metric, workers=workers, metric_params=params))
         if metric is not None or params is not None:
             raise ValueError(
                 "An Index brings its own metric, so pass neither metric nor metric_params with it."
@@ -80,8 +79,8 @@ class Subject:
             )
 
     def afford(self, cheap: int, costly: int) -> int:
-        """The size of a sample: smaller where each distance is a call to the user's function."""
-        return cheap if self.space.threaded else costly
+        """The size of a sample: smaller where a distance is slow, as a call to a Python function is."""
+        return cheap if self.space.threaded and self.space.cost < _COSTLY else costly
 
     def names(self, given: Any) -> Array | None:
         if given is not None:
@@ -196,6 +195,10 @@ class Subject:
         return as_float64(self.vectors("This").items, ids)
 
     def _lengths(self, distances: Array, left: Array, right: Array) -> Array:
+        if self.space.signed:
+            raise NotApplicableError(
+                'An inner product is no distance, so it cannot be measured. Use "cosine" or "euclidean".'
+            )
         if distances.max(initial=0) == np.inf:
             place = np.unravel_index(distances.argmax(), distances.shape)
             a, b = (

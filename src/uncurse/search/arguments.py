@@ -30,7 +30,9 @@ def core_count(value: Any, name: str) -> int:
     return min(available_cores() if count == -1 else count, MAX_THREADS)
 
 
-def thresholds(radius: Any, name: str, queries: int, *, inclusive: bool = True) -> Array:
+def thresholds(
+    radius: Any, name: str, queries: int, *, inclusive: bool = True, signed: bool = False
+) -> Array:
     """The largest distance that each query accepts, in a new array."""
     radii = np.asarray(radius)
     if radii.dtype.kind not in "iuf":
@@ -39,10 +41,12 @@ def thresholds(radius: Any, name: str, queries: int, *, inclusive: bool = True) 
         raise ValueError(
             f"{name} must be one number, or one for each of {queries} queries, not {radii.shape}."
         )
-    if not (valid := radii >= 0).all():
+    if not (valid := radii >= (-np.inf if signed else 0)).all():
         row = int(np.argmin(valid))
         place = f" in row {row}" if radii.ndim else ""
-        raise ValueError(f"{name} is {radii.flat[row]}{place}. It must be a number, and not negative.")
+        raise ValueError(
+            f"{name} is {radii.flat[row]}{place}. It must be a number{', and not negative' * (not signed)}."
+        )
     limits = np.full(queries, radii, np.float64)
     return limits if inclusive else np.nextafter(limits, -np.inf)
 

@@ -32,6 +32,10 @@ class Collector(ABC):
     def offer(self, rows: Array, ids: Array, distances: Array, mutual: bool) -> None:
         """Take measured pairs, and the arrays with them. A mutual pair counts for both its ends."""
 
+    def cutoffs(self, rows: Array) -> Array:
+        """For each row, the last id that can still enter at exactly its threshold."""
+        return np.full(len(rows), _NO_ITEM)
+
     def skip(self, *, joining: bool, mutual: bool) -> int:
         return self.skip_in_join if joining and not mutual else SKIP_NONE
 
@@ -48,6 +52,9 @@ class Nearest(Collector):
     def offer(self, rows: Array, ids: Array, distances: Array, mutual: bool) -> None:
         heaps = self._k, self._distances, self._ids
         _keep_nearest(rows, ids, distances, mutual, *heaps, self.thresholds, self.evaluations)
+
+    def cutoffs(self, rows: Array) -> Array:
+        return self._ids[:: self._k][rows]
 
     def sorted(self, team: Team) -> tuple[Array, Array]:
         """Ids and distances, a row for each query."""

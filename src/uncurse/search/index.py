@@ -6,6 +6,7 @@ import builtins
 import copy
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -22,6 +23,9 @@ from uncurse.search.planner import Explanation, Planner
 from uncurse.search.progress import reporter
 from uncurse.search.recipes import choose_recipe
 from uncurse.search.results import Matches, Neighbors, Pairs
+from uncurse.search.reduced import ProxyJob
+from uncurse.spaces.base import Space
+from uncurse.spaces.reduction import Reduced
 from uncurse.spaces.laws import vet
 from uncurse.spaces.registry import make_space
 
@@ -30,6 +34,10 @@ _COUNTED_AT_ONCE = 4096
 
 def _new_team(threads: int, progress: Progress | bool | None, may_be_slow: bool, activity: str) -> Team:
     return Team(threads, reporter(progress, may_be_slow=may_be_slow), activity)
+
+
+def _filtered(space: Space[Any]) -> Space[Any]:
+    return space.proxy if isinstance(space, Reduced) else space
 
 
 class Index:
@@ -61,7 +69,7 @@ class Index:
     def __init__(
         self,
         data: Any,
-        metric: str | Callable[..., Any] = "euclidean",
+        metric: str | Callable[..., Any] | None = None,
         method: str = "auto",
         workers: int = -1,
         *,
@@ -81,15 +89,18 @@ class Index:
         if len(space) > MAX_ITEMS:
             raise ValueError(f"The data has {len(space):,} items, and an index holds {MAX_ITEMS:,}.")
         self.labels = arguments.labels(labels, data, len(space))
+        self._thresholds = partial(arguments.thresholds, signed=space.signed)
         self._threads = threads if space.threaded else 1
         # Not a method: the planner keeps it, and a cycle would delay freeing the data.
         self._new_team = partial(_new_team, self._threads, progress, space.opaque)
 
-        recipe = choose_recipe(space, method, pivots, pivot_selection, generator)
+        if space.signed and (method in ("pivots", "simplex") or pivots is not None):
+            raise ValueError("Pivots need a true metric, and the inner product is not one.")
+        recipe = choose_recipe(_filtered(space), method, pivots, pivot_selection, generator)
         if space.opaque and method != "scan":
             vet(space, generator)
         asked = f'method="{method}"' if method != "auto" else None if pivots is None else "a choice of pivots"
-        self._planner = Planner(space, recipe, asked, self._new_team)
+        self._planner = Planner(_filtered(space), recipe, asked, self._new_team)
 
     def __len__(self) -> int:
         return len(self._space)
@@ -104,7 +115,7 @@ class Index:
 
     def explain(self) -> Explanation:
         """The method that searches use now, why, and the memory it takes."""
-        return self._planner.explain()
+        return replace(self._planner.explain(), items=self._space.description)
 
     def knn(self, queries: Any, k: int = 10, *, max_distance: ArrayLike | None = None) -> Any:
         """The `k` nearest items of each query, as `Neighbors`; all the items, if there are fewer.
@@ -117,7 +128,7 @@ class Index:
         check_size(count * k, self._max_results, "Pass the queries in pieces")
         if max_distance is None:
             return self._neighbors(batch, k, np.arange(count))
-        collector = Nearest(arguments.thresholds(max_distance, "max_distance", count), k)
+        collector = Nearest(self._thresholds(max_distance, "max_distance", count), k)
         return collector.matches(self._collect(batch, collector))
 
     def knn_graph(self, k: int = 10, *, ids: ArrayLike | None = None) -> Neighbors:
@@ -175,8 +186,8 @@ class Index:
         """An index of these items alone, which chooses its own method."""
         part = copy.copy(self)
         part._space, part.labels = self._space.subset(ids), None
-        recipe = choose_recipe(part._space, "auto", None, "incremental", np.random.default_rng(0))
-        part._planner = Planner(part._space, recipe, None, self._new_team)
+        recipe = choose_recipe(_filtered(part._space), "auto", None, "incremental", np.random.default_rng(0))
+        part._planner = Planner(_filtered(part._space), recipe, None, self._new_team)
         return part
 
     def _admit(self, queries: Any) -> Any:
@@ -184,20 +195,21 @@ class Index:
 
     def _balls(self, queries: Any, radius: ArrayLike, inclusive: bool) -> tuple[Any, Array]:
         batch = self._admit(queries)
-        return batch, arguments.thresholds(radius, "radius", self._space.size(batch), inclusive=inclusive)
+        return batch, self._thresholds(radius, "radius", self._space.size(batch), inclusive=inclusive)
 
     def _pair_thresholds(self, radius: float, inclusive: bool) -> Array:
         if np.ndim(radius):
             raise TypeError("The radius of pairs must be a single number.")
-        return arguments.thresholds(radius, "radius", len(self), inclusive=inclusive)
+        return self._thresholds(radius, "radius", len(self), inclusive=inclusive)
 
     def _collect(self, batch: Any, collector: Collector) -> Team:
         """Run one search. Searching for the space's own batch of items is a self-join."""
         with self._new_team("Searching") as team:
             job = Job(self._space, batch, collector, team, batch is self._space.items, threading.Lock())
             if len(job) and len(self) and collector.wanted != 0:
+                job = ProxyJob.of(job, self._space) if isinstance(self._space, Reduced) else job
                 chosen = self._planner.choose(job)
-                (chosen.join if job.joining else chosen.search)(job)
+                (chosen.join if job.is_mutual else chosen.search)(job)
         return team
 
     def _neighbors(self, batch: Any, k: int, query_ids: Array) -> Neighbors:

@@ -41,9 +41,19 @@ class Job:
     def __len__(self) -> int:
         return len(self.collector.thresholds)
 
+    @property
+    def is_mutual(self) -> bool:
+        """Whether it is a join in which one measurement can serve both ends of a pair."""
+        return self.joining and self.space.symmetric
+
     def unshared(self) -> "Job":
         """The same job, for threads that each keep to their own queries."""
         return replace(self, lock=nullcontext())
+
+    def limits(self, rows: Array) -> tuple[Array, Array]:
+        """The thresholds and the cutoffs of some queries, at one moment."""
+        with self.lock:
+            return self.collector.thresholds[rows], self.collector.cutoffs(rows)
 
     def _offer(self, rows: Array, ids: Array, distances: Array, mutual: bool) -> None:
         with self.lock:

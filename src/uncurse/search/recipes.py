@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,16 @@ from uncurse.search.filters.base import Filter, KeptFilter
 from uncurse.search.filters.codes.build import cell_count, plain_codes, tuned_codes
 from uncurse.search.filters.codes.table import MAX_WIDTH
 from uncurse.search.filters.grid import GridFilter
+from uncurse.search.filters.hunt import MOST_WANTED
+from uncurse.search.filters.lanes.filter import LaneFilter
+from uncurse.search.filters.lanes.table import MAX_LENGTH
+from uncurse.search.filters.popcount import PopcountFilter
+from uncurse.search.filters.postings import PostingsFilter
+from uncurse.search.filters.tree.filter import TreeFilter
+from uncurse.spaces.bits import BitRows
+from uncurse.spaces.sparse import SparseRows
+from uncurse.spaces.strings import Strings
+from uncurse.spaces.vectors import Vectors
 from uncurse.search.filters.matrix import MatrixScan
 from uncurse.search.filters.pivots.classic import ClassicTable
 from uncurse.search.filters.pivots.filter import PivotFilter
@@ -29,14 +39,15 @@ from uncurse.spaces.coordinates import EuclideanSpace
 from uncurse.spaces.minkowski import ChebyshevVectors, ManhattanVectors
 from uncurse.spaces.precomputed import Precomputed
 
-METHODS = ("auto", "scan", "codes", "pivots", "simplex")
+METHODS = ("auto", "scan", "codes", "tree", "postings", "pivots", "simplex")
 
+_WIDEST_TREE = 10  # coordinates
 _MOST_SIDE_BY_SIDE = 256  # queries
 _FIRST_PIVOTS_COST = 14  # in scans: the first few pivots, and choosing them
 
 
 def cheapest_scan(space: Space[Any], job: Job) -> tuple[float, Filter]:
-    queries = len(job) / 2 if job.joining and space.symmetric else len(job)
+    queries = len(job) / 2 if job.is_mutual else len(job)
     scans: list[tuple[float, Filter]] = [(costs.direct_scan(space, queries), Scan())]
     if isinstance(space, EuclideanSpace) and space.width <= MAX_WIDTH:
         scans.append((costs.coded_scan(space, queries), CodedScan(partial(plain_codes, space))))
@@ -63,15 +74,18 @@ class Recipe(ABC):
 
 
 class _Once(Recipe):
-    method = "codes"
-
-    def __init__(self, make: Callable[[Team], KeptFilter], price: float) -> None:
-        self._make, self.price = make, price
+    def __init__(self, method: str, make: Callable[[Team], KeptFilter], price: float) -> None:
+        self.method, self._make, self.price = method, make, price
 
     def build(self, team: Team, queries: float) -> KeptFilter:
         built = self._make(team)
         self.price = math.inf
         return built
+
+    def objection(self, job: Job | None) -> str | None:
+        if self.method != "codes" and job is not None and (job.collector.wanted or 0) > MOST_WANTED:
+            return "it ranks few neighbours quickly, but not so many."
+        return None
 
 
 class _Pivots(Recipe):
@@ -120,23 +134,41 @@ def choose_recipe(
     """None if the space is only to be scanned."""
     arguments.one_of(method, METHODS, "method")
     arguments.one_of(selection, SELECTIONS, "pivot_selection")
-    if pivots is not None and method in ("scan", "codes"):
+    if pivots is not None and method not in ("auto", "pivots", "simplex"):
         raise ValueError(f'method="{method}" takes no pivots. Use method="pivots" or "simplex".')
     if method == "scan":
         return None
-    if method in ("auto", "codes") and pivots is None:
-        if isinstance(space, EuclideanSpace) and space.width <= MAX_WIDTH:
-            return _Once(partial(tuned_codes, space, rng=rng), costs.build(space, cell_count(len(space))))
-        if isinstance(space, ManhattanVectors | ChebyshevVectors) and space.width <= MAX_WIDTH:
-            return _Once(partial(GridFilter, space), costs.grid_encoding(space))
-        if method == "codes":
+    if method not in ("pivots", "simplex") and pivots is None:
+        suited = {recipe.method: recipe for recipe in _own_filters(space, method == "tree", rng)}
+        if method in suited or (method == "auto" and suited):
+            return suited.get(method) or next(iter(suited.values()))
+        if method != "auto":
+            others = ["auto", "scan", *suited, *["pivots"] * (space.geometry is not None)]
             raise ValueError(
-                'method="codes" is for euclidean, cosine, manhattan and chebyshev, '
-                f"on up to {MAX_WIDTH:,} coordinates."
+                f'method="{method}" is not for {space.description}. Choose from: {", ".join(others)}.'
             )
         if space.geometry is None:
             return None
     return _Pivots(empty_table(space, method), pivots, selection, rng)
+
+
+def _own_filters(space: Space[Any], wants_tree: bool, rng: np.random.Generator) -> Iterator[_Once]:
+    """Those made for this kind of space, best first."""
+    if isinstance(space, EuclideanSpace | ManhattanVectors | ChebyshevVectors) and space.width <= MAX_WIDTH:
+        if isinstance(space, Vectors) and (wants_tree or space.width <= _WIDEST_TREE):
+            yield _Once("tree", partial(TreeFilter, space), costs.tree_build(space))
+        if isinstance(space, EuclideanSpace):
+            yield _Once(
+                "codes", partial(tuned_codes, space, rng=rng), costs.build(space, cell_count(len(space)))
+            )
+        else:
+            yield _Once("codes", partial(GridFilter, space), costs.grid_encoding(space))
+    elif isinstance(space, BitRows):
+        yield _Once("codes", partial(PopcountFilter, space), costs.one_pass_build(space))
+    elif isinstance(space, Strings) and space.longest <= MAX_LENGTH:
+        yield _Once("codes", partial(LaneFilter, space), costs.one_pass_build(space))
+    elif isinstance(space, SparseRows):
+        yield _Once("postings", partial(PostingsFilter, space), costs.one_pass_build(space))
 
 
 def empty_table(space: Space[Any], method: str) -> PivotTable:

@@ -29,7 +29,9 @@ def as_numbers(values: Any, role: str) -> Array:
     if type(values) is np.ndarray:
         array = values
     elif hasattr(values, "toarray"):
-        raise TypeError(f"Cannot search a sparse matrix as the {role}. Make it dense with .toarray().")
+        if role == "data":
+            raise TypeError("This metric takes no sparse matrix. Make it dense with .toarray().")
+        array = values.toarray()
     elif isinstance(values, np.ma.MaskedArray):
         array = np.where(values.mask, np.nan, values.data) if np.ma.is_masked(values) else values.data
     else:

@@ -61,6 +61,7 @@ class Space(ABC, Generic[Batch]):
     geometry: Geometry | None = None
     symmetric = True  # one measurement serves both orders of a pair
     opaque = False  # the distance is the user's function: every call counts, and no promise is taken on trust
+    signed = False  # distances may be negative, so they are no lengths
     threaded = True  # threads may measure at once
     round_size = 1  # the fewest pairs that keep all its workers busy
 

@@ -1,5 +1,6 @@
-"""Cosine distance between dense vectors: 1 − similarity, which is half the squared chord."""
+"""Cosine and correlation distances between dense vectors: 1 − similarity, which is half the squared chord."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,16 @@ from uncurse._native.simd import Code, Memory, Value, emitted
 from uncurse.spaces.base import Geometry, warn
 from uncurse.spaces.coordinates import EuclideanSpace
 from uncurse.spaces.rows import Rows, pairwise, row_sum
-from uncurse.spaces.vectors import SHORTEST, Vectors
+from uncurse.spaces.vectors import SHORTEST, Mapped, Vectors
 
 # The dot product gives orthogonal rows exactly 1, but below this distance it cancels too many digits.
-_NEAR = 2.0**-7
+NEAR = 2.0**-7
 # Scaling two parallel rows to length 1 leaves them about this far apart.
 _ROUNDING = 2.0**-100
 
 
 @emitted("float64")
-def _dot(code: Code, query: Memory, items: Any, item: Value) -> Value:
+def dot(code: Code, query: Memory, items: Any, item: Value) -> Value:
     return row_sum(
         code, items, item, query.shape[0], lambda values, at: values * query.load(at, values.lanes)
     )
@@ -37,33 +38,57 @@ def _squared_chord(code: Code, query: Memory, factor: Value, items: Any, item: V
 
 
 @helper
-def _distance(query: Array, factor: float, items: Rows, item: int, _: float) -> float:
-    distance = 1 - _dot(query, items, item) * (factor * items.factors[item])
-    if distance < _NEAR:
-        distance = _squared_chord(query, factor, items, item) / 2
+def settled(distance: float) -> float:
     return 0.0 if distance < _ROUNDING else min(distance, 2.0)
+
+
+@helper
+def _distance(query: Array, factor: float, items: Rows, item: int, _: float) -> float:
+    distance = 1 - dot(query, items, item) * (factor * items.factors[item])
+    if distance < NEAR:
+        distance = _squared_chord(query, factor, items, item) / 2
+    return settled(distance)
 
 
 class CosineVectors(Vectors, EuclideanSpace[Rows]):
     metric = "cosine"
     geometry = Geometry(slack=_ROUNDING, squared=True, hilbert=True)
+    _blank = "only zeros"  # a row without a direction
     kernel = staticmethod(pairwise(_distance))
 
     def coordinates(self, batch: Rows) -> Rows:
         return batch
 
     def _finish(self, rows: Rows, squares: Array, array: Array, role: str) -> Rows:
-        if squares.min(initial=1) < SHORTEST**2:
-            short = np.flatnonzero(squares < SHORTEST**2)
-            if (nonzero := array[short].reshape(len(short), -1).any(axis=1)).any():
-                raise ValueError(
-                    f"Cannot find the direction of row {short[nonzero][0]} of the {role}: "
-                    f"it is shorter than {SHORTEST:g}. Rescale the values."
-                )
-            others = f" (and {len(short) - 1:,} more)" if len(short) > 1 else ""
-            warn(
-                f"Found only zeros in row {short[0]}{others} of the {role}. "
-                "Such a row has no direction, so its cosine distance from every row is 1."
+        def has_values(short: Array) -> Array:
+            return array[short].reshape(len(short), -1).any(axis=1)
+
+        return rows._replace(factors=inverse_lengths(squares, has_values, role, self._blank, self.metric))
+
+
+class CorrelationVectors(Mapped, CosineVectors):
+    metric, _blank = "correlation", "equal values"
+
+    def _map(self, values: Array, first_row: int, role: str) -> Array:
+        values = values - values[:, :1]  # so that equal values give exact zeros
+        return values - values.mean(axis=1, keepdims=True)
+
+
+def inverse_lengths(
+    squares: Array, has_values: Callable[[Array], Array], role: str, blank: str, metric: str
+) -> Array:
+    """From squared lengths. A row of zeros gets 0, which puts it at the origin, where bounds still hold."""
+    if squares.min(initial=1) < SHORTEST**2:
+        short = np.flatnonzero(squares < SHORTEST**2)
+        if (nonzero := has_values(short)).any():
+            raise ValueError(
+                f"Cannot find the direction of row {short[nonzero][0]} of the {role}: "
+                f"it is shorter than {SHORTEST:g}. Rescale the values."
             )
-            squares[short] = np.inf  # a factor of 0 puts it at the origin, where bounds still hold
-        return rows._replace(factors=1 / np.sqrt(squares))
+        others = f" (and {len(short) - 1:,} more)" if len(short) > 1 else ""
+        warn(
+            f"Found {blank} in row {short[0]}{others} of the {role}. "
+            f"Such a row has no direction, so its {metric} distance from every row is 1."
+        )
+        squares[short] = np.inf
+    return 1 / np.sqrt(squares)

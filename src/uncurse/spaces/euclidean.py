@@ -13,13 +13,13 @@ from uncurse.spaces.vectors import SHORTEST, Vectors
 
 
 @emitted("float64")
-def _squared_distance(code: Code, query: Memory, items: Any, item: Value) -> Value:
+def squared_distance(code: Code, query: Memory, items: Any, item: Value) -> Value:
     return difference_sum(code, query, items, item, lambda difference: difference * difference)
 
 
 @helper
 def _distance(query: Array, factor: float, items: Rows, item: int, _: float) -> float:
-    return math.sqrt(_squared_distance(query, items, item))
+    return math.sqrt(squared_distance(query, items, item))
 
 
 class EuclideanVectors(Vectors, EuclideanSpace[Rows]):

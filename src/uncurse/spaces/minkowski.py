@@ -66,7 +66,7 @@ _BY_MULTIPLYING, _BY_LOGARITHM = _minkowski_kernel(half_integer_power), _minkows
 
 class MinkowskiVectors(Vectors):
     def __init__(self, data: Any, team: Team, p: float) -> None:
-        self.metric, self.power = f"minkowski with p = {p:g}", p
+        self.metric, self.power, self.parameter = f"minkowski with p = {p:g}", p, p
         self.geometry = Geometry() if p >= 1 else None  # below 1, a detour can be shorter
         multiplies = p <= _LARGEST_MULTIPLIED and (2 * p).is_integer()
         self.kernel, self.coordinate_cost = (_BY_MULTIPLYING, 0.2) if multiplies else (_BY_LOGARITHM, 1.0)

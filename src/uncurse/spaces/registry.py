@@ -1,27 +1,67 @@
-"""The metrics, by name."""
+"""The metrics, by name and by the kind of data."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
 from typing import Any
 
+import numpy as np
+
 from uncurse._native.threads import Team
+from uncurse.spaces import bits, sparse, strings
 from uncurse.spaces.base import Space
-from uncurse.spaces.cosine import CosineVectors
+from uncurse.spaces.categories import hamming
+from uncurse.spaces.cosine import CorrelationVectors, CosineVectors
+from uncurse.spaces.distributions import HellingerVectors, JensenShannonVectors
+from uncurse.spaces.dot import DotVectors
 from uncurse.spaces.euclidean import EuclideanVectors
+from uncurse.spaces.haversine import HaversineVectors
+from uncurse.spaces.mahalanobis import MahalanobisVectors
 from uncurse.spaces.minkowski import ChebyshevVectors, ManhattanVectors, minkowski
 from uncurse.spaces.objects import Objects
+from uncurse.spaces.packing import Bits
 from uncurse.spaces.precomputed import Precomputed
+from uncurse.spaces.sets import JaccardSets
 
-# Each takes the data, a team, and then the metric's own parameters by keyword.
-METRICS: dict[str, Callable[..., Space[Any]]] = {
+Makers = dict[str, Callable[..., Space[Any]]]
+
+# Each takes the data, a team, and then the metric's own parameters by keyword. The first is the default.
+_ON_NUMBERS: Makers = {
     "euclidean": EuclideanVectors,
     "cosine": CosineVectors,
     "manhattan": ManhattanVectors,
     "chebyshev": ChebyshevVectors,
     "minkowski": minkowski,
+    "correlation": CorrelationVectors,
+    "mahalanobis": MahalanobisVectors,
+    "hellinger": HellingerVectors,
+    "jensenshannon": JensenShannonVectors,
+    "haversine": HaversineVectors,
+    "dot": DotVectors,
+    "hamming": hamming,
+    "jaccard": bits.JaccardBits,
     "precomputed": Precomputed,
 }
-_ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
+METRICS: dict[str, Makers] = {
+    "numbers": _ON_NUMBERS,
+    "booleans": {"hamming": hamming} | _ON_NUMBERS,
+    "packed bits": {"hamming": bits.HammingBits, "jaccard": bits.JaccardBits},
+    "sets": {"jaccard": JaccardSets},
+    "sparse rows": {
+        "euclidean": sparse.EuclideanSparse,
+        "cosine": sparse.CosineSparse,
+        "manhattan": sparse.ManhattanSparse,
+        "jaccard": sparse.JaccardSparse,
+    },
+    "strings": {
+        "levenshtein": strings.LevenshteinStrings,
+        "indel": strings.IndelStrings,
+        "damerau": strings.DamerauStrings,
+        "osa": strings.OsaStrings,
+        "hamming": strings.HammingStrings,
+    },
+}
+_ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan", "tanimoto": "jaccard"}
+_PEEKED = 1000  # items, of which the first few may be missing
 
 
 def make_space(
@@ -29,10 +69,49 @@ def make_space(
 ) -> Space[Any]:
     if callable(metric):
         return Objects(data, metric, parameters, processes)
-    make = METRICS.get(_ALIASES.get(metric, metric)) if isinstance(metric, str) else None
-    if make is None:
-        raise ValueError(f"Unknown metric {metric!r}. Choose from: {', '.join(METRICS)}; or pass a function.")
+    names = dict.fromkeys(name for makers in METRICS.values() for name in makers)
+    if metric is not None and (
+        not isinstance(metric, str) or (metric := _ALIASES.get(metric, metric)) not in names
+    ):
+        raise ValueError(f"Unknown metric {metric!r}. Choose from: {', '.join(names)}; or pass a function.")
+    data = list(data) if isinstance(data, Iterator) else data
+    kind = _kind_of(data, metric)
+    metric = metric or next(iter(METRICS[kind]))
+    if metric not in METRICS[kind]:
+        raise TypeError(
+            f"The data is {kind}, which {metric} does not compare. Choose from: {', '.join(METRICS[kind])}."
+        )
+    make = METRICS[kind][metric]
     for name in parameters:
         if name not in list(inspect.signature(make).parameters)[2:]:
             raise ValueError(f"The {metric} metric has no parameter {name!r}.")
     return make(data, team, **parameters)
+
+
+def _kind_of(data: Any, metric: str | None) -> str:
+    if isinstance(data, Bits):
+        return "packed bits"
+    if hasattr(data, "tocsr"):
+        return "sparse rows"
+    if metric not in (None, *_ON_NUMBERS):
+        return "strings"
+    if isinstance(data, list | tuple):
+        first = data[:_PEEKED]
+        if not data and metric in ("hamming", "jaccard"):  # rows would need a width
+            return "strings" if metric == "hamming" else "sets"
+    elif hasattr(data, "__array__") and len(getattr(data, "shape", "1")) == 1:
+        first = list(np.asarray(data[:_PEEKED] if isinstance(data, np.ndarray) else data)[:_PEEKED])
+    else:
+        types = {str(each).lower() for each in getattr(data, "dtypes", [getattr(data, "dtype", None)])}
+        return "booleans" if types and types <= {"bool", "boolean", "torch.bool"} else "numbers"
+    for item in first:
+        if isinstance(item, str | bytes | Set):
+            return "sets" if isinstance(item, Set) else "strings"
+        if isinstance(item, list | tuple | np.ndarray) and np.size(item[:1]):
+            value = np.ravel(item[:1])[0]
+            if metric == "jaccard" and (
+                isinstance(value, str | bytes) or len({len(row) for row in first}) > 1
+            ):
+                return "sets"  # lists of members
+            return "booleans" if isinstance(value, np.bool_) else "numbers"
+    return "numbers"

@@ -1,6 +1,7 @@
 """What all metrics on dense vectors share: admitting, validating and measuring the rows."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any
 
@@ -10,28 +11,33 @@ from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.spaces import arrays
 from uncurse.spaces.base import Space
-from uncurse.spaces.rows import Rows, take_rows
+from uncurse.spaces.rows import Rows, as_float64, take_rows
 from uncurse.spaces.storage import store
 
 # Past these lengths, squares leave the range in which float64 keeps its precision.
 LONGEST, SHORTEST = 1e150, 1e-140
+_VALUES_AT_ONCE = 1 << 16
 
 
 class Vectors(Space[Rows]):
     metric: str
     kernel: Callable[..., None]  # made by `pairwise`
-    power = 2.0  # the p of the Lp distance between its coordinates; handed to the kernel
+    power = 2.0  # the p of the Lp distance between its coordinates
+    parameter = 0.0  # handed to the kernel
     coordinate_cost = 1 / 17
+    keeps_columns = True  # each coordinate comes from the user's column in the same place
 
     def __init__(self, data: Any, team: Team) -> None:
         array = arrays.as_numbers(data, "data")
         self.item_shape, self.columns = array.shape[1:], arrays.column_names(data)
-        self.width = math.prod(self.item_shape)
+        self.width = self._given_width = math.prod(self.item_shape)
         if self.width == 0:
             raise ValueError(f"The data has shape {array.shape}, so its rows hold no values to compare.")
         self.items = self._admit(array, "data", team, copy=arrays.needs_copy(data))
         self.nbytes = self.items.nbytes
-        self.description = f"{len(array):,} vectors of {self.width:,} {array.dtype.name}, {self.metric}"
+        self.description = (
+            f"{len(array):,} vectors of {self._given_width:,} {array.dtype.name}, {self.metric}"
+        )
         self.cost = 3.5 + self.width * self.coordinate_cost
 
     def size(self, batch: Rows) -> int:
@@ -46,7 +52,7 @@ class Vectors(Space[Rows]):
 
     def measure(self, queries: Rows, rows: Array, ids: Array) -> Array:
         distances = np.empty(len(ids))
-        self.kernel(queries, rows, self.items, ids, self.power, np.empty(self.width), distances)
+        self.kernel(queries, rows, self.items, ids, self.parameter, np.empty(self.width), distances)
         return distances
 
     def _finish(self, rows: Rows, squares: Array, array: Array, role: str) -> Rows:
@@ -54,16 +60,42 @@ class Vectors(Space[Rows]):
         return rows
 
     def _admit(self, array: Array, role: str, team: Team, *, copy: bool) -> Rows:
-        rows, squares = store(array, self.width, team, copy=copy)
+        return self._finish(*self._store_finite(array, role, team, copy=copy), array, role)
+
+    def _store_finite(self, array: Array, role: str, team: Team, *, copy: bool) -> tuple[Rows, Array]:
+        rows, squares = store(array, math.prod(array.shape[1:]), team, copy=copy)
         if len(array) and not squares[squares.argmax()] <= LONGEST**2:  # NaN counts as the largest
             row = int(np.argmin(squares <= LONGEST**2))
-            _refuse_row(np.ravel(array[row]), row, role)
-        return self._finish(rows, squares, array, role)
+            column = int(np.argmax(np.abs(array[row])))
+            refuse_value(float(np.ravel(array[row])[column]), row, column, role)
+        return rows, squares
 
 
-def _refuse_row(values: Array, row: int, role: str) -> None:
-    column = int(np.argmax(np.abs(values)))  # NaN counts as the largest
-    value = float(values[column])
+class Mapped(Vectors):
+    """A metric that is a simpler one between other coordinates, which it keeps instead, in float64."""
+
+    def _admit(self, array: Array, role: str, team: Team, *, copy: bool) -> Rows:
+        given = self._store_finite(array, role, team, copy=False)[0]
+        if role == "data":
+            self._fit(given)
+        mapped = np.empty((len(array), self.width))
+
+        def fill(part: slice) -> None:
+            mapped[part] = self._map(as_float64(given, part), part.start, role)
+
+        rows_at_once = max(_VALUES_AT_ONCE // self.width, 1)
+        team.run(fill, team.split(len(array), most=rows_at_once, least=rows_at_once))
+        return super()._admit(mapped, role, team, copy=False)
+
+    def _fit(self, items: Rows) -> None:
+        """Fix what the map takes from the data."""
+
+    @abstractmethod
+    def _map(self, values: Array, first_row: int, role: str) -> Array:
+        """The coordinates of some rows. Each depends on its own row alone, to the last bit."""
+
+
+def refuse_value(value: float, row: int, column: int, role: str) -> None:
     if math.isnan(value):
         fault, remedy = "NaN", "Drop or fill missing values before searching."
     elif math.isinf(value):

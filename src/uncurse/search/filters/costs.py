@@ -11,6 +11,7 @@ from uncurse.spaces.coordinates import EuclideanSpace
 from uncurse.spaces.vectors import Vectors
 
 CURSED = 0.9  # of a scan's cost: a filter that takes more is not worth using
+ALIGNMENT_STEP = 4  # one symbol of a query against a block of strings
 QUERY = 1000  # collecting one query's answer, which no filter saves
 
 
@@ -64,3 +65,29 @@ def grid_scan(space: Vectors, queries: float) -> float:
 def pivot_query(space: Space[Any], items: int, pivots: Any, survivors: Any) -> Any:
     """The pivots, a pass over the table, and the items that it leaves: as a share of a direct scan."""
     return ((pivots + survivors) * (space.cost + 15) + items * (1 + pivots / 30)) / (items * space.cost)
+
+
+def tree_build(space: Space[Any]) -> float:
+    return 100e3 + 60 * len(space)
+
+
+def tree_query(space: Vectors, wanted: int) -> float:
+    return (150 + 40 * wanted) * 1.3 ** max(space.width - 2, 0)
+
+
+def postings_query(items: int, lengths: Any) -> float:
+    """`lengths` are those of the columns' lists. A query is taken to use each as often as an item does."""
+    return QUERY + 0.3 * items + float(lengths @ lengths.clip(0, items / 8)) / items
+
+
+def popcount_sweep(items: float, bits: int) -> float:
+    return items * (bits + 64) / 2500
+
+
+def keyed_join(space: Space[Any], entries: Any, meetings: Any) -> Any:
+    return 12 * entries + (15 + space.cost) * meetings
+
+
+def one_pass_build(space: Space[Any]) -> float:
+    """Of a filter that only rearranges the items."""
+    return 100e3 + 2 * space.nbytes

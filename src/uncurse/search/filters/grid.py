@@ -28,17 +28,16 @@ from uncurse._native.simd import (
 )
 from uncurse._native.threads import Team
 from uncurse.search.filters import costs
-from uncurse.search.filters.scan import stream
+from uncurse.search.filters.scan import Screen, sweep_blocks
 from uncurse.search.filters.units import Units, to_bound, to_reach
 from uncurse.search.job import Job
-from uncurse.search.shortlist import SKIP_UP_TO_ITSELF, SPARE, Shortlist, enlist
+from uncurse.search.shortlist import SPARE, Shortlist, enlist
 from uncurse.spaces.minkowski import ChebyshevVectors, ManhattanVectors
 from uncurse.spaces.rows import STORED_TYPES, Rows, row_sum, spaced_sample
 
 _LANES = BYTE_DOT.lanes // 2  # items in a register, at eight coordinates each
 _BLOCK = _LANES * BYTE_DOT.registers
 _QUERIES = 4  # in a tile
-_QUERIES_AT_ONCE = 128
 _SAMPLE = 512
 _within = at_most(_BLOCK)
 
@@ -81,30 +80,14 @@ class GridFilter:
         return codes
 
     def search(self, job: Job) -> None:
-        items = len(job.space)
-        later_only = job.collector.skip(joining=job.joining, mutual=False) == SKIP_UP_TO_ITSELF
-
-        def scan(part: tuple[slice, slice]) -> None:
-            queries, blocks = part
-            rows = np.arange(queries.start, queries.stop, dtype=np.int32)
+        def screen_of(job: Job, queries: slice) -> Screen:
             codes = self._encode(job.space.take(job.queries, queries), _QUERIES)
             scratch = np.zeros(len(codes.errors), np.float32), np.empty((_QUERIES, _BLOCK), np.float32)
-            screen = partial(
+            return partial(
                 _screen, codes, job.collector.thresholds, self._units, self._items, self._by_largest, *scratch
             )
-            first = max(blocks.start, queries.start // _BLOCK if later_only else 0) * _BLOCK
-            stream(job, rows, slice(first, max(min(blocks.stop * _BLOCK, items), first)), screen)
 
-        blocks = len(self._items.words)
-        if len(job) > _QUERIES_AT_ONCE // 4 * job.team.size:
-            job = job.unshared()
-            parts = [
-                (queries, slice(0, blocks)) for queries in job.team.split(len(job), most=_QUERIES_AT_ONCE)
-            ]
-        else:  # threads divide the items, so that each is loaded once
-            each = costs.sweep(_BLOCK, self._space.width) * max(len(job), 8)
-            parts = [(slice(0, len(job)), run) for run in job.team.share_out(blocks, each)]
-        job.team.run(scan, parts)
+        sweep_blocks(job, _BLOCK, costs.sweep(_BLOCK, self._space.width), screen_of)
 
     join = search
 

@@ -16,13 +16,15 @@ _QUERIES_AT_ONCE = 128
 _CACHED_BYTES = 1 << 17  # of items, which stay in the cache while each query passes over them
 _LINE = 160
 
+Screen = Callable[[Shortlist, int, int], tuple[int, int]]
+
 
 class Scan:
     """No filter at all: the space measures every pair."""
 
     def search(self, job: Job) -> None:
         space, items = job.space, len(job.space)
-        mutual = job.joining and space.symmetric
+        mutual = job.is_mutual
         skip = SKIP_UP_TO_ITSELF if mutual else job.collector.skip(joining=job.joining, mutual=False)
         most = min(_PAIRS_AT_ONCE, int(UNINTERRUPTED / space.cost))
         if space.opaque:  # a batch function likes long runs of one query
@@ -67,16 +69,20 @@ class CodedScan:
 
 def count_every_pair(job: Job) -> None:
     """For scans that compare every pair in full, if not by the space's routine: count as `Scan` would."""
-    once = job.joining and (job.space.symmetric or job.collector.skip_in_join == SKIP_UP_TO_ITSELF)
-    job.collector.evaluations[:] = np.arange(len(job))[::-1] if once else len(job.space) - job.joining
+    job.collector.evaluations[:] = possible_pairs(job, once=job.is_mutual)
 
 
-def stream(
-    job: Job, rows: Array, items: slice, screen: Callable[[Shortlist, int, int], tuple[int, int]]
-) -> None:
+def possible_pairs(job: Job, *, once: bool = False) -> Array | int:
+    """For each query. In a join, `once` gives each pair to its smaller id alone."""
+    once |= job.joining and job.collector.skip_in_join == SKIP_UP_TO_ITSELF
+    return np.arange(len(job))[::-1] if once else len(job.space) - job.joining
+
+
+def stream(job: Job, rows: Array, items: slice, screen: Screen, whole: int | None = None) -> None:
     """Pass some queries over a run of items, refining whenever `screen` pauses.
 
     `screen(shortlist, item, stop)` goes on until a line is full, and gives its next item and how many wait.
+    The run is part of `whole`, which is by default all the items.
     """
     shortlist = empty_shortlist(rows, _LINE + 4 * (job.collector.wanted or _LINE))
     item = items.start
@@ -84,7 +90,28 @@ def stream(
         job.team.check()
         item, waiting = screen(shortlist, item, items.stop)
         job.refine(shortlist, waiting)
-    job.team.advance(len(rows) * (items.stop - items.start) / (len(job) * len(job.space)))
+    job.team.advance(len(rows) * (items.stop - items.start) / (len(job) * (whole or len(job.space))))
+
+
+def sweep_blocks(job: Job, block: int, block_cost: float, screen_of: Callable[[Job, slice], Screen]) -> None:
+    """Pass every query over the items, which lie in blocks, in the order of their ids."""
+    items, blocks = len(job.space), -(-len(job.space) // block)
+    later_only = job.collector.skip(joining=job.joining, mutual=False) == SKIP_UP_TO_ITSELF
+
+    def scan(part: tuple[slice, slice]) -> None:
+        queries, run = part
+        first = max(run.start, queries.start // block if later_only else 0) * block
+        rows = np.arange(queries.start, queries.stop, dtype=np.int32)
+        stream(job, rows, slice(first, max(min(run.stop * block, items), first)), screen_of(job, queries))
+
+    if len(job) > _QUERIES_AT_ONCE // 4 * job.team.size:
+        job = job.unshared()
+        parts = [(queries, slice(0, blocks)) for queries in job.team.split(len(job), most=_QUERIES_AT_ONCE)]
+    else:  # threads divide the items, so that each is loaded once
+        parts = [
+            (slice(0, len(job)), run) for run in job.team.share_out(blocks, block_cost * max(len(job), 8))
+        ]
+    job.team.run(scan, parts)
 
 
 @kernel

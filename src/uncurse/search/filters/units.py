@@ -3,7 +3,10 @@
 import math
 from typing import NamedTuple
 
-from uncurse._native.jit import helper
+import numpy as np
+
+from uncurse._native import Array
+from uncurse._native.jit import helper, kernel
 from uncurse.spaces.base import Geometry
 
 _SAFETY = 2.0**-20  # outweighs a few float32 roundings
@@ -20,6 +23,10 @@ class Units(NamedTuple):
     def of(cls, geometry: Geometry, scale: float = 1.0) -> "Units":
         return cls(geometry.squared, geometry.slack, scale * (1 + 2 * geometry.rtol))
 
+    def reaches(self, thresholds: Array) -> Array:
+        _fill_reaches(thresholds, self, reaches := np.empty(len(thresholds)))
+        return reaches
+
 
 @helper
 def to_reach(threshold: float, units: Units) -> float:
@@ -33,3 +40,9 @@ def to_bound(filtered: float, units: Units) -> float:
     """No item that is this far away for the filter is nearer than this in the space."""
     distance = max(filtered * ((1 - _SAFETY) / units.scale), 0.0)
     return max((distance * distance / 2 if units.squared else distance) - units.slack, 0.0)
+
+
+@kernel
+def _fill_reaches(thresholds: Array, units: Units, out: Array) -> None:
+    for line in range(out.size):
+        out[line] = to_reach(thresholds[line], units)

@@ -17,6 +17,7 @@ from uncurse.measures.subject import Subject
 _HIGHEST = 800  # the simulations end not far above
 _ITEMS_A_DIMENSION = 3
 _NARROWEST = 0.03  # of the value, either side
+_DOUBTFUL = 0.2, 0.5  # as the chance of no dimension rises through these, the profile takes over
 _FLAT = 1.25  # the most that a plateau rises
 
 
@@ -34,9 +35,11 @@ def judge(subject: Subject, counted: Dimension, rng: np.random.Generator) -> Dim
             0,
             0,
         )  # so many items unwind what fewer could not
+    elif _is_unexplained(profile.dimensions, np.exp(belief.middle[0])):
+        tapering = 1
 
     # With no true dimension to aim at, the useful one is that at the scale of neighbours.
-    share = np.clip(2.5 * tapering - 0.75, 0, 1)
+    share = np.interp(tapering, _DOUBTFUL, (0, 1))
     nearby = profile.dimensions[profile.neighbors <= 64]
     value, low, high = np.exp((1 - share) * calibrated + share * _read_off(nearby, _FLAT)).tolist()
     low, high = min(low, value / (1 + _NARROWEST)), max(high, value * (1 + _NARROWEST))
@@ -45,15 +48,16 @@ def judge(subject: Subject, counted: Dimension, rng: np.random.Generator) -> Dim
     if value > min(_HIGHEST, len(subject) / _ITEMS_A_DIMENSION):
         verdict = f"too few points, so a lower bound: {len(subject):,} items cannot show all its directions."
         return replace(result, interval=(low, math.inf), kind="lower bound", verdict=verdict)
-    if tapering > 0.5:
-        verdict = f"no plateau: it is {_course(profile)}, so no single number is the dimension."
-        return replace(result, kind="no plateau", verdict=verdict)
+    if share > 0.5:
+        return replace(result, kind="no plateau", verdict=_no_plateau(profile))
     if noisy > 0.5 and (scale := _noise_scale(profile, value)) is not None:
         verdict = (
             f"noise below distance {figure(scale)}: the nearest neighbours alone would say "
             f"{figure(profile.dimensions[0])}. The estimate is that of the shape beneath the noise."
         )
         return replace(result, kind="noise", verdict=verdict, noise_scale=scale)
+    if high > _FLAT**3 * low:
+        return replace(result, kind="no plateau", verdict=_no_plateau(profile))
     return replace(result, kind="stable", verdict="stable: one dimension explains the neighbourhoods.")
 
 
@@ -62,11 +66,16 @@ def _read_off(dimensions: Array, margin: float) -> Array:
     return np.log([np.median(dimensions), dimensions.min() / margin, dimensions.max() * margin])
 
 
-def _course(profile: Profile) -> str:
+def _is_unexplained(dimensions: Array, value: float) -> bool:
+    """Only noise can hide a dimension far below the whole profile, and noise fades with scale."""
+    return bool(1.5 * value < dimensions.min() and dimensions[-1] > 2 * dimensions[0])
+
+
+def _no_plateau(profile: Profile) -> str:
     first, last = (
         f"{figure(profile.dimensions[end])} at distance {figure(profile.radii[end])}" for end in (0, -1)
     )
-    return f"{first}, and {last}"
+    return f"no plateau: it is {first}, and {last}, so no single number is the dimension."
 
 
 def _noise_scale(profile: Profile, value: float) -> float | None:

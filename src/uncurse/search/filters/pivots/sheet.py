@@ -8,7 +8,7 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.jit import kernel, kernel_around
 from uncurse._native.simd import Value, at_most, count_bits, lowest_bit
-from uncurse.search.filters.units import Units, to_bound, to_reach
+from uncurse.search.filters.units import Units, to_bound
 from uncurse.search.shortlist import Shortlist, empty_shortlist, enlist
 
 BLOCK = 32
@@ -39,9 +39,7 @@ def blank_sheet(lines: int, items: int) -> Sheet:
 
 
 def reaches(thresholds: Array, units: Units) -> Array:
-    out = np.empty(len(thresholds), np.float32)
-    _fill_reaches(thresholds, units, out)
-    return out
+    return np.minimum(units.reaches(thresholds), FURTHEST).astype(np.float32)
 
 
 def lowest_cuts(sheet: Sheet, wanted: int) -> Array:
@@ -91,12 +89,6 @@ def tightening(tighten_block: Callable[..., None]) -> Callable[..., None]:
 
 
 mask_within = at_most(BLOCK)
-
-
-@kernel
-def _fill_reaches(thresholds: Array, units: Units, out: Array) -> None:
-    for line in range(out.size):
-        out[line] = min(to_reach(thresholds[line], units), FURTHEST)
 
 
 @kernel

@@ -1,0 +1,36 @@
+"""The job of a `Reduced` space, as filters on its proxy see it."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any
+
+from uncurse._native import Array
+from uncurse.search.job import Job
+from uncurse.spaces.reduction import Reduced
+
+
+@dataclass(slots=True)
+class ProxyJob(Job):
+    """Its collector only shows thresholds. Pairs go to the real job, whose thresholds it then converts."""
+
+    real: Job
+    scales: Array
+
+    @classmethod
+    def of(cls, job: Job, space: Reduced[Any]) -> "ProxyJob":
+        queries, scales = space.reduce(job.queries, job.team)
+        shown = copy.copy(job.collector)
+        shown.thresholds = space.proxy_thresholds(job.collector.thresholds, scales)
+        return cls(space.proxy, queries, shown, job.team, job.joining, job.lock, job.unshared(), scales)
+
+    @property
+    def is_mutual(self) -> bool:
+        return False
+
+    def evaluate(self, rows: Array, ids: Array, *, mutual: bool = False) -> None:
+        space: Any = self.real.space
+        with self.lock:
+            self.real.evaluate(rows.copy(), ids)
+            self.collector.thresholds[rows] = space.proxy_thresholds(
+                self.real.collector.thresholds[rows], self.scales[rows]
+            )

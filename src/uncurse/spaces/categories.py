@@ -1,0 +1,46 @@
+"""The Hamming distance between rows of numbers: in how many places they differ."""
+
+from typing import Any
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse._native.simd import F64, Code, Memory, Value, emitted
+from uncurse._native.threads import Team
+from uncurse.spaces import arrays
+from uncurse.spaces.base import Geometry, Space
+from uncurse.spaces.bits import HammingBits, warn_if_packed
+from uncurse.spaces.rows import Rows, difference_sum, pairwise
+from uncurse.spaces.vectors import Vectors
+
+
+@emitted("float64")
+def _mismatches(code: Code, query: Memory, factor: Value, items: Any, item: Value, _: Value) -> Value:
+    return difference_sum(code, query, items, item, lambda gap: gap.compare("!=", 0).to(F64, signed=False))
+
+
+class HammingVectors(Vectors):
+    metric, power = "hamming", 0.0
+    geometry = Geometry()
+    kernel = staticmethod(pairwise(_mismatches))
+
+    def _finish(self, rows: Rows, squares: Array, array: Array, role: str) -> Rows:
+        if (
+            array.itemsize == 8
+            and array.dtype.kind in "iu"
+            and array.size
+            and max(-int(array.min()), array.max()) > 2**53
+        ):
+            raise ValueError(
+                f"The {role} look like 64-bit hashes. To compare their bits, wrap them in uncurse.Bits."
+            )
+        warn_if_packed(array, role)
+        return rows
+
+
+def hamming(data: Any, team: Team) -> Space[Any]:
+    array = arrays.as_numbers(data, "data")
+    is_bits = array.dtype == bool or all(
+        rows.size and np.isin(rows, (0, 1)).all() for rows in (array[:1], array)
+    )
+    return (HammingBits if is_bits else HammingVectors)(data, team)

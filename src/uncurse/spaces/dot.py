@@ -1,0 +1,68 @@
+"""The negative inner product.
+
+With M the largest length, an item x is lifted to (x, √(M² − |x|²)) and a query q to (M·q/|q|, 0). Their
+squared distance is 2M² − 2M·q·x/|q|, so the Euclidean filters serve.
+"""
+
+import copy
+import math
+from typing import Any, Self
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse._native.jit import helper
+from uncurse._native.threads import Team
+from uncurse.spaces.arrays import Borrowed
+from uncurse.spaces.base import Space
+from uncurse.spaces.cosine import dot
+from uncurse.spaces.euclidean import EuclideanVectors
+from uncurse.spaces.reduction import Reduced
+from uncurse.spaces.rows import Rows, as_float64, pairwise
+from uncurse.spaces.vectors import SHORTEST, Vectors
+
+_SLACK = 2.0**-20  # of M²: the lifted coordinate may be a float32
+
+
+@helper
+def _distance(query: Array, factor: float, items: Rows, item: int, _: float) -> float:
+    return 0.0 - dot(query, items, item)
+
+
+class DotVectors(Vectors, Reduced[Rows]):
+    """Items are kept lifted. Measuring reads all their coordinates but the last."""
+
+    metric, signed, symmetric = "dot", True, False  # a threshold serves one end of a pair alone
+    kernel = staticmethod(pairwise(_distance))
+
+    def _admit(self, array: Array, role: str, team: Team, *, copy: bool) -> Rows:
+        rows, squares = self._store_finite(array, role, team, copy=False)
+        if role != "data":
+            return rows
+        self._longest = max(math.sqrt(squares.max(initial=0)), 2 * SHORTEST)
+        is_narrow = np.can_cast(array.dtype, np.float32) and 1e-30 < self._longest < 1e30
+        lifted = np.empty((len(array), self.width + 1), np.float32 if is_narrow else np.float64)
+        lifted[:, :-1] = array.reshape(len(array), self.width)
+        lifted[:, -1] = np.sqrt(np.maximum(self._longest**2 - squares, 0))
+        self.proxy: Space[Any] = EuclideanVectors(lifted.view(Borrowed), team)
+        return self.proxy.items
+
+    def subset(self, ids: Array) -> Self:
+        part = copy.copy(self)
+        part.proxy = self.proxy.subset(ids)
+        part.items, part.nbytes = part.proxy.items, part.proxy.nbytes
+        return part
+
+    def reduce(self, queries: Rows, team: Team) -> tuple[Rows, Array]:
+        lifted = np.zeros((self.size(queries), self.width + 1))
+        lifted[:, :-1] = as_float64(queries, slice(None))[:, : self.width]
+        lengths = np.linalg.norm(lifted, axis=1)
+        # A query with no direction to speak of sits at the origin, and may reach anything.
+        scales = np.divide(self._longest, lengths, where=lengths > SHORTEST, out=np.zeros_like(lengths))
+        lifted *= scales[:, np.newaxis]
+        return self.proxy.admit(lifted, team), np.where(scales > 0, scales, np.nan)
+
+    def proxy_thresholds(self, thresholds: Array, scales: Array) -> Array:
+        with np.errstate(over="ignore"):
+            squares = 2 * (self._longest**2 * (1 + _SLACK) + (thresholds + 1e-300) * scales)
+        return np.sqrt(np.maximum(np.nan_to_num(squares, nan=np.inf, posinf=np.inf), 0))

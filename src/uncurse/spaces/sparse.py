@@ -1,0 +1,203 @@
+"""SciPy's sparse rows, which are never made dense."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse._native.jit import helper, kernel, kernel_around
+from uncurse._native.threads import Team
+from uncurse.spaces import arrays, cosine
+from uncurse.spaces.base import Geometry, Space
+from uncurse.spaces.bits import jaccard
+from uncurse.spaces.euclidean import EuclideanVectors
+from uncurse.spaces.vectors import LONGEST, refuse_value
+
+_END = MAX_COLUMNS = 2**31 - 1
+
+
+class Entries(NamedTuple):
+    """Each row's columns ascend, and no value is 0."""
+
+    spans: Array  # (rows, 2): where each row starts and stops
+    columns: Array  # int32
+    values: Array  # float64
+    sizes: Array  # the sum of each row's values, to the space's power
+
+
+def merged_sum(term: Callable[[float, float], float]) -> Callable[..., float]:
+    """The sum of `term` over the columns that either of two rows has, in their order."""
+
+    def total(queries: Entries, row: int, items: Entries, item: int) -> float:
+        one, one_end, other, other_end = (
+            queries.spans[row, 0],
+            queries.spans[row, 1],
+            items.spans[item, 0],
+            items.spans[item, 1],
+        )
+        found = 0.0
+        while one < one_end or other < other_end:
+            left = queries.columns[one] if one < one_end else _END
+            right = items.columns[other] if other < other_end else _END
+            # An entry is spare at the end, so both may be read whichever is used.
+            found += term(queries.values[one] * (left <= right), items.values[other] * (right <= left))
+            one, other = one + (left <= right), other + (right <= left)
+        return found
+
+    total.__name__ = total.__qualname__ = f"_sum{term.__name__}"
+    return helper(total)
+
+
+def _pairwise(distance: Callable[..., float]) -> Callable[..., None]:
+    def measure(queries: Entries, rows: Array, items: Entries, ids: Array, out: Array) -> None:
+        for pair in range(ids.size):
+            out[pair] = distance(queries, rows[pair], items, ids[pair])
+
+    return kernel_around(distance, measure)
+
+
+@helper
+def _product(a: float, b: float) -> float:
+    return a * b
+
+
+@helper
+def _squared_gap(a: float, b: float) -> float:
+    return (a - b) * (a - b)
+
+
+@helper
+def _gap(a: float, b: float) -> float:
+    return abs(a - b)
+
+
+_dot, _squared_distance, _total_gap = map(merged_sum, (_product, _squared_gap, _gap))
+
+
+@helper
+def _euclidean(queries: Entries, row: int, items: Entries, item: int) -> float:
+    return math.sqrt(_squared_distance(queries, row, items, item))
+
+
+@helper
+def _cosine(queries: Entries, row: int, items: Entries, item: int) -> float:
+    distance = 1 - _dot(queries, row, items, item)
+    return cosine.settled(
+        _squared_distance(queries, row, items, item) / 2 if distance < cosine.NEAR else distance
+    )
+
+
+@helper
+def _jaccard(queries: Entries, row: int, items: Entries, item: int) -> float:
+    return jaccard(int(_total_gap(queries, row, items, item)), int(queries.sizes[row] + items.sizes[item]))
+
+
+@kernel
+def _sum_runs(values: Array, offsets: Array, out: Array) -> None:
+    for run in range(out.size):
+        out[run] = 0
+        for place in range(offsets[run], offsets[run + 1]):
+            out[run] += values[place]
+
+
+def _row_sums(values: Array, offsets: Array) -> Array:
+    _sum_runs(values, offsets, sums := np.empty(len(offsets) - 1))
+    return sums
+
+
+class SparseRows(Space[Entries]):
+    metric: str
+    kernel: Callable[..., None]
+    power = 2  # a row's size is the sum of its values to this power
+
+    def __init__(self, data: Any, team: Team) -> None:
+        self.items = self._entries(self._matrix(data, "data"), "data")
+        self.nbytes = sum(array.nbytes for array in self.items)
+        usual = (len(self.items.values) - 1) / max(len(self), 1)
+        self.description = f"{len(self):,} {self._describe(usual)}, {self.metric}"
+        self.cost = 15 + 5 * usual
+
+    def size(self, batch: Entries) -> int:
+        return len(batch.spans)
+
+    def admit(self, queries: Any, team: Team) -> Entries:
+        return self._entries(self._matrix(queries, "queries"), "queries")
+
+    def take(self, batch: Entries, rows: Array | slice) -> Entries:
+        return batch._replace(spans=np.ascontiguousarray(batch.spans[rows]), sizes=batch.sizes[rows])
+
+    def measure(self, queries: Entries, rows: Array, ids: Array) -> Array:
+        distances = np.empty(len(ids))
+        self.kernel(queries, rows, self.items, ids, distances)
+        return distances
+
+    def _describe(self, usual: float) -> str:
+        return f"sparse rows of {self.columns:,} columns, about {usual:,.0f} in use"
+
+    def _matrix(self, values: Any, role: str) -> Any:
+        """A copy, as CSR."""
+        from scipy.sparse import csr_array, issparse
+
+        if not issparse(values):
+            values = arrays.as_queries(values, (self.columns,), None).astype(np.float64)
+        if values.dtype.kind not in "biuf" or values.ndim > 2:
+            raise TypeError(
+                f"Expected rows of real numbers in the {role}, not {values.ndim}-d {values.dtype}."
+            )
+        matrix = csr_array(values.reshape(1, -1) if values.ndim == 1 else values, dtype=np.float64, copy=True)
+        if role == "data":
+            self.columns: int = matrix.shape[1]
+        if matrix.shape[1] != self.columns or self.columns > MAX_COLUMNS:
+            wanted = f"at most {MAX_COLUMNS:,}" if role == "data" else f"the items' {self.columns:,}"
+            raise ValueError(f"The {role} must have {wanted} columns, not {matrix.shape[1]:,}.")
+        return matrix
+
+    def _entries(self, matrix: Any, role: str) -> Entries:
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        offsets, values = matrix.indptr.astype(np.int64), matrix.data
+        with np.errstate(over="ignore"):
+            squares = _row_sums(values**2, offsets)
+        for row in np.flatnonzero(~(squares <= LONGEST**2))[:1]:
+            place = offsets[row] + np.abs(values[offsets[row] : offsets[row + 1]]).argmax()
+            refuse_value(values[place], row, matrix.indices[place], role)
+        values = self._stored(values, squares, np.diff(offsets), role)
+        sizes = _row_sums(np.abs(values) ** self.power, offsets)
+        columns = np.append(matrix.indices, 0).astype(np.int32)
+        return Entries(np.column_stack([offsets[:-1], offsets[1:]]), columns, np.append(values, 0), sizes)
+
+    def _stored(self, values: Array, squares: Array, counts: Array, role: str) -> Array:
+        return values
+
+
+class EuclideanSparse(SparseRows):
+    metric, geometry = "euclidean", EuclideanVectors.geometry
+    kernel = staticmethod(_pairwise(_euclidean))
+
+
+class CosineSparse(SparseRows):
+    metric, geometry = "cosine", cosine.CosineVectors.geometry
+    kernel = staticmethod(_pairwise(_cosine))
+
+    def _stored(self, values: Array, squares: Array, counts: Array, role: str) -> Array:
+        factors = cosine.inverse_lengths(
+            squares, lambda rows: counts[rows] > 0, role, "only zeros", self.metric
+        )
+        return values * factors.repeat(counts)
+
+
+class ManhattanSparse(SparseRows):
+    metric, geometry, power = "manhattan", Geometry(), 1
+    kernel = staticmethod(_pairwise(_total_gap))
+
+
+class JaccardSparse(SparseRows):
+    """Any value but 0 is a member."""
+
+    metric, geometry = "jaccard", Geometry()
+    kernel = staticmethod(_pairwise(_jaccard))
+
+    def _stored(self, values: Array, squares: Array, counts: Array, role: str) -> Array:
+        return np.ones_like(values)
