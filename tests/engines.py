@@ -10,11 +10,11 @@ from uncurse._native.threads import Team
 from uncurse.search.filters.buckets.bits import BitKeys
 from uncurse.search.filters.buckets.join import joined_by_keys
 from uncurse.search.filters.buckets.strings import DeletionKeys
-from uncurse.spaces.bits import BitRows
 from uncurse.search.filters.codes import build, tuning
 from uncurse.search.filters.codes.projection import Simplex
 from uncurse.search.filters.scan import CodedScan, Scan
 from uncurse.search.filters.side_by_side import SideBySideScan
+from uncurse.spaces.bits import BitRows
 
 
 def _on_axes(space, *, with_height):
@@ -93,8 +93,9 @@ def make_index(items, metric, engine="auto", **options):
         return uncurse.Index(items, metric, engine, **options)
     index = uncurse.Index(items, metric, **options)
     if len(index):
-        chosen = _FORCED.get(engine, _ByKeys)(index._planner._space)
-        index._planner.choose = lambda job: chosen
+        planner = index._state.segments[0].planner
+        chosen = _FORCED.get(engine, _ByKeys)(planner._space)
+        planner.choose = lambda job: chosen
     return index
 
 

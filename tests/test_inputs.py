@@ -94,7 +94,7 @@ def test_only_a_read_only_map_is_not_copied(tmp_path, mode, is_shared):
     np.save(tmp_path / "rows.npy", np.random.default_rng(0).random((90, 24)))
     mapped = np.load(tmp_path / "rows.npy", mmap_mode=mode)
     index = uncurse.Index(mapped).prepare()
-    assert np.shares_memory(index._space.items.bytes, mapped) == is_shared
+    assert np.shares_memory(index._state.newest.items.bytes, mapped) == is_shared
     oracle.check_knn(index.knn(mapped[:5], 3), oracle.distances(mapped, mapped[:5]), 3)
 
 

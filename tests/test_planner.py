@@ -41,8 +41,8 @@ def test_low_dimension_gives_short_codes_and_few_evaluations():
 
 def test_most_cells_are_skipped_in_low_dimension():
     index = uncurse.Index(ITEMS).prepare()
-    codes, radii = index._planner._built.codes, index.knn(QUERIES).distances[:, -1:]
-    gaps = codes.probe(index._admit(QUERIES), np.arange(500, dtype=np.int32)).gaps
+    codes, radii = index._state.segments[0].planner._built.codes, index.knn(QUERIES).distances[:, -1:]
+    gaps = codes.probe(index._admit(QUERIES, None)[1], np.arange(500, dtype=np.int32)).gaps
     assert (gaps <= radii * codes.units.scale).mean() < 0.15
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from uncurse import datasets as datasets
     from uncurse import theory as theory
+    from uncurse.io.read import read as read
     from uncurse.measures.compression import Compression as Compression
     from uncurse.measures.compression import compression as compression
     from uncurse.measures.concentration import Concentration as Concentration
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from uncurse.report.diagnosis import diagnose as diagnose
     from uncurse.report.report import Report as Report
     from uncurse.search.index import Index as Index
+    from uncurse.search.index import load as load
     from uncurse.search.planner import Explanation as Explanation
     from uncurse.search.results import Matches as Matches
     from uncurse.search.results import Neighbors as Neighbors
@@ -53,7 +55,8 @@ _NAMES = {
     "measures.subject": ["NotApplicableError"],
     "report.diagnosis": ["diagnose"],
     "report.report": ["Report"],
-    "search.index": ["Index"],
+    "search.index": ["Index", "load"],
+    "io.read": ["read"],
     "search.planner": ["Explanation"],
     "search.results": ["Matches", "Neighbors", "Pairs", "ResultTooLargeError"],
     "spaces.base": ["DataWarning"],
@@ -61,8 +64,8 @@ _NAMES = {
     "spaces.packing": ["Bits"],
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names}
-_SUBPACKAGES = ("datasets", "theory")
-__all__ = [*_HOMES, *_SUBPACKAGES]
+_SUBPACKAGES = ("datasets", "sklearn", "theory")
+__all__ = [*_HOMES, "datasets", "theory"]  # a star import must not shadow the real sklearn
 
 
 def __getattr__(name: str) -> Any:

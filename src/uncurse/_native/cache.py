@@ -27,7 +27,7 @@ log = logging.getLogger("uncurse.compile")
 
 
 @functools.cache
-def _release() -> str:
+def source_digest() -> str:
     digest = hashlib.sha256(f"{sys.version} {numba.__version__} {llvmlite.__version__}".encode())
     for source in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(source.read_bytes())
@@ -39,7 +39,9 @@ class KernelCache:
 
     def __init__(self, function: Callable[..., object]) -> None:
         self._name = f"{function.__module__}.{function.__qualname__}"
-        self.cache_path = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir(), "uncurse", _release())
+        self.cache_path = Path(
+            numba.config.CACHE_DIR or platformdirs.user_cache_dir(), "uncurse", source_digest()
+        )
 
     def _file(self, signature: Any, codegen: Any) -> Path:
         variant = f"{signature} {codegen.magic_tuple()} {numba.config.BOUNDSCHECK} {numba.config.OPT}"

@@ -13,6 +13,7 @@ app.command()(measure.dimension)
 app.command()(search.knn)
 app.command("range")(search.within)
 app.command()(search.pairs)
+app.command()(search.build)
 
 
 def _show_version(asked: bool) -> None:

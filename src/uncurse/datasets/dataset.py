@@ -1,9 +1,9 @@
-"""What every generator returns."""
+"""What the generators and the readers of files return."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,34 +12,55 @@ from uncurse._native import Array
 Seed = int | Sequence[int] | np.random.Generator | None
 
 
+class Layout(NamedTuple):
+    """How a file became items, so that its queries can be read alike."""
+
+    columns: list[str] | None = None
+    is_table: bool = False
+    is_text: bool = False
+    is_packed: bool = False  # bits
+    image_shape: tuple[int, ...] | None = None
+    means: Array | None = None  # what was subtracted from each row,
+    scales: Array | None = None  # and what it was then divided by
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Dataset:
-    """It can stand wherever its `data` can."""
+    """Items, and what is known of them. It can stand wherever its `data` can."""
 
     name: str
-    data: Array  # one item a row
-    dimension: int | None  # the true one, if there is one
+    data: Any  # an array with an item in each row, a sparse matrix, or a list of strings or sets
+    dimension: int | None = None  # the true one, if there is one
     parameters: Array | None = None  # what each item was made from
     target: Array | None = None  # something to learn
-    image_shape: tuple[int, ...] | None = None  # of a row, if it is an image
+    labels: Array | None = None  # a name for each item
+    metric: str | None = None  # if the file names one
+    layout: Layout = field(default_factory=Layout)
+    notes: list[str] = field(default_factory=list)  # what reading it decided
 
     def __len__(self) -> int:
-        return len(self.data)
+        return self.shape[0]
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.data.shape
+        return getattr(self.data, "shape", None) or (len(self.data),)
 
     @property
-    def dtype(self) -> np.dtype[Any]:
-        return self.data.dtype
+    def columns(self) -> list[str] | None:
+        """A name for each coordinate, if they have names."""
+        names = self.layout.columns
+        return names if names is not None and self.shape[1:] == (len(names),) else None
+
+    @property
+    def image_shape(self) -> tuple[int, ...] | None:
+        return self.layout.image_shape
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.data, dtype, copy=copy)
 
     def __repr__(self) -> str:
         known = "" if self.dimension is None else f", dimension {self.dimension}"
-        return f"Dataset({self.name}: {len(self):,}×{self.data.shape[1]:,}{known})"
+        return f"Dataset({self.name}: {'×'.join(f'{length:,}' for length in self.shape)}{known})"
 
 
 def start(n: int, dimension: int, rng: Seed) -> np.random.Generator:

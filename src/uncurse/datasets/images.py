@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from uncurse.datasets.dataset import Dataset, Seed, start
+from uncurse.datasets.dataset import Dataset, Layout, Seed, start
 
 _SIDE, _SIGMA, _MOST_SPOTS = 32, 1.5, 8
 
@@ -29,7 +29,7 @@ def spots(n: int = 2000, dimension: int = 4, *, noise: float = 0.0, rng: Seed = 
     if noise:
         pixels += generator.normal(0, noise, pixels.shape)
     target = np.cos(np.pi * parameters).sum(axis=1) / np.sqrt(dimension)
-    return Dataset("spots", pixels, dimension, parameters, target, (_SIDE, _SIDE))
+    return Dataset("spots", pixels, dimension, parameters, target, layout=Layout(image_shape=(_SIDE, _SIDE)))
 
 
 def digits() -> Dataset:
@@ -37,4 +37,4 @@ def digits() -> Dataset:
     from sklearn.datasets import load_digits
 
     pixels, labels = load_digits(return_X_y=True)
-    return Dataset("digits", pixels, None, target=labels, image_shape=(8, 8))
+    return Dataset("digits", pixels, target=labels, layout=Layout(image_shape=(8, 8)))

@@ -1,52 +1,140 @@
-"""Reads the items that a file or an example's name stands for."""
+"""`read`: the items that a file, a folder or an example's name stands for."""
 
-from collections.abc import Callable
-from pathlib import Path
-from tokenize import TokenError
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from uncurse import datasets
-from uncurse._native import Array
+from uncurse.datasets import Dataset
+from uncurse.datasets.dataset import Layout
+from uncurse.io import archives, arrays, images, lines
+from uncurse.io.request import Request
+from uncurse.io.source import FileError, Source
+from uncurse.io.tables import typed
+from uncurse.io.tables.delimited import delimited
+from uncurse.spaces.arrays import as_numbers
 
 _EXAMPLE = "example:"
+# A format's reader, and the ends of its files' names.
+FORMATS: dict[str, tuple[Callable[[Source, Request], Dataset], tuple[str, ...]]] = {
+    "csv": (delimited, (".csv", ".tsv", ".tab")),
+    "parquet": (typed.parquet, (".parquet", ".pq")),
+    "jsonl": (typed.json_lines, (".jsonl", ".ndjson")),
+    "npy": (arrays.npy, (".npy",)),
+    "npz": (archives.npz, (".npz",)),
+    **{kind: (partial(arrays.vecs, kind), (f".{kind}",)) for kind in ("fvecs", "bvecs", "ivecs")},
+    "idx": (arrays.idx, (".idx", "-ubyte")),
+    "hdf5": (archives.hdf5, (".hdf5", ".h5", ".h5ad")),
+    "mtx": (arrays.matrix_market, (".mtx",)),
+    "fasta": (lines.fasta, (".fasta", ".fa", ".fna", ".faa")),
+    "text": (lines.text, (".txt", ".dat", ".vec")),
+    "lines": (lines.lines, ()),
+    "images": (images.images, images.SUFFIXES),
+}
+_SIGNATURES = {b"\x93NUMPY": "npy", b"PAR1": "parquet", b"%%Matrix": "mtx", b'{"': "jsonl"}
 
 
-def read(source: str) -> Array | datasets.Dataset:
-    if source.startswith(_EXAMPLE):
-        return datasets.load(source.removeprefix(_EXAMPLE))
-    path = Path(source)
-    size = path.stat().st_size
-    reader = _READERS.get(path.suffix.lower())
-    if reader is None:
-        raise ValueError(f"Cannot read {path}: expected a {' or '.join(_READERS)} file, or {_EXAMPLE}NAME.")
-    if not size:
-        raise ValueError(f"Cannot read {path}: the file is empty.")
-    return reader(path)
+def read(
+    path: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    columns: str | Sequence[str] | None = None,
+    id: str | None = None,
+    target: str | None = None,
+    standardize: bool = False,
+    drop_missing: bool = False,
+    text: bool | None = None,
+    like: Any = None,
+) -> Dataset:
+    """Read items, with their `labels` and `target` if the file has them. `Index` and the measures take the result.
+
+    Args:
+        path: A file, perhaps compressed; `file:array` in an archive; a folder of images or of Parquet files;
+            "-" for standard input; or `example:NAME`.
+        format: By default the name's ending tells it.
+        columns: Those to compare, as names or "first:last". By default the list column, or else the numeric
+            ones that are no id or target, or else the one of text. Without a header they are "0", "1", ….
+        id: The column that names the rows; "" for none.
+        target: The column to be predicted; "" for none.
+        standardize: Shift and scale each column to mean 0 and deviation 1.
+        drop_missing: Leave out rows with a missing value, rather than refuse them.
+        text: Whether to take strings rather than numbers, where the file could give either.
+        like: The data or the index that these are queries for. They get its columns, matched by name, its
+            standardisation and its size of image.
+    """
+    name, layout = os.fspath(path), None if like is None else like.layout
+    if text is None and layout is not None:
+        text = layout.is_text
+    wanted = [columns] if isinstance(columns, str) else None if columns is None else list(map(str, columns))
+    if name.startswith(_EXAMPLE):
+        dataset = datasets.load(name.removeprefix(_EXAMPLE))
+    else:
+        source = Source.named(name)
+        try:
+            dataset = _reader(source, format)(source, Request(wanted, id, target, drop_missing, text, layout))
+        except FileError as error:
+            raise FileError(f"Cannot read {source}: {error}.") from None
+    honoured = {
+        "columns": dataset.layout.is_table,
+        "id": dataset.labels is not None,
+        "target": dataset.target is not None,
+    }
+    for what, given in zip(honoured, (wanted, id, target), strict=True):
+        if given and layout is None and not honoured[what]:
+            raise FileError(f"Cannot choose the {what} of {name}: it has no named columns.")
+    is_text = isinstance(dataset.data, list) and any(isinstance(item, str) for item in dataset.data[:1])
+    dataset = replace(dataset, layout=dataset.layout._replace(is_text=is_text))
+    if layout is not None:
+        if (
+            dataset.layout.is_table and dataset.layout.columns and layout.columns
+        ):  # matched, whatever their case
+            dataset = replace(dataset, layout=dataset.layout._replace(columns=layout.columns))
+        return dataset if layout.scales is None else _scaled(dataset, layout)
+    return _scaled(dataset, None) if standardize else dataset
 
 
-def _npy(path: Path) -> Array:
-    try:
-        return np.lib.format.open_memmap(path, mode="r")  # never unpickles
-    except (ValueError, EOFError, SyntaxError, TokenError) as error:
-        raise ValueError(f"Cannot read {path}: it is not a whole .npy array of numbers ({error}).") from None
-
-
-def _fvecs(path: Path) -> Array:
-    """Each row is its width as an int32, then that many float32, all little-endian."""
-    raw = np.memmap(path, np.uint8, mode="r")
-    width = int.from_bytes(raw[:4].tobytes(), "little", signed=True)
-    if not 0 < width < len(raw) // 4:
-        raise ValueError(f"Cannot read {path}: it is not .fvecs, as its first row claims {width:,} values.")
-    rows, rest = divmod(len(raw), 4 * (width + 1))
-    words = raw[: len(raw) - rest].view("<i4").reshape(rows, width + 1)
-    if (odd := np.flatnonzero(words[:, 0] != width)).size:
-        raise ValueError(
-            f"Cannot read {path}: row {odd[0]} has {words[odd[0], 0]} values, but row 0 has {width}."
+def _reader(source: Source, format: str | None) -> Callable[[Source, Request], Dataset]:
+    if format is not None and format not in FORMATS:
+        raise ValueError(f"Unknown format {format!r}. Choose from: {', '.join(FORMATS)}.")
+    if source.path.is_dir():
+        return typed.parquet if any(source.path.rglob("*.parquet")) else images.images
+    if not len(source.content):
+        raise FileError("the file is empty")
+    format = format or next(
+        (kind for kind, (_, endings) in FORMATS.items() if source.name.endswith(endings)), None
+    )
+    if format is None and (
+        not source.path.is_file() or not re.search(r"\.\w+$", source.name)
+    ):  # a pipe has no name
+        format = next(
+            (kind for start, kind in _SIGNATURES.items() if source.content[: len(start)] == start), "text"
         )
-    if rest:
-        raise ValueError(f"Cannot read {path}: it is cut short in row {rows}.")
-    return words[:, 1:].view("<f4")
+    if format is None:
+        raise FileError(
+            f"its name does not tell its format. Export it as CSV, or give --format: {', '.join(FORMATS)}"
+        )
+    return FORMATS[format][0]
 
 
-_READERS: dict[str, Callable[[Path], Array]] = {".npy": _npy, ".fvecs": _fvecs}
+def _scaled(dataset: Dataset, like: Layout | None) -> Dataset:
+    if hasattr(dataset.data, "tocsr") or isinstance(dataset.data, list):
+        raise ValueError(f"Cannot standardise {dataset.name}: that is for dense rows of numbers.")
+    rows = as_numbers(dataset.data, "data").astype(np.float64)
+    if like is None:
+        is_finite = np.isfinite(rows)  # so that the index can name the bad cell itself
+        means, spreads = rows.mean(axis=0, where=is_finite), rows.std(axis=0, where=is_finite)
+        like = dataset.layout._replace(
+            means=np.asarray(means), scales=np.where(spreads > 1e-14 * np.abs(means), spreads, 1)
+        )
+    assert like.means is not None
+    if rows[:1].size != like.means.size:
+        raise ValueError(
+            f"The rows of {dataset.name} have {rows[:1].size:,} values, but the items have {like.means.size:,}."
+        )
+    rows = (rows.reshape(-1, *like.means.shape) - like.means) / like.scales
+    return replace(dataset, data=rows, layout=dataset.layout._replace(means=like.means, scales=like.scales))

@@ -1,55 +1,113 @@
-"""Writes results as CSV."""
+"""Writes results as CSV, JSON Lines, Parquet or .npz."""
 
 import contextlib
+import itertools
+import json
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import TextIO
+from typing import Any
 
 import numpy as np
 
+from uncurse._files import replacing
 from uncurse._native import Array
-from uncurse.io.atomic import replacing
 from uncurse.search.results import Matches, Neighbors, Pairs
 
+Columns = dict[str, Array]
 _ROWS_AT_ONCE = 1 << 16
-_SUFFIXES = (".csv", ".txt", "")
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
 @contextlib.contextmanager
-def open_output(path: Path | None) -> Iterator[TextIO]:
-    """Standard output, or a file that appears whole or not at all. Enter it first, to fail early."""
+def open_output(path: Path | None) -> Iterator[Callable[[Iterable[Neighbors | Matches | Pairs]], None]]:
+    """Gives a function to call once, with the pieces of a result. A file appears whole or not at all.
+
+    Enter it before the work, so as to fail early.
+    """
     if path is None or str(path) == "-":
-        yield sys.stdout
-        sys.stdout.flush()
+        yield lambda results: _csv(sys.stdout.buffer, _pieces(results))
+        sys.stdout.buffer.flush()
         return
-    if path.suffix.lower() not in _SUFFIXES:
-        raise ValueError(f"Cannot write {path}: results are written as CSV, so name the file .csv.")
-    with replacing(path) as stream:
-        yield stream
+    if (write := _WRITERS.get(path.suffix.lower())) is None:
+        raise ValueError(f"Cannot write {path}: name the file .csv, .tsv, .jsonl, .parquet or .npz.")
+    with replacing(path, binary=True) as stream:
+        yield lambda results: write(stream, _pieces(results))
 
 
-def write_csv(result: Neighbors | Matches | Pairs, stream: TextIO) -> None:
-    """Distances have the fewest digits that read back exactly. Ranks count from 1."""
-    stream.write("left,right,distance\n" if isinstance(result, Pairs) else "query,rank,neighbor,distance\n")
-    for start in range(0, result.distances.size, _ROWS_AT_ONCE):
-        columns = _columns(result, np.arange(start, min(start + _ROWS_AT_ONCE, result.distances.size)))
-        line = "%d," * (len(columns) - 1) + "%r\n"
-        stream.write(
-            "".join([line % row for row in zip(*(column.tolist() for column in columns), strict=True)])
-        )
+def _pieces(results: Iterable[Neighbors | Matches | Pairs]) -> Iterator[Columns]:
+    """An empty result gives one too, for its header."""
+    for result in results:
+        for start in range(0, max(size := result.distances.size, 1), _ROWS_AT_ONCE):
+            yield result.columns(np.arange(start, min(start + _ROWS_AT_ONCE, size)))
 
 
-def _columns(result: Neighbors | Matches | Pairs, entries: Array) -> list[Array]:
-    if isinstance(result, Pairs):
-        return [result.left[entries], result.right[entries], result.distances[entries]]
-    if isinstance(result, Neighbors):
-        rows, places = np.divmod(entries, result.indices.shape[1])
-        return [
-            result.query_ids[rows],
-            places + 1,
-            result.indices[rows, places],
-            result.distances[rows, places],
-        ]
-    rows = np.searchsorted(result.offsets, entries, side="right") - 1
-    return [rows, entries - result.offsets[rows] + 1, result.indices[entries], result.distances[entries]]
+def _is_text(column: Array) -> bool:
+    return column.dtype.kind not in "iuf"
+
+
+def _as_text(column: Array) -> Array:
+    return np.array(list(map(str, column.tolist())), str) if _is_text(column) else column
+
+
+def _write_lines(stream: Any, pattern: str, columns: Columns, spell: Callable[[str], str]) -> None:
+    """Distances have the fewest digits that read back exactly."""
+    cells = [
+        map(spell, map(str, each.tolist())) if _is_text(each) else each.tolist() for each in columns.values()
+    ]
+    stream.write(
+        "".join([pattern % row for row in zip(*cells, strict=True)]).encode(errors="backslashreplace")
+    )
+
+
+def _csv(stream: Any, pieces: Iterator[Columns], separator: str = ",") -> None:
+    needs_quotes = re.compile('[,;\t"\r\n]')
+
+    def spell(text: str) -> str:
+        if _FORMULA.match(text) and not _NUMBER.fullmatch(text):  # a spreadsheet would run it
+            text = f"'{text}"
+        return '"' + text.replace('"', '""') + '"' if needs_quotes.search(text) else text
+
+    for number, columns in enumerate(pieces):
+        if number == 0:
+            stream.write(f"{separator.join(columns)}\n".encode())
+        _write_lines(stream, separator.join(["%s"] * len(columns)) + "\n", columns, spell)
+
+
+def _json_lines(stream: Any, pieces: Iterator[Columns]) -> None:
+    for columns in pieces:
+        if not np.isfinite(distances := columns["distance"]).all():
+            raise ValueError(f"JSON cannot hold the distance {distances.max()}. Write another format.")
+        pattern = "{" + ", ".join(f'"{name}": %s' for name in columns) + "}\n"
+        _write_lines(stream, pattern, columns, partial(json.dumps, ensure_ascii=False))
+
+
+def _parquet(stream: Any, pieces: Iterator[Columns]) -> None:
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    tables = (pa.table({name: _as_text(each) for name, each in columns.items()}) for columns in pieces)
+    first = next(tables)
+    with parquet.ParquetWriter(stream, first.schema) as writer:
+        for table in itertools.chain([first], tables):
+            writer.write_table(table)
+
+
+def _npz(stream: Any, pieces: Iterator[Columns]) -> None:
+    whole = list(pieces)
+    columns: dict[str, Any] = {
+        name: np.concatenate([_as_text(each[name]) for each in whole]) for name in whole[0]
+    }
+    np.savez(stream, **columns)
+
+
+_WRITERS: dict[str, Callable[[Any, Iterator[Columns]], None]] = {
+    **dict.fromkeys((".csv", ".txt", ""), _csv),
+    ".tsv": partial(_csv, separator="\t"),
+    **dict.fromkeys((".jsonl", ".ndjson"), _json_lines),
+    ".parquet": _parquet,
+    ".npz": _npz,
+}

@@ -10,6 +10,7 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.threads import Team
+from uncurse.search import searching
 from uncurse.search.arguments import one_each
 from uncurse.search.index import Index
 from uncurse.search.job import measure_together
@@ -47,7 +48,12 @@ class Subject:
     """Items and their distances. These are always in the true metric: chords, under cosine."""
 
     def __init__(self, index: Index) -> None:
-        self.index, self.space = index, index._space
+        state = index._whole()
+        if state.size < state.next_id:  # measures number the items that are left, so their ids become names
+            index = index._over(
+                state.newest, state.ids() if state.labels is None else state.labels[state.ids()]
+            )
+        self.index, self.space, self._state = index, state.newest, index._state
         self.geometry = self.space.geometry or Geometry()
 
     @classmethod
@@ -70,7 +76,7 @@ class Subject:
         return len(self.space)
 
     def team(self) -> Team:
-        return self.index._new_team("Measuring")
+        return self._state.plan.new_team("Measuring")
 
     def require(self, items: int, measure: str, kind: str = "items") -> None:
         if len(self) < items:
@@ -89,7 +95,7 @@ class Subject:
 
     def subset(self, ids: Array) -> Subject:
         """`ids` ascend, without repeats."""
-        return self if len(ids) == len(self) else Subject(self.index._subset(ids))
+        return self if len(ids) == len(self) else Subject(self.index._over(self.space.subset(ids)))
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """The ids of at most `count` random items, in ascending order."""
@@ -111,8 +117,8 @@ class Subject:
 
     def nearest_among(self, ids: Array, k: int, centers: Array) -> Graph:
         """The nearest of the items `ids` to each centre, which is left out if it is one of them."""
-        part, batch = self.subset(ids), self.space.as_queries_of(ids, centers)
-        found = part.index._neighbors(batch, min(k + 1, len(ids)), centers)
+        part, batch = self.subset(ids), self.space.take(self.space.items, centers)
+        found = searching.neighbors(part._state, batch, min(k + 1, len(ids)))
         is_self = ids[found.indices] == centers[:, np.newaxis]
         kept = np.argsort(is_self, axis=1, kind="stable")[:, :k]
         nearest, distances = (
@@ -128,7 +134,9 @@ class Subject:
     def within(self, centers: Array, radii: Array) -> Iterator[tuple[Array, Array, Array]]:
         """Pieces of (place in `centers`, item, distance), for the items within each centre's radius."""
         batch = self.space.take(self.space.items, centers)
-        for first, found in self.index._chunks(batch, self.geometry.reported(radii), _MATCHES_AT_ONCE):
+        for first, found in searching.match_chunks(
+            self._state, batch, self.geometry.reported(radii), _MATCHES_AT_ONCE
+        ):
             places = first + np.repeat(np.arange(len(found)), np.diff(found.offsets))
             is_other = found.indices != centers[places]
             yield (
@@ -141,7 +149,7 @@ class Subject:
         """How many other items lie within a radius of each centre."""
         batch = self.space.take(self.space.items, centers)
         limits = np.full(len(centers), self.geometry.reported(radii), np.float64)
-        return self.index._count(batch, limits) - (self.distances(centers, centers) <= radii)
+        return searching.count(self._state, batch, limits) - (self.distances(centers, centers) <= radii)
 
     def distances(self, left: Array | int, right: Array | int) -> Array:
         """From the items `left` to the items `right`, which broadcast against each other."""

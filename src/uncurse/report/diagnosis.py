@@ -53,12 +53,12 @@ def diagnose(
     """
     k = arguments.whole_number(k, "k")
     if isinstance(data, Dataset):
-        target, image_shape = data.target if target is None else target, image_shape or data.image_shape
+        target = data.target if target is None else target
     subject, generator = Subject.of(data, metric, metric_params, workers), np.random.default_rng(rng)
     index, names = subject.index, subject.names(labels)
     target = None if target is None else checked_column(target, len(subject))
     classes = None if target is None or interpret(target, task).classes is None else target
-    image_shape = find_image_shape(subject, image_shape)
+    image_shape = find_image_shape(subject, image_shape or index.layout.image_shape)
     skipped: dict[str, str] = {}
 
     def attempt(name: str, measure: Callable[..., Measured], *given: Any, **settings: Any) -> Measured | None:

@@ -5,8 +5,8 @@ import textwrap
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from uncurse._files import replacing
 from uncurse._native import Array
-from uncurse.io.atomic import replacing
 from uncurse.report.findings import WARNING, Finding
 from uncurse.report.measurements import Measurements
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.threads import MAX_THREADS, available_cores
+from uncurse.datasets.dataset import Dataset
 
 
 def whole_number(value: Any, name: str, *, least: int | None = 1) -> int:
@@ -52,7 +53,7 @@ def thresholds(
 
 
 def item_ids(ids: Any, items: int, name: str = "ids") -> Array:
-    array = np.atleast_1d(ids)
+    array = np.atleast_1d(list(ids) if isinstance(ids, set | frozenset) else ids)
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
         raise TypeError(
             f"{name} must be a list of whole numbers, not {array.ndim}-d values of type {array.dtype}."
@@ -88,8 +89,22 @@ def one_each(values: Any, name: str, items: int) -> Array:
 
 
 def labels(given: Any, data: Any, items: int) -> Array | None:
-    if given is None:
+    """By default those of a `Dataset`, or a pandas index that is more than the rows' numbers."""
+    if given is None and isinstance(data, Dataset):
+        given = data.labels
+    elif given is None:
         given = getattr(data, "index", None)
-        if not hasattr(given, "to_numpy") or np.array_equal(given, np.arange(items)):
+        # A row of a frame has its columns as its index.
+        if not hasattr(given, "to_numpy") or len(given) != items or np.array_equal(given, np.arange(items)):
             return None
-    return one_each(given, "labels", items)
+    return None if given is None else one_each(given, "labels", items)
+
+
+def mask(where: Any, ids: int) -> Array:
+    allowed = np.array(where)  # a copy, which no other thread can change during the search
+    if allowed.dtype != bool or allowed.shape != (ids,):
+        raise ValueError(
+            f"where must be a boolean for each of the {ids:,} ids given so far, "
+            f"not values of type {allowed.dtype} and shape {allowed.shape}."
+        )
+    return allowed

@@ -102,6 +102,14 @@ class Within(Count):
                 self._check_size(self._size)
             self._parts.append((rows.copy(), ids.copy(), distances.copy()))
 
+    def mirrored(self) -> "Within":
+        """After a join: each pair under both its ids."""
+        for rows, ids, distances in self._parts.copy():
+            np.add.at(self.counts, ids, 1)
+            self._parts.append((ids, rows, distances))
+        self._size *= 2
+        return self
+
     def _gather(self) -> tuple[Array, Array, Array]:
         offsets = _offsets(self.counts)
         ends, ids, distances = offsets[:-1].copy(), np.empty(self._size, np.int64), np.empty(self._size)

@@ -2,60 +2,65 @@
 
 from __future__ import annotations
 
-import builtins
-import copy
-import threading
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from pathlib import Path
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from uncurse._native import Array
-from uncurse._native.threads import Progress, Team
-from uncurse.search import arguments
-from uncurse.search.collectors import Collector, Count, Nearest, Within
-from uncurse.search.job import Job
-from uncurse.search.limits import MAX_ITEMS, MAX_RESULTS, check_size, size_guard
-from uncurse.search.planner import Explanation, Planner
+from uncurse._native.threads import ForkSafeLock, Progress, Team
+from uncurse.datasets.dataset import Dataset, Layout
+from uncurse.search import arguments, searching
+from uncurse.search.collectors import Nearest
+from uncurse.search.limits import MAX_ITEMS, MAX_RESULTS, check_size
+from uncurse.search.planner import Explanation
 from uncurse.search.progress import reporter
-from uncurse.search.recipes import choose_recipe
 from uncurse.search.results import Matches, Neighbors, Pairs
-from uncurse.search.reduced import ProxyJob
+from uncurse.search.saving import container, document
+from uncurse.search.segments import Plan, Snapshot
 from uncurse.spaces.base import Space
-from uncurse.spaces.reduction import Reduced
 from uncurse.spaces.laws import vet
 from uncurse.spaces.registry import make_space
 
-_COUNTED_AT_ONCE = 4096
+Result = TypeVar("Result", Neighbors, Matches, Pairs)
 
 
 def _new_team(threads: int, progress: Progress | bool | None, may_be_slow: bool, activity: str) -> Team:
     return Team(threads, reporter(progress, may_be_slow=may_be_slow), activity)
 
 
-def _filtered(space: Space[Any]) -> Space[Any]:
-    return space.proxy if isinstance(space, Reduced) else space
+def _unwrapped(values: Any) -> Any:
+    """A `Dataset` stands for its data, and stays only to name its columns."""
+    return (
+        values.data
+        if isinstance(values, Dataset) and (values.columns is None or type(values.data) is not np.ndarray)
+        else values
+    )
 
 
 class Index:
     """Exact nearest-neighbour search. Items are numbered from 0, in the order given.
 
     Answers are those of a float64 scan, ordered by (distance, id), whatever the method, the batch and
-    the number of threads. Any number of threads may search one index at once.
+    the number of threads. Any number of threads may search one index at once, and while it is updated:
+    each search sees the items as they were before an update, or as they are after it.
 
     Args:
-        data: The items, one per row: an array of any real type and layout, a data frame, a list of
-            vectors or a stack of images. It is copied, unless it is a read-only `numpy.memmap`.
-        metric: "euclidean", "cosine", "manhattan", "chebyshev", "minkowski" or "precomputed"; a `Metric`,
-            for any objects; or a bare function of two items, which promises nothing and so is scanned.
+        data: The items: rows of numbers (an array, a data frame, a stack of images or a sparse matrix),
+            strings, sets, `Bits`, or what `read` gives. It is copied, unless it is a read-only `numpy.memmap`.
+        metric: A name, such as "euclidean", "cosine", "levenshtein" or "jaccard"; by default the usual one
+            for the data. Or a `Metric`, for any objects; or a bare function of two items, which promises
+            nothing and so is scanned.
         method: "auto" scans until the queries asked would have paid for the best filter. "scan" keeps
-            none. "codes", "pivots" and "simplex" build that filter now.
+            none. "codes", "tree", "postings", "pivots" and "simplex" build that filter now.
         workers: Threads for each call; -1 means every core that this process may use.
         metric_params: Keyword arguments of the metric, such as {"p": 3} for "minkowski".
-        labels: A name for each item, for reports to show. By default a pandas frame's own index.
+        labels: A name for each item, for `to_frame` and reports to show. By default a pandas frame's own index.
         pivots: How many pivots, or their ids. By default, as many as measurably pay.
         pivot_selection: "incremental", "farthest" (farthest-first) or "random".
         processes: Processes that call a Python metric; -1 means one for every core.
@@ -82,165 +87,307 @@ class Index:
         progress: Progress | bool | None = None,
         rng: int | np.random.Generator | None = 0,
     ) -> None:
-        threads, generator = arguments.core_count(workers, "workers"), np.random.default_rng(rng)
-        self._max_results = arguments.whole_number(max_results, "max_results")
-        processes = arguments.core_count(processes, "processes")
-        self._space = space = make_space(data, metric, metric_params or {}, Team(threads), processes)
-        if len(space) > MAX_ITEMS:
-            raise ValueError(f"The data has {len(space):,} items, and an index holds {MAX_ITEMS:,}.")
-        self.labels = arguments.labels(labels, data, len(space))
-        self._thresholds = partial(arguments.thresholds, signed=space.signed)
-        self._threads = threads if space.threaded else 1
-        # Not a method: the planner keeps it, and a cycle would delay freeing the data.
-        self._new_team = partial(_new_team, self._threads, progress, space.opaque)
+        self._configure(workers, processes, max_results, progress)
+        self.layout = data.layout if isinstance(data, Dataset) else Layout()
+        self._metric = data.metric if metric is None and isinstance(data, Dataset) else metric
+        self._parameters = dict(metric_params or {})
+        self._start(data, labels, method, pivots, pivot_selection, np.random.default_rng(rng))
 
-        if space.signed and (method in ("pivots", "simplex") or pivots is not None):
-            raise ValueError("Pivots need a true metric, and the inner product is not one.")
-        recipe = choose_recipe(_filtered(space), method, pivots, pivot_selection, generator)
-        if space.opaque and method != "scan":
-            vet(space, generator)
-        asked = f'method="{method}"' if method != "auto" else None if pivots is None else "a choice of pivots"
-        self._planner = Planner(_filtered(space), recipe, asked, self._new_team)
+    def _configure(
+        self, workers: int, processes: int, max_results: int, progress: Progress | bool | None
+    ) -> None:
+        self._workers, self._threads = workers, arguments.core_count(workers, "workers")
+        self._processes = arguments.core_count(processes, "processes")
+        self._max_results, self._progress = arguments.whole_number(max_results, "max_results"), progress
+        self._updating = ForkSafeLock()
+
+    def _start(self, data: Any, labels: Any, *choices: Any) -> None:
+        space = make_space(
+            _unwrapped(data), self._metric, self._parameters, Team(self._threads), self._processes
+        )
+        _check_ids(len(space))
+        state = Snapshot.of(space, arguments.labels(labels, data, len(space)), self._plan(space, *choices))
+        if space.opaque and state.plan.method != "scan":
+            vet(space, state.plan.rng)
+        if state.plan.asked:
+            state.segments[0].planner.prepare()
+        self._state = state
+
+    def _plan(
+        self, space: Space[Any], method: str, pivots: Any, selection: str, rng: np.random.Generator
+    ) -> Plan:
+        # Not a method: planners keep it, and a cycle would delay freeing the data.
+        new_team = partial(_new_team, self._threads if space.threaded else 1, self._progress, space.opaque)
+        return Plan(method, pivots, selection, rng, new_team)
 
     def __len__(self) -> int:
-        return len(self._space)
+        return self._state.size
 
     def __repr__(self) -> str:
-        return f"Index({self._space.description})"
+        return f"Index({self.explain().items})"
+
+    @property
+    def ids(self) -> Array:
+        """Those of the items that it holds, ascending."""
+        return self._state.ids()
+
+    @property
+    def next_id(self) -> int:
+        """The id that the next item will get, and so the length of a mask."""
+        return self._state.next_id
+
+    @property
+    def labels(self) -> Array | None:
+        """By id."""
+        return self._state.labels
 
     def prepare(self) -> Self:
-        """Build the filter now, so that no query pays for it, and return the index."""
-        self._planner.prepare()
+        """Build the filter now, over all the items, so that no query pays for it; and return the index."""
+        self._whole().segments[0].planner.prepare()
         return self
 
     def explain(self) -> Explanation:
         """The method that searches use now, why, and the memory it takes."""
-        return replace(self._planner.explain(), items=self._space.description)
+        state = self._state
+        first, *later = (segment.planner.explain() for segment in state.segments)
+        kind = state.segments[0].space.description.partition(" ")[2]
+        return replace(
+            first,
+            items=f"{state.size:,} {kind}",
+            details=first.details
+            + "".join(f"; {each.items.partition(' ')[0]} newer items by {each.method}" for each in later),
+            data_bytes=sum(each.data_bytes for each in (first, *later)),
+            index_bytes=sum(each.index_bytes for each in (first, *later)),
+        )
 
-    def knn(self, queries: Any, k: int = 10, *, max_distance: ArrayLike | None = None) -> Any:
+    def knn(
+        self,
+        queries: Any,
+        k: int = 10,
+        *,
+        max_distance: ArrayLike | None = None,
+        where: ArrayLike | None = None,
+    ) -> Any:
         """The `k` nearest items of each query, as `Neighbors`; all the items, if there are fewer.
 
         With `max_distance` (one, or one per query) none lies beyond it, and the result is `Matches`.
+        `where` is a boolean for each id, and only the items that it allows are found.
         """
-        k = min(arguments.whole_number(k, "k"), len(self))
-        batch = self._admit(queries)
-        count = self._space.size(batch)
+        state, batch, count = self._admit(queries, where)
+        k = min(arguments.whole_number(k, "k"), state.size)
         check_size(count * k, self._max_results, "Pass the queries in pieces")
         if max_distance is None:
-            return self._neighbors(batch, k, np.arange(count))
-        collector = Nearest(self._thresholds(max_distance, "max_distance", count), k)
-        return collector.matches(self._collect(batch, collector))
+            return _named(searching.neighbors(state, batch, k), state, queries)
+        collector = Nearest(
+            arguments.thresholds(max_distance, "max_distance", count, signed=state.newest.signed), k
+        )
+        return _named(collector.matches(searching.collect(state, batch, collector)), state, queries)
 
     def knn_graph(self, k: int = 10, *, ids: ArrayLike | None = None) -> Neighbors:
         """The `k` nearest other items of every item, or of those in `ids`.
 
         An item is left out of its own row by its id, so its duplicates stay in.
         """
-        k = min(arguments.whole_number(k, "k"), max(len(self) - 1, 0))
-        own = np.arange(len(self)) if ids is None else arguments.item_ids(ids, len(self))
-        check_size(len(own) * k, self._max_results, "Use knn_graph(k, ids=...) to get it in pieces")
-        if ids is None:
-            return self._neighbors(self._space.items, k, own)
-        hits = self._neighbors(self._space.take(self._space.items, own), k + 1, own)
-        others = hits.indices != own[:, np.newaxis]
-        others[:, k] &= ~others.all(axis=1)  # enough duplicates come before the item itself
-        indices, distances = (
-            column[others].reshape(len(own), k) for column in (hits.indices, hits.distances)
+        state, places = self._whole(), None
+        k = min(arguments.whole_number(k, "k"), max(state.size - 1, 0))
+        if ids is not None:
+            own = arguments.item_ids(ids, state.next_id)
+            places = state.segments[0].places_of(own)
+            if (places < 0).any():
+                raise ValueError(f"Item {own[places < 0][0]} has been removed.")
+        rows = state.size if places is None else len(places)
+        check_size(rows * k, self._max_results, "Use knn_graph(k, ids=...) to get it in pieces")
+        found = searching.graph(state, k, places)
+        return (
+            found
+            if state.labels is None
+            else replace(found, labels=state.labels, query_labels=state.labels[found.query_ids])
         )
-        return Neighbors(indices, distances, hits.evaluations, own, len(self))
 
-    def range(self, queries: Any, radius: ArrayLike, *, inclusive: bool = True) -> Matches:
-        """The items within `radius` (one, or one per query) of each query."""
-        batch, thresholds = self._balls(queries, radius, inclusive)
-        collector = self._within(batch, thresholds)
-        return collector.matches(self._collect(batch, collector))
+    def range(
+        self, queries: Any, radius: ArrayLike, *, inclusive: bool = True, where: ArrayLike | None = None
+    ) -> Matches:
+        """The items within `radius` (one, or one per query) of each query, among those that `where` allows."""
+        state, batch, thresholds = self._balls(queries, radius, inclusive, where)
+        return _named(searching.matches(state, batch, thresholds, self._max_results), state, queries)
 
-    def count(self, queries: Any, radius: ArrayLike, *, inclusive: bool = True) -> Array:
+    def count(
+        self, queries: Any, radius: ArrayLike, *, inclusive: bool = True, where: ArrayLike | None = None
+    ) -> Array:
         """How many items `range` would find for each query, however many that is."""
-        return self._count(*self._balls(queries, radius, inclusive))
+        return searching.count(*self._balls(queries, radius, inclusive, where))
 
     def pairs(self, radius: float, *, inclusive: bool = True) -> Pairs:
         """Every pair of items within `radius` of each other."""
-        collector = self._within(self._space.items, self._pair_thresholds(radius, inclusive))
-        return collector.pairs(self._collect(self._space.items, collector))
+        state, thresholds = self._join(radius, inclusive)
+        return _named(searching.pairs(state, thresholds, self._max_results), state)
+
+    def range_graph(self, radius: float, *, inclusive: bool = True) -> Matches:
+        """For every item, in the order of `ids`, the other items within `radius` of it."""
+        state, thresholds = self._join(radius, inclusive)
+        found = searching.range_graph(state, thresholds, self._max_results)
+        return replace(
+            found,
+            labels=state.labels,
+            query_labels=state.ids() if state.labels is None else state.labels[state.ids()],
+        )
 
     def range_chunks(
-        self, queries: Any, radius: ArrayLike, *, inclusive: bool = True, size: int = 10_000_000
+        self,
+        queries: Any,
+        radius: ArrayLike,
+        *,
+        inclusive: bool = True,
+        where: ArrayLike | None = None,
+        size: int = 10_000_000,
     ) -> Iterator[tuple[int, Matches]]:
         """`range` in pieces: the first query's number, and the matches of it and the next few.
 
         A piece has at most `size` matches, unless one query alone has more.
         """
-        return self._chunks(*self._balls(queries, radius, inclusive), arguments.whole_number(size, "size"))
+        state, batch, thresholds = self._balls(queries, radius, inclusive, where)
+        chunks = searching.match_chunks(state, batch, thresholds, self._chunk_size(size))
+        return ((first, _named(found, state)) for first, found in chunks)
 
     def pairs_chunks(
         self, radius: float, *, inclusive: bool = True, size: int = 10_000_000
     ) -> Iterator[Pairs]:
         """`pairs` in consecutive pieces of at most `size`, unless one item alone is in more."""
-        everything = self._space.take(self._space.items, slice(None))
-        thresholds = self._pair_thresholds(radius, inclusive)
-        chunks = self._chunks(everything, thresholds, arguments.whole_number(size, "size"))
-        return (self._later_pairs(*chunk) for chunk in chunks)
+        state, thresholds = self._join(radius, inclusive)
+        return (
+            _named(found, state) for found in searching.pair_chunks(state, thresholds, self._chunk_size(size))
+        )
 
-    def _subset(self, ids: Array) -> Self:
-        """An index of these items alone, which chooses its own method."""
-        part = copy.copy(self)
-        part._space, part.labels = self._space.subset(ids), None
-        recipe = choose_recipe(_filtered(part._space), "auto", None, "incremental", np.random.default_rng(0))
-        part._planner = Planner(_filtered(part._space), recipe, None, self._new_team)
-        return part
+    def add(self, items: Any, *, labels: Any = None) -> Array:
+        """Add items, given as queries are, and return their ids. If any is refused, none is added."""
+        with self._updating:
+            state, team = self._state, Team(self._threads)
+            if state.next_id == 0 and getattr(state.newest, "item_shape", ()) == ():
+                self._start(items, labels, *state.plan[:4])  # an empty list showed nothing of the items' form
+            elif len(space := state.newest.of_new_items(_unwrapped(items), state.next_id, team)):
+                _check_ids(state.next_id + len(space))
+                self._state = state.added(space, arguments.labels(labels, items, len(space)), team)
+            return np.arange(state.next_id, self._state.next_id)
 
-    def _admit(self, queries: Any) -> Any:
-        return self._space.admit(queries, Team(self._threads))
+    def remove(self, ids: ArrayLike) -> None:
+        """Remove items. The others keep their ids, and no id is used again."""
+        with self._updating:
+            gone = np.unique(arguments.item_ids(ids, self._state.next_id))
+            self._state = self._state.removed(gone, Team(self._threads))
 
-    def _balls(self, queries: Any, radius: ArrayLike, inclusive: bool) -> tuple[Any, Array]:
-        batch = self._admit(queries)
-        return batch, self._thresholds(radius, "radius", self._space.size(batch), inclusive=inclusive)
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file, whole or not at all, for `uncurse.load`. It has the filter if that is built."""
+        container.write(Path(path), self._described(), Team(self._threads))
 
-    def _pair_thresholds(self, radius: float, inclusive: bool) -> Array:
+    def __reduce__(self) -> tuple[Any, ...]:
+        options = {"workers": self._workers, "processes": self._processes, "max_results": self._max_results}
+        return partial(_from_document, metric=self._metric if callable(self._metric) else None, **options), (
+            self._described(plain=False),
+        )
+
+    def _described(self, *, plain: bool = True) -> dict[str, Any]:
+        return document.describe(self._whole(), self._metric, self._parameters, self.layout, plain=plain)
+
+    def _whole(self) -> Snapshot:
+        if (state := self._state).is_whole:
+            return state
+        with self._updating:
+            self._state = state = self._state.whole(Team(self._threads))
+        return state
+
+    def _over(self, space: Space[Any], labels: Array | None = None) -> Self:
+        """An index of another space, with these options, which chooses its own method."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), _updating=ForkSafeLock())
+        plan = self._state.plan._replace(method="auto", pivots=None, rng=np.random.default_rng(0))
+        other._state = Snapshot.of(space, labels, plan)
+        return other
+
+    def _admit(self, queries: Any, where: ArrayLike | None) -> tuple[Snapshot, Any, int]:
+        state = self._state
+        batch = state.newest.admit(_unwrapped(queries), Team(self._threads))
+        count = state.newest.size(batch)
+        return (
+            state if where is None else state.only(arguments.mask(where, state.next_id), count),
+            batch,
+            count,
+        )
+
+    def _balls(
+        self, queries: Any, radius: ArrayLike, inclusive: bool, where: ArrayLike | None
+    ) -> tuple[Snapshot, Any, Array]:
+        state, batch, count = self._admit(queries, where)
+        return (
+            state,
+            batch,
+            arguments.thresholds(radius, "radius", count, inclusive=inclusive, signed=state.newest.signed),
+        )
+
+    def _join(self, radius: float, inclusive: bool) -> tuple[Snapshot, Array]:
         if np.ndim(radius):
             raise TypeError("The radius of pairs must be a single number.")
-        return self._thresholds(radius, "radius", len(self), inclusive=inclusive)
+        state = self._whole()
+        return state, arguments.thresholds(
+            radius, "radius", state.size, inclusive=inclusive, signed=state.newest.signed
+        )
 
-    def _collect(self, batch: Any, collector: Collector) -> Team:
-        """Run one search. Searching for the space's own batch of items is a self-join."""
-        with self._new_team("Searching") as team:
-            job = Job(self._space, batch, collector, team, batch is self._space.items, threading.Lock())
-            if len(job) and len(self) and collector.wanted != 0:
-                job = ProxyJob.of(job, self._space) if isinstance(self._space, Reduced) else job
-                chosen = self._planner.choose(job)
-                (chosen.join if job.is_mutual else chosen.search)(job)
-        return team
+    def _chunk_size(self, size: int) -> int:
+        return min(arguments.whole_number(size, "size"), self._max_results)
 
-    def _neighbors(self, batch: Any, k: int, query_ids: Array) -> Neighbors:
-        collector = Nearest(np.full(len(query_ids), np.inf), k)
-        ids, distances = collector.sorted(self._collect(batch, collector))
-        return Neighbors(ids, distances, collector.evaluations, query_ids, len(self))
 
-    def _count(self, batch: Any, thresholds: Array) -> Array:
-        collector = Count(thresholds)
-        self._collect(batch, collector)
-        return collector.counts
+def load(
+    path: str | os.PathLike[str],
+    metric: Callable[..., Any] | None = None,
+    items: Any = None,
+    *,
+    workers: int = -1,
+    processes: int = 1,
+    max_results: int = MAX_RESULTS,
+    progress: Progress | bool | None = None,
+    rebuild: bool = False,
+) -> Index:
+    """Open a saved index. The file is checked, and then mapped into memory. Nothing in it is run.
 
-    def _within(self, batch: Any, thresholds: Array) -> Within:
-        return Within(thresholds, size_guard(self._space, batch, thresholds, self._max_results))
+    Args:
+        metric: Your own function or `Metric` again, if the index has one. It is checked on stored distances.
+        items: The items again, in order of id, if they had no plain form to be saved in.
+        rebuild: Ignore the saved filter. Do so for a file from a stranger, as kernels trust what is in it.
+    """
+    with container.opened(Path(path), Team(arguments.core_count(workers, "workers"))) as saved:
+        saved = saved | {"filter": None} if rebuild else saved
+        return _from_document(saved, metric, items, workers, processes, max_results, progress)
 
-    def _chunks(self, batch: Any, thresholds: Array, size: int) -> Iterator[tuple[int, Matches]]:
-        for first in builtins.range(0, len(thresholds), _COUNTED_AT_ONCE):
-            counted = slice(first, first + _COUNTED_AT_ONCE)
-            totals = np.cumsum(self._count(self._space.take(batch, counted), thresholds[counted]))
-            done = 0
-            while done < len(totals):
-                room = min(size, self._max_results) + (totals[done - 1] if done else 0)
-                end = max(int(np.searchsorted(totals, room, side="right")), done + 1)
-                piece = slice(first + done, first + end)
-                collector = Within(thresholds[piece], lambda entries: None)
-                yield piece.start, collector.matches(self._collect(self._space.take(batch, piece), collector))
-                done = end
 
-    def _later_pairs(self, first: int, matches: Matches) -> Pairs:
-        left = first + np.repeat(np.arange(len(matches)), np.diff(matches.offsets))
-        later = np.flatnonzero(matches.indices > left)
-        later = later[np.argsort(left[later] * len(self) + matches.indices[later])]
-        evaluations = int(matches.evaluations.sum())
-        return Pairs(left[later], matches.indices[later], matches.distances[later], evaluations, len(self))
+def _from_document(
+    saved: dict[str, Any],
+    metric: Any,
+    items: Any = None,
+    workers: int = -1,
+    processes: int = 1,
+    max_results: int = MAX_RESULTS,
+    progress: Progress | bool | None = None,
+) -> Index:
+    index = object.__new__(Index)
+    index._configure(workers, processes, max_results, progress)
+    index._metric, index._parameters, index.layout = (
+        metric or saved["metric"],
+        saved["metric_params"] or {},
+        Layout(**saved["layout"]),
+    )
+    space = document.restore_space(saved, metric, items, index._processes)
+    plan = index._plan(
+        space, saved["method"], saved["pivots"], saved["pivot_selection"], np.random.default_rng(0)
+    )
+    index._state = document.restore_state(saved, space, plan)
+    return index
+
+
+def _check_ids(count: int) -> None:
+    if count > MAX_ITEMS:
+        raise ValueError(f"That makes {count:,} items, and an index has ids for {MAX_ITEMS:,}.")
+
+
+def _named(found: Result, state: Snapshot, queries: Any = None) -> Result:
+    if isinstance(found, Pairs) or (names := arguments.labels(None, queries, len(found))) is None:
+        return found if state.labels is None else replace(found, labels=state.labels)
+    return replace(found, labels=state.labels, query_labels=names)

@@ -9,9 +9,10 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.threads import UNINTERRUPTED, Team
 from uncurse.search.collectors import Collector
-from uncurse.search.shortlist import Shortlist, pick
+from uncurse.search.shortlist import Shortlist, keep_allowed, pick
 from uncurse.spaces.base import Space
 
+EVERYTHING = np.empty(0, bool)
 _OFFER_COST = 50  # nanoseconds
 
 
@@ -37,6 +38,8 @@ class Job:
     team: Team
     joining: bool  # the queries are the items
     lock: AbstractContextManager[Any]  # around offers, where threads may share a query
+    ids: Array | None  # what the collector calls each item of the space, ascending; None for its place
+    allowed: Array  # whether each item may be found; empty if all may
 
     def __len__(self) -> int:
         return len(self.collector.thresholds)
@@ -53,14 +56,19 @@ class Job:
     def limits(self, rows: Array) -> tuple[Array, Array]:
         """The thresholds and the cutoffs of some queries, at one moment."""
         with self.lock:
-            return self.collector.thresholds[rows], self.collector.cutoffs(rows)
+            thresholds, cutoffs = self.collector.thresholds[rows], self.collector.cutoffs(rows)
+        if self.ids is not None:
+            cutoffs = np.searchsorted(self.ids, cutoffs.clip(None, 2**31 - 1).astype(np.int32), "right") - 1
+        return thresholds, cutoffs
 
     def _offer(self, rows: Array, ids: Array, distances: Array, mutual: bool) -> None:
         with self.lock:
-            self.collector.offer(rows, ids, distances, mutual)
+            self.collector.offer(rows, ids if self.ids is None else self.ids[ids], distances, mutual)
 
     def evaluate(self, rows: Array, ids: Array, *, mutual: bool = False) -> None:
         """Measure these pairs of query and item, and offer them to the collector."""
+        if len(self.allowed) and not (is_allowed := self.allowed[ids]).all():
+            rows, ids = rows[is_allowed], ids[is_allowed]
         if len(rows) > 1 and len(rows) * (self.space.cost + _OFFER_COST) > UNINTERRUPTED:
             for half in (slice(len(rows) // 2), slice(len(rows) // 2, None)):
                 self.evaluate(rows[half], ids[half], mutual=mutual)
@@ -72,7 +80,9 @@ class Job:
         """`evaluate`, for a filter that needs the distances too."""
         self.team.check()
         distances = self.space.measure(self.queries, rows, ids)
-        self._offer(rows, ids, distances.copy(), False)
+        is_allowed = self.allowed[ids] if len(self.allowed) else np.ones(len(ids), bool)
+        self._offer(rows[is_allowed], ids[is_allowed], distances[is_allowed], False)
+        np.add.at(self.collector.evaluations, rows[~is_allowed], 1)
         return distances
 
     def refine(
@@ -90,6 +100,8 @@ class Job:
         If `seeded`, the best few have been measured already.
         """
         rows, ids = np.empty(waiting, np.int32), np.empty(waiting, np.int32)
+        if waiting and len(self.allowed):
+            keep_allowed(shortlist, self.allowed)
         thresholds, skip = self.collector.thresholds, self.collector.skip(joining=self.joining, mutual=mutual)
         # Short rounds waste the fewest distances, and long ones the fewest calls.
         growth, leeway = (0.125, 0.0) if self.space.opaque else (1.0, 0.25)

@@ -25,8 +25,13 @@ def check_size(entries: float, limit: int, remedy: str, qualifier: str = "") -> 
         )
 
 
-def size_guard(space: Space[Any], queries: Any, thresholds: Array, limit: int) -> Callable[[int], None]:
-    """A check on a growing range answer. Once it is sizeable, random pairs foretell its end."""
+def size_guard(
+    space: Space[Any], allowed: Array, queries: Any, thresholds: Array, limit: int
+) -> Callable[[int], None]:
+    """A check on a growing range answer. Once it is sizeable, random pairs foretell its end.
+
+    `space` has some or all of the items, and `allowed` is as in a job.
+    """
     joining = queries is space.items
     remedy = "Use pairs_chunks() to get it in pieces"
     if not joining:
@@ -45,6 +50,7 @@ def size_guard(space: Space[Any], queries: Any, thresholds: Array, limit: int) -
                 rng.integers(size, size=draws, dtype=np.int32) for size in (len(thresholds), len(space))
             )
             within = space.measure(queries, rows, ids) <= thresholds[rows]
+            within &= allowed[ids] if len(allowed) else True
             hits = np.count_nonzero(within & (rows != ids) if joining else within)
             # Six standard deviations below the estimate, so that an answer that fits is not refused.
             check_size(possible * (hits - 6 * np.sqrt(hits)) / draws, limit, remedy, "more than ")

@@ -51,13 +51,21 @@ class Planner:
         self._building = ForkSafeLock()
         self._reason = "too few items for a filter to pay."
         if asked is not None:
-            self.prepare()
             self._reason = f"{asked} was asked for."
         elif recipe is None:
             self._reason = "the distance is not known to be a true metric, so no bound can be trusted."
 
+    @property
+    def built(self) -> tuple[KeptFilter, float] | None:
+        """The filter, and the price of the next build."""
+        return None if self._built is None or self._recipe is None else (self._built, self._recipe.price)
+
+    def adopt(self, built: KeptFilter, price: float) -> None:
+        if self._recipe is not None:
+            self._built, self._recipe.price, self._reason = built, price, "it was saved with the index."
+
     def prepare(self) -> None:
-        self._build(math.inf, math.inf, "prepare() was called.")
+        self._build(math.inf, math.inf, "prepare() was called." if self._is_free else self._reason)
 
     def _build(self, budget: float, queries: float, reason: str) -> None:
         with self._building:
@@ -68,7 +76,9 @@ class Planner:
 
     def choose(self, job: Job) -> Filter:
         recipe, scan = self._recipe, None
-        if recipe is not None and recipe.price < math.inf:
+        if recipe is not None and recipe.price < math.inf and not self._is_free:
+            self.prepare()
+        elif recipe is not None and recipe.price < math.inf:
             cost, scan = cheapest_scan(self._space, job)
             self._queries += len(job) / 2 if job.joining else len(job)
             self._wasted += _EXPECTED_SAVING * max(cost - costs.QUERY * len(job), 0)

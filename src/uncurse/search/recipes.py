@@ -18,26 +18,26 @@ from uncurse.search.filters.grid import GridFilter
 from uncurse.search.filters.hunt import MOST_WANTED
 from uncurse.search.filters.lanes.filter import LaneFilter
 from uncurse.search.filters.lanes.table import MAX_LENGTH
-from uncurse.search.filters.popcount import PopcountFilter
-from uncurse.search.filters.postings import PostingsFilter
-from uncurse.search.filters.tree.filter import TreeFilter
-from uncurse.spaces.bits import BitRows
-from uncurse.spaces.sparse import SparseRows
-from uncurse.spaces.strings import Strings
-from uncurse.spaces.vectors import Vectors
 from uncurse.search.filters.matrix import MatrixScan
 from uncurse.search.filters.pivots.classic import ClassicTable
 from uncurse.search.filters.pivots.filter import PivotFilter
 from uncurse.search.filters.pivots.selection import MAX_PIVOTS, SELECTIONS, Grower
 from uncurse.search.filters.pivots.simplex import SimplexTable
 from uncurse.search.filters.pivots.table import PivotTable
+from uncurse.search.filters.popcount import PopcountFilter
+from uncurse.search.filters.postings import PostingsFilter
 from uncurse.search.filters.scan import CodedScan, Scan
 from uncurse.search.filters.side_by_side import SideBySideScan
+from uncurse.search.filters.tree.filter import TreeFilter
 from uncurse.search.job import Job
 from uncurse.spaces.base import Space
+from uncurse.spaces.bits import BitRows
 from uncurse.spaces.coordinates import EuclideanSpace
 from uncurse.spaces.minkowski import ChebyshevVectors, ManhattanVectors
 from uncurse.spaces.precomputed import Precomputed
+from uncurse.spaces.sparse import SparseRows
+from uncurse.spaces.strings import Strings
+from uncurse.spaces.vectors import Vectors
 
 METHODS = ("auto", "scan", "codes", "tree", "postings", "pivots", "simplex")
 
@@ -56,7 +56,7 @@ def cheapest_scan(space: Space[Any], job: Job) -> tuple[float, Filter]:
     elif isinstance(space, ManhattanVectors | ChebyshevVectors) and space.width <= MAX_WIDTH:
         scans.append((costs.grid_scan(space, len(job)), CodedScan(partial(GridFilter, space))))
     elif isinstance(space, Precomputed):
-        scans.append((0, MatrixScan()))
+        scans.append((0, MatrixScan(space.places)))
     return min(scans, key=lambda scan: scan[0])
 
 

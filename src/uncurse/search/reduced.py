@@ -21,7 +21,18 @@ class ProxyJob(Job):
         queries, scales = space.reduce(job.queries, job.team)
         shown = copy.copy(job.collector)
         shown.thresholds = space.proxy_thresholds(job.collector.thresholds, scales)
-        return cls(space.proxy, queries, shown, job.team, job.joining, job.lock, job.unshared(), scales)
+        return cls(
+            space.proxy,
+            queries,
+            shown,
+            job.team,
+            job.joining,
+            job.lock,
+            job.ids,
+            job.allowed,
+            job.unshared(),
+            scales,
+        )
 
     @property
     def is_mutual(self) -> bool:

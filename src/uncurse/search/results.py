@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import operator
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -26,15 +27,37 @@ class ResultTooLargeError(ValueError):
         return f"{self.problem} {self.remedy}"
 
 
+class _Table(ABC):
+    """A result as rows, in which queries and items go by their labels, if they have any."""
+
+    distances: Array
+
+    @abstractmethod
+    def columns(self, entries: Array) -> dict[str, Array]:
+        """These rows of it."""
+
+    def to_frame(self) -> Any:
+        """A pandas frame with the columns query, rank, neighbor and distance; or left, right and distance."""
+        import pandas
+
+        return pandas.DataFrame(self.columns(np.arange(self.distances.size)))
+
+
+def _names(labels: Array | None, ids: Array) -> Array:
+    return ids if labels is None else labels[ids]
+
+
 @dataclass(frozen=True, repr=False, eq=False)
-class Neighbors:
+class Neighbors(_Table):
     """The k nearest items of each query, ordered by distance and then by id."""
 
     indices: Array  # int64, (queries, k)
     distances: Array  # float64, (queries, k)
     evaluations: Array  # full distance computations, per query
     query_ids: Array  # the item that each row belongs to in a graph; otherwise 0, 1, 2, …
-    n_items: int
+    n_items: int  # the ids given so far, those of removed items included
+    labels: Array | None = None  # of the items, by id
+    query_labels: Array | None = None  # by row
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -48,6 +71,15 @@ class Neighbors:
     def __repr__(self) -> str:
         return f"Neighbors({len(self):,} queries, k={self.indices.shape[1]}{_effort(self.evaluations)})"
 
+    def columns(self, entries: Array) -> dict[str, Array]:
+        rows, places = np.divmod(entries, max(self.indices.shape[1], 1))
+        return {
+            "query": (self.query_ids if self.query_labels is None else self.query_labels)[rows],
+            "rank": places + 1,
+            "neighbor": _names(self.labels, self.indices[rows, places]),
+            "distance": self.distances[rows, places],
+        }
+
     def to_sparse(self) -> csr_matrix:
         """Distances as a queries × items matrix: rows ascend by distance, and zeros stay explicit."""
         from scipy.sparse import csr_matrix
@@ -58,7 +90,7 @@ class Neighbors:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Matches:
+class Matches(_Table):
     """Any number of items for each query: those of query i are at `offsets[i]:offsets[i + 1]`.
 
     `matches[i]` gives their ids and distances, ordered by distance and then by id.
@@ -68,9 +100,20 @@ class Matches:
     indices: Array  # int64
     distances: Array  # float64
     evaluations: Array  # full distance computations, per query
+    labels: Array | None = None  # of the items, by id
+    query_labels: Array | None = None
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    def columns(self, entries: Array) -> dict[str, Array]:
+        rows = np.searchsorted(self.offsets, entries, side="right") - 1
+        return {
+            "query": _names(self.query_labels, rows),
+            "rank": entries - self.offsets[rows] + 1,
+            "neighbor": _names(self.labels, self.indices[entries]),
+            "distance": self.distances[entries],
+        }
 
     def __getitem__(self, query: int) -> tuple[Array, Array]:
         if not -len(self) <= operator.index(query) < len(self):
@@ -86,20 +129,27 @@ class Matches:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Pairs:
+class Pairs(_Table):
     """Pairs of items, each once with `left < right`, ordered by left and then by right."""
 
     left: Array  # int64
     right: Array  # int64
     distances: Array  # float64
     evaluations: int  # full distance computations, in all
-    n_items: int
+    n_items: int  # the ids given so far, those of removed items included
+    labels: Array | None = None  # by id
 
     def __len__(self) -> int:
         return len(self.left)
 
     def __repr__(self) -> str:
         return f"Pairs({len(self):,} pairs among {self.n_items:,} items, {self.evaluations:,} evaluations)"
+
+    def columns(self, entries: Array) -> dict[str, Array]:
+        ends = {"left": self.left[entries], "right": self.right[entries]}
+        return {end: _names(self.labels, ids) for end, ids in ends.items()} | {
+            "distance": self.distances[entries]
+        }
 
     def groups(self) -> Array:
         """A label for each item, shared by those that a chain of pairs connects.

@@ -36,6 +36,17 @@ def enlist(shortlist: Shortlist, line: int, item: int, bound: float) -> int:
     return count + 1
 
 
+@kernel
+def keep_allowed(shortlist: Shortlist, allowed: Array) -> None:
+    for line in range(shortlist.rows.size):
+        ids, bounds, kept = shortlist.ids[line], shortlist.bounds[line], 0
+        for place in range(shortlist.counts[line]):
+            item = ids[place]
+            ids[kept], bounds[kept] = item, bounds[place]
+            kept += allowed[item]
+        shortlist.counts[line] = kept
+
+
 # Which items a query passes over, when the queries are the items.
 SKIP_NONE, SKIP_ITSELF, SKIP_UP_TO_ITSELF = range(3)
 

@@ -76,25 +76,27 @@ def _unbox(array: Array, columns: Sequence[Any] | None, role: str) -> Array:
     )
 
 
-def as_queries(values: Any, item_shape: tuple[int, ...], item_columns: list[Any] | None) -> Array:
+def as_queries(
+    values: Any, item_shape: tuple[int, ...], item_columns: list[Any] | None, role: str = "queries"
+) -> Array:
     """Queries with one per row. A lone item becomes a batch of one."""
     width = math.prod(item_shape)
-    array = as_numbers([values] if width == 1 and np.isscalar(values) else values, "queries")
+    array = as_numbers([values] if width == 1 and np.isscalar(values) else values, role)
     if array.shape[1:] not in (item_shape, (width,)):
         if array.shape in (item_shape, (width,)):
             names = list(values.keys()) if hasattr(values, "keys") else []
             if item_columns is not None and names != item_columns and set(names) == set(item_columns):
-                array = array[_match_columns(names, item_columns)]  # one row of a data frame
+                array = array[_match_columns(names, item_columns, role)]  # one row of a data frame
             return array[np.newaxis]
         if array.shape == (0,) or (array.ndim == 1 and width == 1):
             return array.reshape(-1, width)
         found = array.shape[1:] or array.shape
         raise ValueError(
-            f"Each query must have the items' shape, {_dimensions(item_shape or (1,))} values, "
+            f"Each of the {role} must have the items' shape, {_dimensions(item_shape or (1,))} values, "
             f"but these have {_dimensions(found)}."
         )
     if item_columns is not None and (columns := column_names(values)) not in (None, item_columns):
-        return array[:, _match_columns(columns, item_columns)]
+        return array[:, _match_columns(columns, item_columns, role)]
     return array
 
 
@@ -102,12 +104,20 @@ def _dimensions(shape: tuple[int, ...]) -> str:
     return "×".join(map(str, shape))
 
 
-def _match_columns(columns: Any, wanted: list[Any]) -> list[int]:
+def _match_columns(columns: Any, wanted: list[Any], role: str) -> list[int]:
     places = {name: place for place, name in enumerate(columns)}
     if len(places) < len(wanted) or set(places) != set(wanted):
         missing = [name for name in wanted if name not in places]
         cause = f"lack the data's column {missing[0]!r}" if missing else "have repeated column names"
-        raise ValueError(
-            f"The queries {cause}. Rename the columns, or pass .to_numpy() to match by position."
-        )
+        raise ValueError(f"The {role} {cause}. Rename the columns, or pass .to_numpy() to match by position.")
     return [places[name] for name in wanted]
+
+
+def gather(values: Array, starts: Array, lengths: Array) -> Array:
+    """Some runs of the values, end to end; a view, if they lie so already."""
+    shifts = starts - (lengths.cumsum() - lengths)
+    if not shifts.any():
+        return values[: lengths.sum()]
+    places = shifts.repeat(lengths)
+    places += np.arange(len(places))
+    return values[places]

@@ -4,6 +4,7 @@ import copy
 import inspect
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import FrameType
 from typing import Any, Generic, NamedTuple, Self, TypeVar
@@ -14,6 +15,7 @@ from uncurse._native import Array
 from uncurse._native.threads import Team
 
 Batch = TypeVar("Batch")
+QUERIES, NEW_ITEMS = "queries", "new items"
 
 
 class DataWarning(UserWarning):
@@ -23,6 +25,12 @@ class DataWarning(UserWarning):
 def first_invalid(distances: Array) -> int:
     """The place of the first NaN or negative value."""
     return int(np.argmin(distances >= 0))
+
+
+def require(is_sound: Any) -> None:
+    """Of what was saved."""
+    if not np.all(is_sound):
+        raise ValueError("its items do not fit their description")
 
 
 def warn(message: str, category: type[Warning] = DataWarning) -> None:
@@ -54,6 +62,9 @@ class Geometry(NamedTuple):
 class Space(ABC, Generic[Batch]):
     """Items under one metric. Items and queries are both held as a `Batch`, of the space's own making."""
 
+    family: str  # with the metric, this names the class in a saved index
+    metric: str
+    _settings: tuple[str, ...] = ()  # the attributes that are saved with the items
     items: Batch
     description: str  # the items and the metric, in words
     nbytes: int  # memory that the items take
@@ -68,15 +79,33 @@ class Space(ABC, Generic[Batch]):
     def __len__(self) -> int:
         return self.size(self.items)
 
+    def holding(self, items: Batch) -> Self:
+        """A space like this one, with other items."""
+        other = copy.copy(self)
+        other._hold(items)
+        return other
+
     def subset(self, ids: Array) -> Self:
         """The space of these items alone, numbered in this order."""
-        part = copy.copy(self)
-        part.items, part.nbytes = self.take(self.items, ids), self.nbytes * len(ids) // max(len(self), 1)
-        return part
+        return self.holding(self.take(self.items, ids))
 
-    def as_queries_of(self, ids: Array, rows: Array) -> Batch:
-        """The items `rows`, as queries of `subset(ids)`."""
-        return self.take(self.items, rows)
+    def of_new_items(self, values: Any, first_id: int, team: Team) -> Self:
+        """The space of a user's further items. Queries that it admits serve the earlier spaces too."""
+        return self.holding(self.admit(values, team, NEW_ITEMS))
+
+    def merged(self, parts: Sequence[Self], team: Team) -> Self:
+        """The space of all the parts' items, in order. It keeps nothing else that they held."""
+        return self.holding(self._concatenate([part.items for part in parts]))
+
+    def saved(self) -> dict[str, Any]:
+        """Arrays and plain values, from which `restore` makes this space again."""
+        return {name.lstrip("_"): getattr(self, name) for name in self._settings} | self._saved_items()
+
+    def restore(self, saved: Mapping[str, Any]) -> None:
+        """In place of the constructor. Raises ValueError unless kernels could safely read the items."""
+        for name in self._settings:
+            setattr(self, name, saved[name.lstrip("_")])
+        self._hold(self._restored_items(saved))
 
     def texts(self) -> Array | None:
         """The items, if they are text, and so their own names."""
@@ -92,8 +121,21 @@ class Space(ABC, Generic[Batch]):
     def size(self, batch: Batch) -> int: ...
 
     @abstractmethod
-    def admit(self, queries: Any, team: Team) -> Batch:
-        """Validate a user's queries."""
+    def admit(self, values: Any, team: Team, role: str = QUERIES) -> Batch:
+        """Validate a user's queries, or new items, which are copied."""
+
+    @abstractmethod
+    def _hold(self, items: Batch) -> None:
+        """Set the items, and all that follows from them."""
+
+    @abstractmethod
+    def _concatenate(self, batches: Sequence[Batch]) -> Batch: ...
+
+    @abstractmethod
+    def _saved_items(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def _restored_items(self, saved: Mapping[str, Any]) -> Batch: ...
 
     @abstractmethod
     def take(self, batch: Batch, rows: Array | slice) -> Batch: ...

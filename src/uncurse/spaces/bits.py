@@ -1,5 +1,7 @@
 """Rows of bits, under the Hamming and Jaccard distances."""
 
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +11,7 @@ from uncurse._native.jit import helper, kernel
 from uncurse._native.simd import count_bits
 from uncurse._native.threads import Team
 from uncurse.spaces import arrays
-from uncurse.spaces.base import Geometry, Space, warn
+from uncurse.spaces.base import QUERIES, Geometry, Space, require, warn
 from uncurse.spaces.packing import Bits
 
 MAX_BITS = 1 << 22  # counts stay exact in float32
@@ -40,40 +42,36 @@ def _measure(queries: Words, rows: Array, items: Words, ids: Array, as_share: bo
 
 
 class BitRows(Space[Words]):
-    metric: str
-    geometry = Geometry()
+    family, geometry, _settings = "bits", Geometry(), ("_item_shape", "_columns")
 
     def __init__(self, data: Any, team: Team) -> None:
         self._columns = arrays.column_names(data)
-        if isinstance(data, Bits):
-            self._item_shape: tuple[int, ...] = (8 * data.packed.shape[1],)
-            packed = data.packed
-        else:
-            array = arrays.as_numbers(data, "data")
-            self._item_shape, packed = array.shape[1:], self._packed(array, "data")
-        self._bytes, self.bits = packed.shape[1], int(np.prod(self._item_shape))
+        array = None if isinstance(data, Bits) else arrays.as_numbers(data, "data")
+        self._item_shape = (8 * data.packed.shape[1],) if array is None else array.shape[1:]
         if not 0 < self.bits <= MAX_BITS:
             raise ValueError(f"A row must have from 1 to {MAX_BITS:,} bits, not {self.bits:,}.")
-        self.items = _as_words(packed)
-        self.nbytes = self.items.words.nbytes + self.items.counts.nbytes
-        self.description = f"{len(self):,} rows of {self.bits:,} bits, {self.metric}"
-        self.cost = 4 + self.bits / 400
+        self._hold(_as_words(data.packed if array is None else self._packed(array, "data")))
+
+    @property
+    def bits(self) -> int:
+        return math.prod(self._item_shape)
 
     def size(self, batch: Words) -> int:
         return len(batch.words)
 
-    def admit(self, queries: Any, team: Team) -> Words:
-        if not isinstance(queries, Bits):
+    def admit(self, values: Any, team: Team, role: str = QUERIES) -> Words:
+        if not isinstance(values, Bits):
             try:
-                array = arrays.as_queries(queries, self._item_shape, self._columns)
+                array = arrays.as_queries(values, self._item_shape, self._columns, role)
             except (ValueError, TypeError) as error:
                 raise type(error)(f"{error} If they are packed, wrap them in uncurse.Bits.") from None
-            return _as_words(self._packed(array, "queries"))
-        if len(queries) and queries.packed.shape[1] != self._bytes:
+            return _as_words(self._packed(array, role))
+        packed = values.packed if len(values) else np.zeros((0, -(-self.bits // 8)), np.uint8)
+        if packed.shape[1] != -(-self.bits // 8):
             raise ValueError(
-                f"The items have {self.bits:,} bits, but the queries have {8 * queries.packed.shape[1]:,}."
+                f"The items have {self.bits:,} bits, but the {role} have {8 * packed.shape[1]:,}."
             )
-        return _as_words(queries.packed.reshape(-1, self._bytes))
+        return _as_words(packed)
 
     def take(self, batch: Words, rows: Array | slice) -> Words:
         return Words(batch.words[rows], batch.counts[rows])
@@ -82,6 +80,25 @@ class BitRows(Space[Words]):
         distances = np.empty(len(ids))
         _measure(queries, rows, self.items, ids, self.metric == "jaccard", distances)
         return distances
+
+    def _hold(self, items: Words) -> None:
+        self.items, self.nbytes, self.cost = (
+            items,
+            items.words.nbytes + items.counts.nbytes,
+            4 + self.bits / 400,
+        )
+        self.description = f"{len(self):,} rows of {self.bits:,} bits, {self.metric}"
+
+    def _concatenate(self, batches: Sequence[Words]) -> Words:
+        return Words(*map(np.concatenate, zip(*batches, strict=True)))
+
+    def _saved_items(self) -> dict[str, Any]:
+        return {"packed": self.items.words.view(np.uint8), "counts": self.items.counts}
+
+    def _restored_items(self, saved: Mapping[str, Any]) -> Words:
+        words = Words(saved["packed"].view(np.int64), saved["counts"].astype(np.int64, copy=False))
+        require(words.words.shape == (*words.counts.shape, -(-self.bits // 64)))
+        return words
 
     def _packed(self, array: Array, role: str) -> Array:
         rows = array.reshape(len(array), int(np.prod(array.shape[1:])))

@@ -53,6 +53,7 @@ def _distance(query: Array, factor: float, items: Rows, item: int, _: float) -> 
 class CosineVectors(Vectors, EuclideanSpace[Rows]):
     metric = "cosine"
     geometry = Geometry(slack=_ROUNDING, squared=True, hilbert=True)
+    _has_factors = True
     _blank = "only zeros"  # a row without a direction
     kernel = staticmethod(pairwise(_distance))
 

@@ -6,6 +6,7 @@ squared distance is 2M² − 2M·q·x/|q|, so the Euclidean filters serve.
 
 import copy
 import math
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -13,12 +14,11 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.jit import helper
 from uncurse._native.threads import Team
-from uncurse.spaces.arrays import Borrowed
-from uncurse.spaces.base import Space
+from uncurse.spaces.base import QUERIES, Space
 from uncurse.spaces.cosine import dot
 from uncurse.spaces.euclidean import EuclideanVectors
 from uncurse.spaces.reduction import Reduced
-from uncurse.spaces.rows import Rows, as_float64, pairwise
+from uncurse.spaces.rows import Rows, as_float64, as_rows, pairwise, typed
 from uncurse.spaces.vectors import SHORTEST, Vectors
 
 _SLACK = 2.0**-20  # of M²: the lifted coordinate may be a float32
@@ -33,25 +33,32 @@ class DotVectors(Vectors, Reduced[Rows]):
     """Items are kept lifted. Measuring reads all their coordinates but the last."""
 
     metric, signed, symmetric = "dot", True, False  # a threshold serves one end of a pair alone
+    _settings, _extra_columns = (*Vectors._settings, "_longest"), 1
     kernel = staticmethod(pairwise(_distance))
 
     def _admit(self, array: Array, role: str, team: Team, *, copy: bool) -> Rows:
         rows, squares = self._store_finite(array, role, team, copy=False)
-        if role != "data":
+        if role == QUERIES:
             return rows
         self._longest = max(math.sqrt(squares.max(initial=0)), 2 * SHORTEST)
         is_narrow = np.can_cast(array.dtype, np.float32) and 1e-30 < self._longest < 1e30
         lifted = np.empty((len(array), self.width + 1), np.float32 if is_narrow else np.float64)
         lifted[:, :-1] = array.reshape(len(array), self.width)
         lifted[:, -1] = np.sqrt(np.maximum(self._longest**2 - squares, 0))
-        self.proxy: Space[Any] = EuclideanVectors(lifted.view(Borrowed), team)
-        return self.proxy.items
+        return as_rows(lifted)
 
-    def subset(self, ids: Array) -> Self:
-        part = copy.copy(self)
-        part.proxy = self.proxy.subset(ids)
-        part.items, part.nbytes = part.proxy.items, part.proxy.nbytes
-        return part
+    def _hold(self, items: Rows) -> None:
+        super()._hold(items)
+        self.proxy: Space[Any] = EuclideanVectors(np.empty((0, self.width + 1)), Team(1)).holding(items)
+
+    def of_new_items(self, values: Any, first_id: int, team: Team) -> Self:
+        return Vectors.of_new_items(
+            copy.copy(self), values, first_id, team
+        )  # they have a longest of their own
+
+    def merged(self, parts: Sequence[Self], team: Team) -> Self:
+        given = np.concatenate([typed(part.items)[:, :-1] for part in parts])
+        return self.of_new_items(given, 0, team)
 
     def reduce(self, queries: Rows, team: Team) -> tuple[Rows, Array]:
         lifted = np.zeros((self.size(queries), self.width + 1))

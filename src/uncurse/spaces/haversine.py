@@ -35,17 +35,21 @@ def _distance(query: Array, factor: float, items: Rows, item: int, radius: float
 
 class HaversineVectors(Mapped, EuclideanSpace[Rows]):
     metric, keeps_columns, coordinate_cost = "haversine", False, 4
+    _settings = (*Mapped._settings, "_radius")
     kernel = staticmethod(pairwise(_distance))
 
     def __init__(self, data: Any, team: Team, *, radius: float = EARTH_RADIUS) -> None:
         if not isinstance(radius, Real) or not 1e-100 < float(radius) < 1e100:
             raise ValueError(f"The radius of haversine must be a number above 0, not {radius!r}.")
-        self.parameter = float(radius)
-        self.geometry = Geometry(slack=1e-15 * self.parameter)
+        self._radius = float(radius)
         super().__init__(data, team)
 
     def coordinates(self, batch: Rows) -> Rows:
         return batch
+
+    def _hold(self, items: Rows) -> None:
+        self.parameter, self.geometry = self._radius, Geometry(slack=1e-15 * self._radius)
+        super()._hold(items)
 
     def _fit(self, items: Rows) -> None:
         if self.width != 2:
@@ -66,4 +70,4 @@ class HaversineVectors(Mapped, EuclideanSpace[Rows]):
         latitudes, longitudes = values.T
         across = cosdg(latitudes)
         axes = [across * cosdg(longitudes), across * sindg(longitudes), sindg(latitudes)]
-        return self.parameter * np.column_stack(axes)
+        return self._radius * np.column_stack(axes)

@@ -9,6 +9,7 @@ from uncurse._native.jit import kernel
 from uncurse._native.simd import F64, Code, Memory, Value, Variable, emitted
 from uncurse._native.threads import Team
 from uncurse.spaces import arrays
+from uncurse.spaces.base import require
 from uncurse.spaces.euclidean import EuclideanVectors
 from uncurse.spaces.rows import Rows, as_float64, spaced_sample
 from uncurse.spaces.vectors import Mapped
@@ -20,6 +21,7 @@ _VALUES_AT_ONCE = 1 << 20
 
 class MahalanobisVectors(Mapped, EuclideanVectors):
     metric, keeps_columns = "mahalanobis", False
+    _settings = (*Mapped._settings, "_origin", "_whitening")
 
     def __init__(self, data: Any, team: Team, *, VI: Any = None, V: Any = None) -> None:
         """`V` is the covariance and `VI` its inverse. By default it is that of the data, fixed from now on."""
@@ -53,6 +55,10 @@ class MahalanobisVectors(Mapped, EuclideanVectors):
                 'others. Drop it, or pass a pseudo-inverse as metric_params={"VI": ...}.'
             )
         self._whitening = np.pad(whitening, ((0, 0), (0, -self.width % _LANES)))
+
+    def _hold(self, items: Rows) -> None:
+        require(self._whitening.shape == (self.width, self.width + -self.width % _LANES))
+        super()._hold(items)
 
     def _covariance(self, items: Rows) -> Array:
         count, step = len(items.bytes), max(_VALUES_AT_ONCE // self.width, 256)

@@ -65,17 +65,24 @@ _BY_MULTIPLYING, _BY_LOGARITHM = _minkowski_kernel(half_integer_power), _minkows
 
 
 class MinkowskiVectors(Vectors):
+    metric, _settings = "minkowski", (*Vectors._settings, "power")
+
     def __init__(self, data: Any, team: Team, p: float) -> None:
-        self.metric, self.power, self.parameter = f"minkowski with p = {p:g}", p, p
-        self.geometry = Geometry() if p >= 1 else None  # below 1, a detour can be shorter
-        multiplies = p <= _LARGEST_MULTIPLIED and (2 * p).is_integer()
-        self.kernel, self.coordinate_cost = (_BY_MULTIPLYING, 0.2) if multiplies else (_BY_LOGARITHM, 1.0)
+        self.power = p
         super().__init__(data, team)
-        self.cost += 15  # the root
         if math.log(self.width) / p > math.log(LONGEST):
             raise ValueError(
                 f"p = {p:g} is too small for {self.width:,} coordinates: distances would overflow."
             )
+
+    def _hold(self, items: Rows) -> None:
+        self.parameter = p = float(self.power)
+        self.geometry = Geometry() if p >= 1 else None  # below 1, a detour can be shorter
+        multiplies = p <= _LARGEST_MULTIPLIED and (2 * p).is_integer()
+        self.kernel, self.coordinate_cost = (_BY_MULTIPLYING, 0.2) if multiplies else (_BY_LOGARITHM, 1.0)
+        super()._hold(items)
+        self.description += f" with p = {p:g}"
+        self.cost += 15  # the root
 
 
 def minkowski(data: Any, team: Team, *, p: float = 2) -> Vectors:

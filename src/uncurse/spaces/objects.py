@@ -2,8 +2,8 @@
 
 import functools
 import reprlib
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numba.extending import is_jitted
@@ -11,7 +11,7 @@ from numba.extending import is_jitted
 from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.spaces import calling
-from uncurse.spaces.base import Geometry, Space, first_invalid
+from uncurse.spaces.base import NEW_ITEMS, QUERIES, Geometry, Space, first_invalid
 from uncurse.spaces.metric import Metric
 
 _PAIRS_A_PROCESS = 8
@@ -25,7 +25,7 @@ class Things(NamedTuple):
 
 
 class Objects(Space[Things]):
-    opaque = True
+    family, metric, opaque = "objects", "function", True
 
     def __init__(self, data: Any, metric: Any, parameters: Mapping[str, Any], processes: int) -> None:
         declared = isinstance(metric, Metric)
@@ -34,29 +34,26 @@ class Objects(Space[Things]):
         self._batch = declared and metric.batch
         compiles = is_jitted(self._function) and not self._batch
         self._compiled = calling.CompiledCalls(function) if compiles else None
-        things = self._gather(data, "data")
-        self.items = things._replace(ids=np.arange(len(things.objects)))
-
-        self.symmetric = declared
+        self.symmetric, self._most_processes = declared, processes
         self.geometry = (
             Geometry(rtol=max(metric.rtol, 2.0**-30), hilbert=metric.hilbert) if declared else None
         )
-        self.threaded = things.native is not None
-        self._processes = 1 if self.threaded else processes
-        self.round_size = _PAIRS_A_PROCESS * processes if self._processes > 1 else 1
-        self.cost = 500.0 if self.threaded else 20e3 / self._processes  # unknown, so taken to be high
-        self.nbytes = things.objects.nbytes + (0 if things.array is None else things.array.nbytes)
         self.name = getattr(function, "__name__", type(function).__name__)
-        self.description = f"{len(self):,} objects, {self.name}{' (compiled)' * self.threaded}"
+        things = self._gather(data, "data")
+        self._hold(things._replace(ids=np.arange(len(things.objects))))
 
     def size(self, batch: Things) -> int:
         return len(batch.objects)
 
-    def admit(self, queries: Any, team: Team) -> Things:
-        things, items = self._gather(queries, "queries"), self.items.array
+    def admit(self, values: Any, team: Team, role: str = QUERIES) -> Things:
+        things, items = self._gather(values, role), self.items.array
         if items is not None and items.ndim > 1 and len(things.objects) and np.isscalar(things.objects[0]):
-            raise ValueError("Under your own metric the queries are always a list: pass one as [query].")
+            raise ValueError(f"Under your own metric the {role} are always a list: pass one as [it].")
         return things
+
+    def of_new_items(self, values: Any, first_id: int, team: Team) -> Self:
+        things = self.admit(values, team, NEW_ITEMS)
+        return self.holding(things._replace(ids=first_id + np.arange(len(things.objects))))
 
     def take(self, batch: Things, rows: Array | slice) -> Things:
         objects, array = batch.objects[rows], None if batch.array is None else batch.array[rows]
@@ -83,6 +80,28 @@ class Objects(Space[Things]):
     def describe_query(self, queries: Things, row: int) -> str:
         name = f"query {row}" if queries.ids is None else f"item {queries.ids[row]}"
         return f"{name} ({_glimpse(queries.objects[row])})"
+
+    def _hold(self, items: Things) -> None:
+        self.items, self.threaded = items, items.native is not None
+        self._processes = 1 if self.threaded else self._most_processes
+        self.round_size = _PAIRS_A_PROCESS * self._processes if self._processes > 1 else 1
+        self.cost = 500.0 if self.threaded else 20e3 / self._processes  # unknown, so taken to be high
+        self.nbytes = items.objects.nbytes + (0 if items.array is None else items.array.nbytes)
+        self.description = f"{len(self):,} objects, {self.name}{' (compiled)' * self.threaded}"
+
+    def _concatenate(self, batches: Sequence[Things]) -> Things:
+        batches = [batch for batch in batches if len(batch.objects)] or batches[:1]
+        objects, arrays, _, ids = zip(*batches, strict=True)
+        is_alike = len({array is None or (array.shape[1:], array.dtype) for array in arrays}) == 1
+        whole = np.concatenate(arrays) if is_alike and arrays[0] is not None else None
+        together = np.concatenate(objects) if whole is None else np.fromiter(whole, object)
+        return Things(together, whole, self._native(together, whole), np.concatenate(ids))
+
+    def _saved_items(self) -> dict[str, Any]:
+        return {"objects": self.items.objects.tolist() if self.items.array is None else self.items.array}
+
+    def _restored_items(self, saved: Mapping[str, Any]) -> Things:
+        return self._gather(saved["objects"], "items")._replace(ids=saved["ids"])
 
     def _gather(self, values: Any, role: str) -> Things:
         if isinstance(values, str | bytes | Mapping | set | frozenset) or not isinstance(values, Iterable):

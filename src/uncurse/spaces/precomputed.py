@@ -1,6 +1,6 @@
 """A matrix of distances. It promises nothing, not even symmetry: row i is item i as a query."""
 
-import copy
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -8,10 +8,13 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.spaces import arrays
-from uncurse.spaces.base import Space, first_invalid
+from uncurse.spaces.base import NEW_ITEMS, QUERIES, Space, first_invalid, require
 
 
 class Precomputed(Space[Array]):
+    """A row has a column for every id given so far, and `places` are those of this space's items."""
+
+    family, metric, _settings = "matrix", "precomputed", ("_columns", "places")
     symmetric = False
     cost = 10.0
 
@@ -22,33 +25,64 @@ class Precomputed(Space[Array]):
                 f"A precomputed matrix must be square, but this has shape {matrix.shape}. "
                 "Expand a condensed one with scipy.spatial.distance.squareform."
             )
-        self._columns = arrays.column_names(data)
-        self.items = _checked(matrix, "data", team, private=arrays.needs_copy(data))
-        self.nbytes = self.items.nbytes
-        self.description = f"{len(matrix):,} items, precomputed"
+        self._columns, self.places = arrays.column_names(data), np.arange(len(matrix))
+        self._hold(_checked(matrix, "data", team, private=arrays.needs_copy(data)))
 
     def size(self, batch: Array) -> int:
         return len(batch)
 
-    def admit(self, queries: Any, team: Team) -> Array:
+    def admit(self, values: Any, team: Team, role: str = QUERIES) -> Array:
         """Each query is a row of its distances to the items."""
-        rows = arrays.as_queries(queries, (len(self),), self._columns)
-        return _checked(rows, "queries", team, private=False)
+        rows = arrays.as_queries(values, self.items.shape[1:], self._columns)
+        return _checked(rows, role, team, private=False)
 
     def take(self, batch: Array, rows: Array | slice) -> Array:
         return batch[rows]
 
+    def measure(self, queries: Array, rows: Array, ids: Array) -> Array:
+        return queries[rows, self.places[ids]].astype(np.float64, copy=False)
+
     def subset(self, ids: Array) -> Self:
-        part = copy.copy(self)
-        part.items = self.as_queries_of(ids, ids)
-        part.nbytes = part.items.nbytes
+        return self._at(self.items[ids], self.places[ids])
+
+    def of_new_items(self, values: Any, first_id: int, team: Team) -> Self:
+        rows = np.atleast_2d(arrays.as_numbers(values, NEW_ITEMS))
+        if rows.shape[1:] != (first_id + len(rows),):
+            raise ValueError(
+                f"A new item is a row of distances to all {first_id:,} ids so far, and then to the {len(rows):,} new "
+                f"ones. These have {rows.shape[-1]:,}."
+            )
+        part = self._at(_checked(rows, NEW_ITEMS, team, private=True), first_id + np.arange(len(rows)))
+        part._columns = None
         return part
 
-    def as_queries_of(self, ids: Array, rows: Array) -> Array:
-        return self.items[np.ix_(rows, ids)]
+    def merged(self, parts: Sequence[Self], team: Team) -> Self:
+        """An older item's distance to a newer one is taken to be that of the newer to it."""
+        places, batches = np.concatenate([part.places for part in parts]), [part.items for part in parts]
+        matrix = self._concatenate(batches)
+        for batch, stop in zip(batches, np.cumsum([len(batch) for batch in batches]), strict=True):
+            own, later = slice(stop - len(batch), stop), np.flatnonzero(places >= batch.shape[1])
+            matrix[own, places[later]] = matrix[np.ix_(later, places[own])].T
+        return self._at(matrix, places)
 
-    def measure(self, queries: Array, rows: Array, ids: Array) -> Array:
-        return queries[rows, ids].astype(np.float64, copy=False)
+    def _at(self, rows: Array, places: Array) -> Self:
+        part = self.holding(rows)
+        part.places = places
+        return part
+
+    def _hold(self, items: Array) -> None:
+        self.items, self.nbytes, self.description = items, items.nbytes, f"{len(items):,} items, precomputed"
+
+    def _concatenate(self, batches: Sequence[Array]) -> Array:
+        width = self.items.shape[1]
+        return np.concatenate([np.pad(batch, ((0, 0), (0, width - batch.shape[1]))) for batch in batches])
+
+    def _saved_items(self) -> dict[str, Any]:
+        return {"rows": self.items}
+
+    def _restored_items(self, saved: Mapping[str, Any]) -> Array:
+        require(saved["rows"].ndim == 2 and self.places.shape == saved["rows"].shape[:1])
+        return saved["rows"]
 
 
 def _checked(matrix: Array, role: str, team: Team, *, private: bool) -> Array:

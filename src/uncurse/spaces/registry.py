@@ -64,15 +64,17 @@ _ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan", "tan
 _PEEKED = 1000  # items, of which the first few may be missing
 
 
+def canonical(metric: Any) -> Any:
+    return _ALIASES.get(metric, metric) if isinstance(metric, str) else metric
+
+
 def make_space(
     data: Any, metric: Any, parameters: Mapping[str, Any], team: Team, processes: int
 ) -> Space[Any]:
     if callable(metric):
         return Objects(data, metric, parameters, processes)
     names = dict.fromkeys(name for makers in METRICS.values() for name in makers)
-    if metric is not None and (
-        not isinstance(metric, str) or (metric := _ALIASES.get(metric, metric)) not in names
-    ):
+    if metric is not None and (not isinstance(metric, str) or (metric := canonical(metric)) not in names):
         raise ValueError(f"Unknown metric {metric!r}. Choose from: {', '.join(names)}; or pass a function.")
     data = list(data) if isinstance(data, Iterator) else data
     kind = _kind_of(data, metric)

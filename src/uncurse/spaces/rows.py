@@ -56,6 +56,11 @@ def as_rows(matrix: Array) -> Rows:
     return Rows(_read_only(matrix.view(np.uint8)), _KINDS[matrix.dtype], *_PLAIN)
 
 
+def typed(rows: Rows) -> Array:
+    """As they are stored: without their factors, and with a stand-in for each spilled row."""
+    return rows.bytes.view(STORED_TYPES[rows.kind])
+
+
 def take_rows(rows: Rows, some: Array | slice) -> Rows:
     factors, places = (each[some] if each.size else each for each in (rows.factors, rows.spill_places))
     return Rows(_read_only(rows.bytes[some]), rows.kind, factors, rows.spill, places)
@@ -64,7 +69,7 @@ def take_rows(rows: Rows, some: Array | slice) -> Rows:
 def as_float64(rows: Rows, some: Array | slice) -> Array:
     """The coordinates of some rows."""
     rows = take_rows(rows, some)
-    values = rows.bytes.view(STORED_TYPES[rows.kind]).astype(np.float64)
+    values = typed(rows).astype(np.float64)
     if rows.spill_places.size:
         is_spilled = rows.spill_places >= 0
         values[is_spilled] = rows.spill.view(np.float64)[rows.spill_places[is_spilled]]

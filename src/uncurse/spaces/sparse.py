@@ -1,7 +1,7 @@
 """SciPy's sparse rows, which are never made dense."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from uncurse._native import Array
 from uncurse._native.jit import helper, kernel, kernel_around
 from uncurse._native.threads import Team
 from uncurse.spaces import arrays, cosine
-from uncurse.spaces.base import Geometry, Space
+from uncurse.spaces.base import QUERIES, Geometry, Space, require
 from uncurse.spaces.bits import jaccard
 from uncurse.spaces.euclidean import EuclideanVectors
 from uncurse.spaces.vectors import LONGEST, refuse_value
@@ -25,6 +25,16 @@ class Entries(NamedTuple):
     columns: Array  # int32
     values: Array  # float64
     sizes: Array  # the sum of each row's values, to the space's power
+
+
+def unpacked(entries: Entries) -> tuple[Array, Array, Array]:
+    """How many entries each row has, and their columns and values, end to end."""
+    starts, counts = entries.spans[:, 0], entries.spans[:, 1] - entries.spans[:, 0]
+    return (
+        counts,
+        arrays.gather(entries.columns, starts, counts),
+        arrays.gather(entries.values, starts, counts),
+    )
 
 
 def merged_sum(term: Callable[[float, float], float]) -> Callable[..., float]:
@@ -108,22 +118,19 @@ def _row_sums(values: Array, offsets: Array) -> Array:
 
 
 class SparseRows(Space[Entries]):
-    metric: str
+    family = "sparse"
+    _settings: tuple[str, ...] = ("columns",)
     kernel: Callable[..., None]
     power = 2  # a row's size is the sum of its values to this power
 
     def __init__(self, data: Any, team: Team) -> None:
-        self.items = self._entries(self._matrix(data, "data"), "data")
-        self.nbytes = sum(array.nbytes for array in self.items)
-        usual = (len(self.items.values) - 1) / max(len(self), 1)
-        self.description = f"{len(self):,} {self._describe(usual)}, {self.metric}"
-        self.cost = 15 + 5 * usual
+        self._hold(self.admit(data, team, "data"))
 
     def size(self, batch: Entries) -> int:
         return len(batch.spans)
 
-    def admit(self, queries: Any, team: Team) -> Entries:
-        return self._entries(self._matrix(queries, "queries"), "queries")
+    def admit(self, values: Any, team: Team, role: str = QUERIES) -> Entries:
+        return self._entries(self._matrix(values, role), role)
 
     def take(self, batch: Entries, rows: Array | slice) -> Entries:
         return batch._replace(spans=np.ascontiguousarray(batch.spans[rows]), sizes=batch.sizes[rows])
@@ -133,6 +140,29 @@ class SparseRows(Space[Entries]):
         self.kernel(queries, rows, self.items, ids, distances)
         return distances
 
+    def _hold(self, items: Entries) -> None:
+        self.items, used = items, int(np.diff(items.spans).sum())
+        self.nbytes, self.cost = 12 * used + 24 * len(self), 15 + 5 * (usual := used / max(len(self), 1))
+        self.description = f"{len(self):,} {self._describe(usual)}, {self.metric}"
+
+    def _concatenate(self, batches: Sequence[Entries]) -> Entries:
+        return self._assembled(*map(np.concatenate, zip(*map(unpacked, batches), strict=True)))
+
+    def _saved_items(self) -> dict[str, Any]:
+        return dict(zip(("counts", "entry_columns", "values"), unpacked(self.items), strict=True))
+
+    def _restored_items(self, saved: Mapping[str, Any]) -> Entries:
+        counts, columns, values = saved["counts"].astype(np.int64), saved["entry_columns"], saved["values"]
+        require(columns.shape == values.shape == (counts.sum(),) and columns.max(initial=0) < _END)
+        require((counts >= 0) & (counts <= len(values)))
+        return self._assembled(counts, columns, values.astype(np.float64, copy=False))
+
+    def _assembled(self, counts: Array, columns: Array, values: Array) -> Entries:
+        offsets = np.r_[0, counts.cumsum()]
+        sizes = _row_sums(np.abs(values) ** self.power, offsets)
+        columns = np.append(columns, np.int32(0)).astype(np.int32, copy=False)
+        return Entries(np.column_stack([offsets[:-1], offsets[1:]]), columns, np.append(values, 0), sizes)
+
     def _describe(self, usual: float) -> str:
         return f"sparse rows of {self.columns:,} columns, about {usual:,.0f} in use"
 
@@ -141,7 +171,7 @@ class SparseRows(Space[Entries]):
         from scipy.sparse import csr_array, issparse
 
         if not issparse(values):
-            values = arrays.as_queries(values, (self.columns,), None).astype(np.float64)
+            values = arrays.as_queries(values, (self.columns,), None, role).astype(np.float64)
         if values.dtype.kind not in "biuf" or values.ndim > 2:
             raise TypeError(
                 f"Expected rows of real numbers in the {role}, not {values.ndim}-d {values.dtype}."
@@ -163,10 +193,8 @@ class SparseRows(Space[Entries]):
         for row in np.flatnonzero(~(squares <= LONGEST**2))[:1]:
             place = offsets[row] + np.abs(values[offsets[row] : offsets[row + 1]]).argmax()
             refuse_value(values[place], row, matrix.indices[place], role)
-        values = self._stored(values, squares, np.diff(offsets), role)
-        sizes = _row_sums(np.abs(values) ** self.power, offsets)
-        columns = np.append(matrix.indices, 0).astype(np.int32)
-        return Entries(np.column_stack([offsets[:-1], offsets[1:]]), columns, np.append(values, 0), sizes)
+        counts = np.diff(offsets)
+        return self._assembled(counts, matrix.indices, self._stored(values, squares, counts, role))
 
     def _stored(self, values: Array, squares: Array, counts: Array, role: str) -> Array:
         return values

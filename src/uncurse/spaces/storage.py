@@ -5,14 +5,14 @@ row takes to load. The odd row that does not fit is spilled, so that it widens n
 """
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.threads import Team
-from uncurse.spaces.rows import Rows, as_rows, squared_lengths, stored_type
+from uncurse.spaces.rows import Rows, as_rows, squared_lengths, stored_type, typed
 
 _PIECE_BYTES = 1 << 19  # copied and then measured while still in the cache
 _NARROW_TYPES = [np.dtype(name) for name in ("u1", "i1", "f4")]
@@ -36,6 +36,29 @@ def store(array: Array, width: int, team: Team, *, copy: bool) -> tuple[Rows, Ar
     return _fill(
         kept.reshape(len(array), width), array, lambda piece: np.copyto(kept[piece], array[piece]), team
     )
+
+
+def concatenate(batches: Sequence[Rows]) -> Rows:
+    """In the first one's type, if that holds the others exactly."""
+    matrices = [typed(rows) for rows in batches]
+    whole = np.empty((sum(map(len, matrices)), matrices[0].shape[1]), matrices[0].dtype)
+    stops = np.cumsum([len(matrix) for matrix in matrices])
+    for matrix, stop in zip(matrices, stops, strict=True):
+        target = whole[stop - len(matrix) : stop]
+        if matrix.dtype == whole.dtype:
+            target[:] = matrix
+        elif len(matrix) and len(_copy(matrix, target)):
+            whole = np.concatenate(matrices, dtype=stored_type(np.result_type(*matrices)))
+            break
+    joined = as_rows(whole)._replace(factors=np.concatenate([rows.factors for rows in batches]))
+    if not any(rows.spill_places.max(initial=-1) >= 0 for rows in batches):
+        return joined
+    places, spills = np.full(len(whole), -1, np.int32), list[Array]()
+    for rows, stop in zip(batches, stops, strict=True):
+        if len(spilled := np.flatnonzero(rows.spill_places >= 0)):
+            places[stop - len(rows.bytes) + spilled] = sum(map(len, spills)) + np.arange(len(spilled))
+            spills.append(rows.spill[rows.spill_places[spilled]].view(np.float64))
+    return joined._replace(spill=as_rows(np.concatenate(spills)).bytes, spill_places=places)
 
 
 def _fill(matrix: Array, source: Array, write: Callable[[slice], None], team: Team) -> tuple[Rows, Array]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.simd import I32, I64, Code, Value, emitted
+from uncurse.spaces.arrays import gather
 
 MAX_LENGTH = 10_000_000
 
@@ -60,11 +61,20 @@ def as_texts(strings: list[Any], kind: type, role: str) -> Texts:
         symbols = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), "<u4")
     else:
         symbols = np.frombuffer(joined.encode() if isinstance(joined, str) else joined, np.uint8)
+    return packed(symbols, lengths)
+
+
+def packed(symbols: Array, lengths: Array) -> Texts:
     largest = int(symbols.max(initial=0))
     step = 1 if largest < 256 else 4
     raw = np.zeros(step * len(symbols) + 4, np.uint8)
     raw[:-4].view(f"u{step}")[:] = symbols
     return Texts(raw, step, largest + 1, np.column_stack([step * (lengths.cumsum() - lengths), lengths]))
+
+
+def symbols_of(texts: Texts) -> Array:
+    """Those of its strings alone, end to end."""
+    return gather(texts.bytes[:-4].view(f"u{texts.step}"), texts.spans[:, 0] // texts.step, texts.spans[:, 1])
 
 
 def decode(texts: Texts, kind: type) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,9 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.spaces import arrays
-from uncurse.spaces.base import Space
-from uncurse.spaces.rows import Rows, as_float64, take_rows
-from uncurse.spaces.storage import store
+from uncurse.spaces.base import QUERIES, Space, require
+from uncurse.spaces.rows import Rows, as_float64, as_rows, stored_type, take_rows, typed
+from uncurse.spaces.storage import concatenate, store
 
 # Past these lengths, squares leave the range in which float64 keeps its precision.
 LONGEST, SHORTEST = 1e150, 1e-140
@@ -20,7 +20,9 @@ _VALUES_AT_ONCE = 1 << 16
 
 
 class Vectors(Space[Rows]):
-    metric: str
+    family = "vectors"
+    _settings: tuple[str, ...] = ("item_shape", "columns", "width", "_given_type")
+    _extra_columns, _has_factors = 0, False  # of the rows as they are kept
     kernel: Callable[..., None]  # made by `pairwise`
     power = 2.0  # the p of the Lp distance between its coordinates
     parameter = 0.0  # handed to the kernel
@@ -30,22 +32,17 @@ class Vectors(Space[Rows]):
     def __init__(self, data: Any, team: Team) -> None:
         array = arrays.as_numbers(data, "data")
         self.item_shape, self.columns = array.shape[1:], arrays.column_names(data)
-        self.width = self._given_width = math.prod(self.item_shape)
+        self.width, self._given_type = math.prod(self.item_shape), array.dtype.name
         if self.width == 0:
             raise ValueError(f"The data has shape {array.shape}, so its rows hold no values to compare.")
-        self.items = self._admit(array, "data", team, copy=arrays.needs_copy(data))
-        self.nbytes = self.items.nbytes
-        self.description = (
-            f"{len(array):,} vectors of {self._given_width:,} {array.dtype.name}, {self.metric}"
-        )
-        self.cost = 3.5 + self.width * self.coordinate_cost
+        self._hold(self._admit(array, "data", team, copy=arrays.needs_copy(data)))
 
     def size(self, batch: Rows) -> int:
         return len(batch.bytes)
 
-    def admit(self, queries: Any, team: Team) -> Rows:
-        array = arrays.as_queries(queries, self.item_shape, self.columns)
-        return self._admit(array, "queries", team, copy=False)
+    def admit(self, values: Any, team: Team, role: str = QUERIES) -> Rows:
+        array = arrays.as_queries(values, self.item_shape, self.columns, role)
+        return self._admit(array, role, team, copy=role != QUERIES)
 
     def take(self, batch: Rows, rows: Array | slice) -> Rows:
         return take_rows(batch, rows)
@@ -54,6 +51,42 @@ class Vectors(Space[Rows]):
         distances = np.empty(len(ids))
         self.kernel(queries, rows, self.items, ids, self.parameter, np.empty(self.width), distances)
         return distances
+
+    def _hold(self, items: Rows) -> None:
+        self.items, self.nbytes = items, items.nbytes
+        self.description = (
+            f"{len(self):,} vectors of {math.prod(self.item_shape):,} {self._given_type}, {self.metric}"
+        )
+        self.cost = 3.5 + self.width * self.coordinate_cost
+
+    def _concatenate(self, batches: Sequence[Rows]) -> Rows:
+        return concatenate(batches)
+
+    def _saved_items(self) -> dict[str, Any]:
+        rows = self.items
+        return {
+            "rows": typed(rows),
+            "factors": rows.factors,
+            "spill": rows.spill.view(np.float64),
+            "spill_places": rows.spill_places,
+        }
+
+    def _restored_items(self, saved: Mapping[str, Any]) -> Rows:
+        matrix, spill = saved["rows"], saved["spill"].astype(np.float64)
+        factors, places = (
+            saved["factors"].astype(np.float64, copy=False),
+            saved["spill_places"].astype(np.int32),
+        )
+        require(
+            matrix.shape[1:] == (self.width + self._extra_columns,)
+            and spill.shape[1:] in ((0,), matrix.shape[1:])
+        )
+        require(
+            factors.shape == (len(matrix) * self._has_factors,) and places.shape in ((0,), (len(matrix),))
+        )
+        require(places < len(spill) * bool(spill.size))
+        rows = as_rows(matrix.astype(stored_type(matrix.dtype), copy=False))
+        return rows._replace(factors=factors, spill=as_rows(spill).bytes, spill_places=places)
 
     def _finish(self, rows: Rows, squares: Array, array: Array, role: str) -> Rows:
         """Apply the metric's own rules to the finite rows of `array`, which have these squared lengths."""

@@ -15,7 +15,6 @@ from uncurse.measures.learning.curve import LearningCurve
 from uncurse.measures.subject import MetricChoice, NotApplicableError, Seed, Subject
 from uncurse.measures.targets import Target, checked_column, interpret
 from uncurse.search import arguments
-from uncurse.spaces.precomputed import Precomputed
 
 _SMALLEST, _MOST_SIZES = 16, 8
 _MOST_REPEATS = 4  # of a small size, on different items
@@ -130,8 +129,6 @@ def _left_out(
 
 
 def _tested(subject: Subject, size: int, k: int, queries: Any) -> Trial:
-    if isinstance(subject.space, Precomputed):
-        queries = np.asarray(queries)[..., :size]
     ids, distances = subject.subset(np.arange(size)).search(queries, k)
     return len(subject) + np.arange(len(ids)), ids, distances[:, 0]
 

@@ -32,6 +32,8 @@ class Catch(NamedTuple):
     caught: Array  # the keys of the items caught,
     ids: Array  # their places, which become their ids,
     rows: Array  # and their queries
+    ids_at: Array  # each place
+    allowed: Array  # by id; empty if all are
 
 
 class Lines(NamedTuple):
@@ -55,14 +57,25 @@ def _rank(code: Code, best: Memory, keys: Memory, mask: Value) -> None:
 
 
 @helper
+def is_allowed(catch: Catch, place: int) -> bool:
+    return catch.allowed.size == 0 or catch.allowed[catch.ids_at[place]]
+
+
+@helper
 def offer_block(catch: Catch, first_place: int, count: int, limit: float) -> tuple[int, float]:
     """Take `catch.keys`, of consecutive places. Returns how many are caught by now, and the new limit."""
     mask = _within(catch.keys, 0, limit)
+    if catch.allowed.size:
+        unchecked = mask
+        while unchecked:
+            lane = lowest_bit(unchecked)
+            unchecked &= unchecked - 1
+            mask ^= np.int64(not is_allowed(catch, first_place + lane)) << lane
     if mask and catch.wanted:
         _rank(catch.best, catch.keys, mask)
         last = catch.best[catch.wanted - 1]
         limit = min(limit, last * (_MARGIN if last > 0 else 0.0) + catch.least)
-        mask = _within(catch.keys, 0, limit)
+        mask &= _within(catch.keys, 0, limit)
     while mask:
         lane = lowest_bit(mask)
         mask &= mask - 1
@@ -74,9 +87,7 @@ def offer_block(catch: Catch, first_place: int, count: int, limit: float) -> tup
 def hunting(find: Callable[..., tuple[int, float]]) -> Callable[..., tuple[int, int]]:
     """The kernel around `find(structure, queries, row, catch, count, limit)`, which calls `offer_block`."""
 
-    def hunt(
-        structure: Any, ids: Array, queries: Any, lines: Lines, line: int, catch: Catch
-    ) -> tuple[int, int]:
+    def hunt(structure: Any, queries: Any, lines: Lines, line: int, catch: Catch) -> tuple[int, int]:
         count = 0
         while line < lines.rows.size and count <= _ROOM:
             for rank in range(catch.best.size):
@@ -85,7 +96,7 @@ def hunting(find: Callable[..., tuple[int, float]]) -> Callable[..., tuple[int, 
             end, limit = find(structure, queries, row, catch, count, lines.limits[line])
             first_skipped, last_skipped = skipped(row, lines.skip)
             for place in range(count, end):
-                key, item = catch.caught[place], ids[catch.ids[place]]
+                key, item = catch.caught[place], catch.ids_at[catch.ids[place]]
                 catch.rows[count], catch.ids[count] = row, item
                 count += (
                     (lines.floors[line] < key)
@@ -101,6 +112,7 @@ def hunting(find: Callable[..., tuple[int, float]]) -> Callable[..., tuple[int, 
 
 def hunt_all(
     job: Job,
+    ids_at: Array,
     order: Array,
     cost: float,
     reach: Callable[[Array], Array],
@@ -127,7 +139,7 @@ def hunt_all(
         rows, ranked = order[part], wanted
         lines = Lines(rows, np.full(len(rows), -np.inf), reach(thresholds[rows]), skip)
         while len(lines.rows):
-            catch, line = Catch(buffers[0], ranked, least, *buffers[1:]), 0
+            catch, line = Catch(buffers[0], ranked, least, *buffers[1:], ids_at, job.allowed), 0
             while line < len(lines.rows):
                 line, count = hunt(lines, line, catch)
                 job.evaluate(catch.rows[:count], catch.ids[:count])

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from uncurse._native import Array
 from uncurse.search.filters.scan import count_every_pair
 from uncurse.search.job import Job
 from uncurse.search.shortlist import SKIP_ITSELF, SKIP_UP_TO_ITSELF
@@ -11,15 +12,20 @@ _SAMPLED = 8  # one column in this many gives a first threshold
 
 
 class MatrixScan:
+    def __init__(self, places: Array) -> None:
+        self._places = places
+
     def search(self, job: Job) -> None:
         items, wanted = len(job.space), job.collector.wanted
         skip = job.collector.skip(joining=job.joining, mutual=False)
+        sampled = (np.flatnonzero(job.allowed) if len(job.allowed) else np.arange(items))[::_SAMPLED]
 
         def scan(part: slice) -> None:
             block, limits = job.queries[part], job.collector.thresholds[part]
-            if wanted is not None and (wanted + 1) * _SAMPLED <= items:
+            block = block if block.shape[1] == items else block.take(self._places, axis=1)
+            if wanted is not None and wanted < len(sampled):
                 # Rank `wanted` from 0 leaves one to spare, for the query itself.
-                limits = np.minimum(limits, np.partition(block[:, ::_SAMPLED], wanted, axis=1)[:, wanted])
+                limits = np.minimum(limits, np.partition(block[:, sampled], wanted, axis=1)[:, wanted])
             rows, ids = np.divmod(np.flatnonzero(block <= limits[:, np.newaxis]), items)
             rows += part.start
             kept = (

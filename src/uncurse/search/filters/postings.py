@@ -15,10 +15,10 @@ from uncurse._native.jit import helper
 from uncurse._native.simd import F64, Code, Memory, Value, aligned, emitted, lowest_bit
 from uncurse._native.threads import Team
 from uncurse.search.filters import costs
-from uncurse.search.filters.hunt import BLOCK, Catch, hunt_all, hunting, offer_block
+from uncurse.search.filters.hunt import BLOCK, Catch, hunt_all, hunting, is_allowed, offer_block
 from uncurse.search.filters.units import Units
 from uncurse.search.job import Job
-from uncurse.spaces.sparse import Entries, SparseRows
+from uncurse.spaces.sparse import Entries, SparseRows, unpacked
 
 _COMMON = 8  # a column that one item in so many uses is quicker to add whole
 
@@ -38,15 +38,14 @@ class PostingsFilter:
     def __init__(self, space: SparseRows, team: Team) -> None:
         assert space.geometry is not None
         self._space, self._units, entries = space, Units.of(space.geometry), space.items
-        counts = np.diff(entries.spans).ravel()
+        counts, used, values = unpacked(entries)
         owners = np.arange(len(space), dtype=np.int32).repeat(counts)
-        places = np.arange(len(owners)) + (entries.spans[:, 0] - (counts.cumsum() - counts))[owners]
         bits = len(owners).bit_length()
-        keys = np.sort(entries.columns[places].astype(np.int64) << bits | np.arange(len(owners)))
+        keys = np.sort(used.astype(np.int64) << bits | np.arange(len(owners)))
         columns, order = keys >> bits, keys & ((1 << bits) - 1)
         offsets = np.flatnonzero(np.diff(columns, prepend=-1, append=-1))
         offsets = offsets if len(offsets) else np.zeros(1, np.int64)
-        items, values, lengths = owners[order], entries.values[places[order]], np.diff(offsets)
+        items, values, lengths = owners[order], values[order], np.diff(offsets)
 
         padded = -(-len(space) // BLOCK) * BLOCK
         is_common = lengths * _COMMON >= padded
@@ -81,9 +80,9 @@ class PostingsFilter:
         def new_hunt() -> Callable[..., tuple[int, int]]:
             overlaps = aligned(self._postings.sizes.shape, np.float64)
             overlaps[:] = 0
-            return partial(_HUNTS[self._space.metric], (self._postings, overlaps), self._ids, job.queries)
+            return partial(_HUNTS[self._space.metric], (self._postings, overlaps), job.queries)
 
-        hunt_all(job, np.arange(len(job), dtype=np.int32), self._cost, self._reach, new_hunt)
+        hunt_all(job, self._ids, np.arange(len(job), dtype=np.int32), self._cost, self._reach, new_hunt)
 
     join = search
 
@@ -150,7 +149,8 @@ def _hunt_with(metric: str, overlap: Callable[[Value, Value], Value]) -> Callabl
             while unrelated and is_bounded and catch.keys[lowest_bit(unrelated)] <= limit:
                 if strangers <= 0:
                     catch.keys[lowest_bit(unrelated)] = np.nan
-                unrelated, strangers = unrelated & unrelated - 1, strangers - 1
+                strangers -= is_allowed(catch, start + lowest_bit(unrelated))
+                unrelated &= unrelated - 1
             count, limit = offer_block(catch, start, count, limit)
         return count, limit
 

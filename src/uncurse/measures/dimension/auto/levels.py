@@ -7,7 +7,7 @@ import numpy as np
 from uncurse.measures.dimension.neighborhoods import Neighborhoods
 from uncurse.measures.subject import Subject
 
-FEWEST_ITEMS = 12
+FEWEST_ITEMS = 10
 MOST_CALIBRATED = 50_000  # items; finer scales serve the profile alone
 _COARSEST = 192
 _NEIGHBORS = 64

@@ -25,6 +25,11 @@ class Statistics(NamedTuple):
     readings: Array
     clues: Array
 
+    @property
+    def log_rank(self) -> float:
+        """Of the whole data: the landmarks' count at the lowest threshold, after which come 8 readings."""
+        return float(self.readings[-9]) if self.readings[-9] < np.log(0.9 * _LANDMARKS) else np.inf
+
 
 def describe(levels: list[Neighborhoods], rng: np.random.Generator) -> Statistics:
     fine, middle, coarse = levels[-3:]

@@ -18,14 +18,16 @@ _HIGHEST = 800  # the simulations end not far above
 _ITEMS_A_DIMENSION = 3
 _NARROWEST = 0.03  # of the value, either side
 _DOUBTFUL = 0.2, 0.5  # as the chance of no dimension rises through these, the profile takes over
+_ONE_SIDED = 0.65  # the 5% quantile's depth over the 2.5% one's, with room to spare in the simulations
 _FLAT = 1.25  # the most that a plateau rises
 
 
 def judge(subject: Subject, counted: Dimension, rng: np.random.Generator) -> Dimension:
     levels = survey(subject, rng)
-    belief, profile = believe(describe(levels, rng)), profile_of(levels)
+    statistics = describe(levels, rng)
+    belief, profile = believe(statistics), profile_of(levels)
     _, noisy, tapering = belief.kinds[0]
-    calibrated = np.concatenate([belief.middle, belief.low, belief.high])
+    calibrated = _within_rank(belief.middle[0], belief.low[0], belief.high[0], statistics.log_rank)
     finer = profile.dimensions[profile.neighbors <= 8]
     if len(subject) > MOST_CALIBRATED and finer.max() < min(
         _FLAT * finer.min(), np.exp(belief.low[0]) / _FLAT
@@ -59,6 +61,13 @@ def judge(subject: Subject, counted: Dimension, rng: np.random.Generator) -> Dim
     if high > _FLAT**3 * low:
         return replace(result, kind="no plateau", verdict=_no_plateau(profile))
     return replace(result, kind="stable", verdict="stable: one dimension explains the neighbourhoods.")
+
+
+def _within_rank(middle: float, low: float, high: float, rank: float) -> Array:
+    """No data has more dimensions than it spans. With its top certain, an interval can risk more at its foot."""
+    if not low < rank < high:
+        return np.array([middle, low, high])
+    return np.array([min(middle, rank), min(middle, rank) - _ONE_SIDED * (middle - low), rank])
 
 
 def _read_off(dimensions: Array, margin: float) -> Array:

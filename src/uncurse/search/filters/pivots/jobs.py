@@ -13,7 +13,9 @@ class SheetJob(Job):
     """The job of some consecutive queries. It refuses a user's metric whose distance falls under a bound."""
 
     def __init__(self, job: Job, table: PivotTable, rows: Array, sheet: Sheet) -> None:
-        super().__init__(job.space, job.queries, job.collector, job.team, job.joining, job.lock)
+        super().__init__(
+            job.space, job.queries, job.collector, job.team, job.joining, job.lock, job.ids, job.allowed
+        )
         self.table, self.rows, self.sheet = table, rows, sheet
 
     def reaches(self) -> Array:

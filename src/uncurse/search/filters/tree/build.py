@@ -1,5 +1,6 @@
 """Orders points so that every aligned run of a power of two of them is a cell of a k-d tree."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -106,7 +107,7 @@ def _fill_leaves(points: Array, order: Array, first_leaf: int, tree: Tree) -> No
 
 
 def _fill_boxes(tree: Tree, firsts: Array) -> None:
-    for first, stop in zip(firsts[:-2], firsts[1:-1], strict=True):
+    for first, stop in pairwise(firsts[:-1]):
         parents, lanes = np.divmod(np.arange(stop - first), FAN)
         for side, extreme in enumerate((np.fmin, np.fmax)):
             tree.boxes[stop + parents, :, side, lanes] = extreme.reduce(

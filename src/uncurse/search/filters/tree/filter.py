@@ -50,10 +50,17 @@ class TreeFilter:
             walk = _Walk(
                 self._tree, np.empty(self._space.width), aligned((len(self._tree.firsts), FAN), np.float64)
             )
-            return partial(_HUNTS[self._power], walk, self._ids, job.queries)
+            return partial(_HUNTS[self._power], walk, job.queries)
 
         order = self._ids if job.joining else np.arange(len(job), dtype=np.int32)  # neighbours share leaves
-        hunt_all(job, order, costs.tree_query(self._space, job.collector.wanted or 10), self._reach, new_hunt)
+        hunt_all(
+            job,
+            self._ids,
+            order,
+            costs.tree_query(self._space, job.collector.wanted or 10),
+            self._reach,
+            new_hunt,
+        )
 
     join = search
 

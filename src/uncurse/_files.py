@@ -1,18 +1,23 @@
 """Files that appear whole or not at all."""
 
 import contextlib
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TextIO
+from typing import Any
 
 
 @contextlib.contextmanager
-def replacing(path: Path) -> Iterator[TextIO]:
+def replacing(path: Path, *, binary: bool = False) -> Iterator[Any]:
     """A stream to what becomes `path`, unless the block fails. Enter it first, to fail early."""
+    mode = "b" * binary
+    options: dict[str, Any] = (
+        {} if binary else {"encoding": "utf-8", "newline": "", "errors": "backslashreplace"}
+    )
     if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
-        with path.open("w", encoding="utf-8") as stream:
+        with path.open(f"w{mode}", **options) as stream:
             yield stream
         return
     target = path.resolve()
@@ -20,10 +25,12 @@ def replacing(path: Path) -> Iterator[TextIO]:
         raise ValueError(f"Cannot write {path}: there is no folder {path.parent}.")
     partial = target.with_name(f".{uuid.uuid4().hex[:8]}.partial")
     try:
-        with partial.open("x", encoding="utf-8", newline="") as stream:
+        with partial.open(f"x{mode}", **options) as stream:
             if target.exists():
                 shutil.copymode(target, partial)
             yield stream
+            stream.flush()
+            os.fsync(stream.fileno())  # or a power cut could leave the new name on an empty file
         partial.replace(target)
     except OSError as error:
         if error.filename in (None, str(partial)):

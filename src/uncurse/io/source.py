@@ -1,0 +1,87 @@
+"""Where bytes come from: a file, a compressed file, or standard input."""
+
+import bz2
+import gzip
+import io
+import lzma
+import mmap
+import sys
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, BinaryIO
+
+STANDARD_INPUT = "-"
+
+
+def _zstd(file: BinaryIO) -> Any:
+    import pyarrow
+
+    return pyarrow.input_stream(file, compression="zstd")
+
+
+_DECOMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": _zstd,
+}
+
+
+class FileError(ValueError):
+    """A file can't be read as it is. The message says where and why."""
+
+
+@dataclass
+class Source:
+    path: Path
+    key: str | None = None  # one array of an archive
+
+    @classmethod
+    def named(cls, name: str) -> "Source":
+        """`file.h5:test` is the array "test" of that file."""
+        file, _, key = name.rpartition(":")
+        is_keyed = file and not Path(name).exists() and Path(file).is_file()
+        return cls(Path(file), key) if is_keyed else cls(Path(name))
+
+    def __str__(self) -> str:
+        return "standard input" if str(self.path) == STANDARD_INPUT else str(self.path)
+
+    @property
+    def is_compressed(self) -> bool:
+        return self.path.suffix.lower() in _DECOMPRESSORS
+
+    @property
+    def is_plain_file(self) -> bool:
+        return str(self.path) != STANDARD_INPUT and self.path.is_file() and not self.is_compressed
+
+    @property
+    def name(self) -> str:
+        """In lower case, without the compression's suffix."""
+        return (self.path.stem if self.is_compressed else self.path.name).lower()
+
+    @cached_property
+    def content(self) -> Any:
+        """All the bytes: mapped, where the file allows it."""
+        if str(self.path) == STANDARD_INPUT:
+            return sys.stdin.buffer.read()
+        with self.path.open("rb") as file:
+            if self.is_plain_file and self.path.stat().st_size:
+                return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            try:
+                return _DECOMPRESSORS.get(self.path.suffix.lower(), lambda same: same)(file).read()
+            except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+                raise FileError(f"it is not a whole {self.path.suffix} file ({error})") from None
+
+    def file(self) -> Any:
+        """What a library's reader takes: the path, or else the bytes as a file."""
+        return self.path if self.is_plain_file else io.BytesIO(self.content)
+
+    def text(self, stop: int | None = None) -> str:
+        try:
+            return self.content[:stop].decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise FileError(f"line {line} is not UTF-8 text. Save the file as UTF-8") from None

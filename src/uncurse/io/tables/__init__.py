@@ -1,0 +1,1 @@
+"""Tables: getting their cells into Arrow, and reading them as their owner means them."""

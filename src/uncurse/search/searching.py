@@ -1,0 +1,141 @@
+"""Runs each kind of query on a snapshot. Its arguments have been checked, and its queries admitted."""
+
+import threading
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse._native.threads import Team
+from uncurse.search.collectors import Collector, Count, Nearest, Within
+from uncurse.search.job import Job
+from uncurse.search.limits import size_guard
+from uncurse.search.reduced import ProxyJob
+from uncurse.search.results import Matches, Neighbors, Pairs
+from uncurse.search.segments import Snapshot
+from uncurse.spaces.reduction import Reduced
+
+_COUNTED_AT_ONCE = 4096
+
+
+def collect(state: Snapshot, batch: Any, collector: Collector) -> Team:
+    """Searching for a whole snapshot's own batch of items is a self-join, whose answer is in places, not ids."""
+    evaluations = collector.evaluations
+    with state.plan.new_team("Searching") as team:
+        for space, planner, ids, allowed in state.segments:
+            joining = batch is space.items
+            job = Job(
+                space, batch, collector, team, joining, threading.Lock(), None if joining else ids, allowed
+            )
+            if len(job) and len(space) and collector.wanted != 0:
+                collector.evaluations = np.zeros_like(evaluations)  # some filters set them, rather than add
+                job = ProxyJob.of(job, space) if isinstance(space, Reduced) else job
+                chosen = planner.choose(job)
+                (chosen.join if job.is_mutual else chosen.search)(job)
+                evaluations += collector.evaluations
+    collector.evaluations = evaluations
+    return team
+
+
+def neighbors(state: Snapshot, batch: Any, k: int) -> Neighbors:
+    count = state.newest.size(batch)
+    collector = Nearest(np.full(count, np.inf), k)
+    ids, distances = collector.sorted(collect(state, batch, collector))
+    return Neighbors(ids, distances, collector.evaluations, np.arange(count), state.next_id)
+
+
+def graph(whole: Snapshot, k: int, places: Array | None) -> Neighbors:
+    """Of the items at these places, or of all."""
+    ((space, _, ids, _),) = whole.segments
+    if places is None:
+        found = neighbors(whole, space.items, k)
+        return (
+            found
+            if ids is None
+            else replace(found, indices=ids[found.indices].astype(np.int64), query_ids=whole.ids())
+        )
+    found, own = (
+        neighbors(whole, space.take(space.items, places), k + 1),
+        places if ids is None else ids[places],
+    )
+    others = found.indices != own[:, np.newaxis]
+    others[:, k] &= ~others.all(axis=1)  # enough duplicates come before the item itself
+    indices, distances = (column[others].reshape(len(own), k) for column in (found.indices, found.distances))
+    return replace(found, indices=indices, distances=distances, query_ids=own.astype(np.int64))
+
+
+def count(state: Snapshot, batch: Any, thresholds: Array) -> Array:
+    collector = Count(thresholds)
+    collect(state, batch, collector)
+    return collector.counts
+
+
+def matches(state: Snapshot, batch: Any, thresholds: Array, limit: int) -> Matches:
+    collector = _within(state, batch, thresholds, limit)
+    return collector.matches(collect(state, batch, collector))
+
+
+def pairs(whole: Snapshot, thresholds: Array, limit: int) -> Pairs:
+    collector = _within(whole, whole.newest.items, thresholds, limit)
+    found, ids = collector.pairs(collect(whole, whole.newest.items, collector)), whole.segments[0].ids
+    if ids is None:
+        return found
+    return replace(
+        found,
+        left=ids[found.left].astype(np.int64),
+        right=ids[found.right].astype(np.int64),
+        n_items=whole.next_id,
+    )
+
+
+def range_graph(whole: Snapshot, thresholds: Array, limit: int) -> Matches:
+    space, ids = whole.newest, whole.ids()
+    if space.symmetric:
+        collector = _within(whole, space.items, thresholds, limit // 2)
+        team = collect(whole, space.items, collector)
+        found = collector.mirrored().matches(team)
+        return found if whole.size == whole.next_id else replace(found, indices=ids[found.indices])
+    found = matches(whole, space.take(space.items, slice(None)), thresholds, limit)
+    others = found.indices != ids.repeat(np.diff(found.offsets))
+    return Matches(
+        np.r_[0, others.cumsum()][found.offsets],
+        found.indices[others],
+        found.distances[others],
+        found.evaluations,
+    )
+
+
+def match_chunks(state: Snapshot, batch: Any, thresholds: Array, size: int) -> Iterator[tuple[int, Matches]]:
+    take = state.newest.take
+    for first in range(0, len(thresholds), _COUNTED_AT_ONCE):
+        counted = slice(first, first + _COUNTED_AT_ONCE)
+        totals, done = np.cumsum(count(state, take(batch, counted), thresholds[counted])), 0
+        while done < len(totals):
+            room = size + (totals[done - 1] if done else 0)
+            end = max(int(np.searchsorted(totals, room, side="right")), done + 1)
+            piece = slice(first + done, first + end)
+            collector = Within(thresholds[piece], lambda entries: None)
+            yield piece.start, collector.matches(collect(state, take(batch, piece), collector))
+            done = end
+
+
+def pair_chunks(whole: Snapshot, thresholds: Array, size: int) -> Iterator[Pairs]:
+    space, ids = whole.newest, whole.ids()
+    for first, found in match_chunks(whole, space.take(space.items, slice(None)), thresholds, size):
+        left = ids[first : first + len(found)].repeat(np.diff(found.offsets))
+        later = np.flatnonzero(found.indices > left)
+        later = later[np.argsort(left[later] * whole.next_id + found.indices[later])]
+        yield Pairs(
+            left[later],
+            found.indices[later],
+            found.distances[later],
+            int(found.evaluations.sum()),
+            whole.next_id,
+        )
+
+
+def _within(state: Snapshot, batch: Any, thresholds: Array, limit: int) -> Within:
+    largest = state.segments[0]
+    return Within(thresholds, size_guard(largest.space, largest.allowed, batch, thresholds, limit))

@@ -1,0 +1,65 @@
+"""The intrinsic dimension as an estimator, as in scikit-dimension."""
+
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator
+
+from uncurse.measures.dimension.api import intrinsic_dimension
+from uncurse.measures.subject import NotApplicableError
+from uncurse.sklearn.base import checked
+from uncurse.sklearn.engines import workers
+
+
+class IntrinsicDimension(BaseEstimator):  # type: ignore[misc]
+    """`uncurse.intrinsic_dimension`, with its metrics. `method_params` are a classic method's settings.
+
+    Attributes:
+        dimension_: The estimate.
+        interval_, verdict_: Those of the default method; None for the others.
+        result_: All that the function returns.
+    """
+
+    def __init__(
+        self,
+        method: str = "auto",
+        *,
+        method_params: dict[str, Any] | None = None,
+        metric: Any = None,
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.method, self.method_params, self.metric, self.metric_params = (
+            method,
+            method_params,
+            metric,
+            metric_params,
+        )
+        self.n_jobs, self.random_state = n_jobs, random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        data = checked(self, X, reset=True)
+        seed = (
+            self.random_state.randint(2**31) if hasattr(self.random_state, "randint") else self.random_state
+        )
+        settings = {"metric_params": self.metric_params, "workers": workers(self.n_jobs), "rng": seed}
+        try:
+            self.result_ = intrinsic_dimension(
+                data, self.metric, self.method, **settings, **self.method_params or {}
+            )
+        except NotApplicableError as error:
+            raise NotApplicableError(
+                f"{error} (n_samples = {len(data) if isinstance(data, list) else data.shape[0]})"
+            ) from None
+        self.dimension_, self.interval_, self.verdict_ = (
+            self.result_.value,
+            self.result_.interval,
+            self.result_.verdict,
+        )
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self.metric != "precomputed"
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        return tags
