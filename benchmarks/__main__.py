@@ -3,7 +3,17 @@ from importlib.metadata import version
 
 from numba.core.codegen import get_host_cpu_features
 
-from benchmarks import behaviour, datasets, diagnosis, dimension, headline, metrics, one_off, specialists
+from benchmarks import (
+    behaviour,
+    datasets,
+    diagnosis,
+    dimension,
+    headline,
+    metrics,
+    one_off,
+    specialists,
+    workflow,
+)
 from benchmarks.harness import cpu_name
 
 _TABLES = {
@@ -12,6 +22,7 @@ _TABLES = {
     "behaviour": behaviour.run,
     "pivots": lambda names: metrics.run_pivots(),
     "metrics": metrics.run_built_in,
+    "workflow": workflow.run,
     **{table: lambda names, table=table: specialists.run(table) for table in specialists.TABLES},
     "dimension": lambda names: dimension.run_accuracy(),
     "dimension-speed": lambda names: dimension.run_speed(),

@@ -1,4 +1,4 @@
-"""Small indexes of every family. `python tests/released.py` saves them in the present format, once for each."""
+"""Small indexes of every family. `python tests/released.py` saves them, once for each format."""
 
 from pathlib import Path
 

@@ -68,6 +68,10 @@ for dtype in ("u1", "f2", "f4", "i8"):
             for count in (1, 9, 300):
                 index.knn(rows[:count]), index.range(rows[:count], 0)
             index.knn_graph(), index.knn_graph(ids=[3]), index.pairs(0), list(index.pairs_chunks(0))
+for data in (["a", "bb", "é" * 70] * 40, rows > 50, [{1}, {2}] * 40, rows[:, 38:42]):
+    index = uncurse.Index(data).prepare()
+    index.knn(data[:1]), index.range(data[:50], 0), index.knn_graph(ids=[3]), index.pairs(0)
+    index.remove(index.add(data[:3])[:1]), index.knn(data[:2])
 kernels = [each for each in gc.get_objects() if isinstance(each, numba.core.registry.CPUDispatcher)]
 print(*[each.__name__ for each in kernels if each.targetoptions.get("nogil") and len(each.signatures) > 1])
 """
@@ -102,14 +106,11 @@ print(index.explain().details)
     suites = [
         Path(__file__).with_name(f"test_{name}.py") for name in ("contract", "properties", "edge_cases")
     ]
-    python(
-        "-m",
-        "pytest",
-        "-qx",
-        "-p",
-        "no:cacheprovider",
-        *suites,
-        "-k",
-        "(coded or side or height or simplex or (codes and not euclidean) or minkowski) and not cosine",
-        **target,
-    )
+    # Dense rows have a kernel for each of these CPUs. The other kinds differ only with the registers' width.
+    dense = "(coded or side or height or simplex or (codes and not euclidean) or minkowski) and not cosine"
+    other = "strings or bits or sparse or sets or vectors or counts or places or reductions or other_metrics"
+    chosen = f"({dense} and not ({other}))"
+    if kernel in ("AVX2", "portable"):
+        chosen += " or (lane and codes and not damerau) or (fingerprints and codes) or (common and postings)"
+        chosen += " or (lattice and tree and euclidean) or (long and codes and levenshtein)"
+    python("-m", "pytest", "-qx", "-p", "no:cacheprovider", *suites, "-k", chosen, **target)

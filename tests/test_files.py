@@ -105,6 +105,7 @@ def test_headers_and_ids_are_told_from_data(file, content, values):
         (CLEAN.replace("weight\n", "weight\n,,m,kg\n"), "line 2, below the header, holds 'm'"),
         (CLEAN + "Total,,5.17,67.75\n", "row of totals"),
         (CLEAN + "108,Di,1.5,60,9\n", "line 5 .* has 5 cells"),
+        ("1,2\n3,4,5\n6,7,8\n", "line 1 .* has 2 cells"),
         ("a\tb\n1,200\t3\n2,400\t4\n", "decimal comma or a thousands comma"),
         (CLEAN.replace("Bob", "Zoë").encode("cp1252"), "line 3 is not UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
@@ -133,7 +134,7 @@ def test_overrides(file):
     assert read(name, id="", drop_missing=True).labels.tolist() == [0, 2]
     assert read(name, text=True).data == read(name, columns="NAME").data == ["Ann", "Bob", "Cy"]
     assert read(file("id,x\n007,1\n010,2\n")).labels.tolist() == ["007", "010"]
-    with pytest.raises(ValueError, match="no column 'age'. It has: id, x"):
+    with pytest.raises(ValueError, match=r"no column 'age'. It has: id, x"):
         read(name, columns="age")
 
 
@@ -233,7 +234,7 @@ def test_archives_name_their_parts(file):
     )
     np.savez("two.npz", one=ROWS, other=ROWS, kind=list("abab"))
     assert read("two.npz:other", target="kind").target.tolist() == list("abab")
-    with pytest.raises(ValueError, match="2 matrices. Name one, as in two.npz:one"):
+    with pytest.raises(ValueError, match=r"2 matrices. Name one, as in two.npz:one"):
         read("two.npz")
 
 
@@ -257,7 +258,7 @@ def test_anndata(file):
 def test_nothing_is_unpickled(file):
     np.savez("a.npz", rows=np.array([{}, {}]))
     for name in ("a.npz", file(b"\x80\x04K\x01.", "b.npz")):
-        with pytest.raises(ValueError, match="not a whole .npz"):
+        with pytest.raises(ValueError, match=r"not a whole .npz"):
             read(name)
 
 

@@ -139,7 +139,8 @@ def test_a_file_with_right_checksums_and_wrong_contents_is_refused(path, old, ne
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs POSIX")
 def test_a_kill_during_a_save_leaves_the_old_file(path):
     Index(POINTS).save(path)
-    program = "import os, sys, uncurse; os.fsync = lambda _: os.kill(os.getpid(), 9); uncurse.Index([1, 2]).save(sys.argv[1])"
+    program = "import os, sys, uncurse; os.fsync = lambda _: os.kill(os.getpid(), 9); "
+    program += "uncurse.Index([1, 2]).save(sys.argv[1])"
     assert (
         subprocess.run([sys.executable, "-c", program, os.fspath(path)], check=False).returncode
         == -signal.SIGKILL

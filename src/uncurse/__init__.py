@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from uncurse.report.diagnosis import diagnose as diagnose
     from uncurse.report.report import Report as Report
     from uncurse.search.index import Index as Index
-    from uncurse.search.index import load as load
+    from uncurse.search.loading import load as load
     from uncurse.search.planner import Explanation as Explanation
     from uncurse.search.results import Matches as Matches
     from uncurse.search.results import Neighbors as Neighbors
@@ -55,7 +55,8 @@ _NAMES = {
     "measures.subject": ["NotApplicableError"],
     "report.diagnosis": ["diagnose"],
     "report.report": ["Report"],
-    "search.index": ["Index", "load"],
+    "search.index": ["Index"],
+    "search.loading": ["load"],
     "io.read": ["read"],
     "search.planner": ["Explanation"],
     "search.results": ["Matches", "Neighbors", "Pairs", "ResultTooLargeError"],

@@ -26,7 +26,8 @@ def open_index(
         for key in _FIXED_BY_BUILD:
             if options.get(key) not in (None, False):
                 raise ValueError(
-                    f"{name} is a saved index, so {'-' if key == 'p' else '--'}{key} was fixed when it was built."
+                    f"{name} is a saved index, "
+                    f"so {'-' if key == 'p' else '--'}{key} was fixed when it was built."
                 )
         return uncurse.load(name, **running), None
     data = _read(name, options, standardize=options["standardize"])

@@ -92,7 +92,7 @@ RUNNING = _group(
 
 
 def taking(*groups: Group) -> Callable[[Command], Command]:
-    """Give a command these options, which reach it in its `**options`. Typer reads them from its signature."""
+    """Put these options in a command's signature, where Typer looks. They reach it in `**options`."""
 
     def decorate(command: Command) -> Command:
         signature = inspect.signature(command)

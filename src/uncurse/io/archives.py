@@ -78,7 +78,8 @@ def _choose(
         matrices = [name for name, array in arrays.items() if math.prod(array.shape[1:]) > 1] or list(arrays)
         if len(matrices) != 1:
             raise FileError(
-                f"it holds {len(matrices)} matrices. Name one, as in {source}:{next(iter(matrices), 'NAME')}, of: {', '.join(matrices)}"
+                f"it holds {len(matrices)} matrices. Name one, "
+                f"as in {source}:{next(iter(matrices), 'NAME')}, of: {', '.join(matrices)}"
             )
         (name,) = matrices
     labels, target = (_values(_named(arrays, key)) if key else None for key in (request.id, request.target))
@@ -111,7 +112,7 @@ def _annotated(source: Source, request: Request, file: Any) -> Dataset:
             return _values(node)
         if "categories" in node:  # the code −1 is a missing value
             return np.append(_values(node["categories"]).astype(object), [None])[node["codes"][()]]
-        return np.where(node["mask"][()], None, _values(node["values"]))  # type: ignore[call-overload]
+        return np.where(node["mask"][()], None, _values(node["values"]))
 
     cells, genes = file["obs"], file["var"]
     labels = None if request.id == "" else column(cells, request.id or cells.attrs["_index"])

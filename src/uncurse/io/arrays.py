@@ -51,7 +51,7 @@ def vecs(kind: str, source: Source, request: Request) -> Dataset:
 
 
 def idx(source: Source, request: Request) -> Dataset:
-    """MNIST's format: two zero bytes, a type, a count of axes, their lengths, and the values, all big-endian."""
+    """MNIST's: two zero bytes, a type, a count of axes, their lengths and the values, big-endian."""
     raw = _bytes(source)
     if len(raw) < 8 or raw[:2].any() or raw[2] not in _IDX or len(raw) < (start := 4 + 4 * int(raw[3])):
         raise FileError("it does not begin as an IDX file does")

@@ -31,7 +31,7 @@ def images(source: Source, request: Request) -> Dataset:
     if not names:
         raise FileError(f"it holds no images ({', '.join(SUFFIXES)})")
 
-    def header(name: Path) -> tuple[tuple[int, int], str]:
+    def header(name: Path) -> tuple[tuple[int, ...], str]:
         with Image.open(folder / name) as image:
             is_turned = image.format != "PNG" and image.getexif().get(0x0112, 1) > 4
             return image.size[:: -1 if is_turned else 1], image.mode

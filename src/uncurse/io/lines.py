@@ -20,7 +20,7 @@ def _lines(text: str) -> list[str]:
 
 
 def lines(source: Source, request: Request) -> Dataset:
-    """Blank lines, and spaces at either end of one, don't count. Accents are composed, as keyboards type them."""
+    """Blank lines, and spaces at either end, don't count. Accents are composed, as they are typed."""
     strings = list(filter(None, map(str.strip, _lines(unicodedata.normalize("NFC", source.text())))))
     return Dataset(str(source), strings)
 
@@ -37,7 +37,7 @@ def text(source: Source, request: Request) -> Dataset:
 
 def fasta(source: Source, request: Request) -> Dataset:
     """Named by the first word of each header. Lower case only marks repeats, so it is raised."""
-    names, pieces = [], list[list[str]]()
+    names, pieces = list[str](), list[list[str]]()
     for number, line in enumerate(map(str.strip, _lines(source.text())), 1):
         if line.startswith(">"):
             names.append((line[1:].split() or [str(len(names))])[0])

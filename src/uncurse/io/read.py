@@ -51,7 +51,7 @@ def read(
     text: bool | None = None,
     like: Any = None,
 ) -> Dataset:
-    """Read items, with their `labels` and `target` if the file has them. `Index` and the measures take the result.
+    """Read items, and their `labels` and `target` if the file has them, for `Index` and the measures.
 
     Args:
         path: A file, perhaps compressed; `file:array` in an archive; a folder of images or of Parquet files;
@@ -131,10 +131,10 @@ def _scaled(dataset: Dataset, like: Layout | None) -> Dataset:
         like = dataset.layout._replace(
             means=np.asarray(means), scales=np.where(spreads > 1e-14 * np.abs(means), spreads, 1)
         )
-    assert like.means is not None
-    if rows[:1].size != like.means.size:
+    means, scales = np.asarray(like.means), np.asarray(like.scales)
+    if rows[:1].size != means.size:
         raise ValueError(
-            f"The rows of {dataset.name} have {rows[:1].size:,} values, but the items have {like.means.size:,}."
+            f"The rows of {dataset.name} have {rows[:1].size:,} values, but the items have {means.size:,}."
         )
-    rows = (rows.reshape(-1, *like.means.shape) - like.means) / like.scales
-    return replace(dataset, data=rows, layout=dataset.layout._replace(means=like.means, scales=like.scales))
+    rows = (rows.reshape(-1, *means.shape) - means) / scales
+    return replace(dataset, data=rows, layout=dataset.layout._replace(means=means, scales=scales))

@@ -71,7 +71,7 @@ class Source:
             if self.is_plain_file and self.path.stat().st_size:
                 return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
             try:
-                return _DECOMPRESSORS.get(self.path.suffix.lower(), lambda same: same)(file).read()
+                return (_DECOMPRESSORS[self.path.suffix.lower()](file) if self.is_compressed else file).read()
             except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
                 raise FileError(f"it is not a whole {self.path.suffix} file ({error})") from None
 

@@ -8,13 +8,15 @@ from itertools import pairwise
 import numpy as np
 
 from uncurse._native import Array
-from uncurse._native.jit import kernel
+from uncurse._native.jit import helper, kernel
+from uncurse._native.simd import Code, Memory, Value, emitted
 from uncurse._native.threads import Team
 from uncurse.search.heaps import comes_before, sink, sort_runs
 from uncurse.search.results import Matches, Pairs
 from uncurse.search.shortlist import SKIP_ITSELF, SKIP_NONE, SKIP_UP_TO_ITSELF
 
 _NO_ITEM = np.iinfo(np.int64).max
+_AHEAD = 8  # queries
 _SORTED_AT_ONCE = 1 << 16
 
 
@@ -143,6 +145,44 @@ def _sort(keys: Array, ties: Array, offsets: Array, team: Team) -> None:
     team.run(lambda run: sort_runs(keys, ties, offsets[run[0] : run[1] + 1]), pairwise([*cuts, len(offsets)]))
 
 
+@helper
+def _fills_heap(
+    rows: Array, ids: Array, distances: Array, first: int, k: int, heap_ids: Array, threshold: float
+) -> bool:
+    """Whether the next k pairs are one query's first, and in order: reversed, they are its heap."""
+    row, last = rows[first], first + k - 1
+    if (
+        last >= rows.size
+        or rows[last] != row
+        or not distances[last] <= threshold
+        or heap_ids[row * k + k - 1] != _NO_ITEM
+    ):
+        return False
+    for pair in range(first, last):
+        is_next = comes_before(distances[pair], ids[pair], distances[pair + 1], ids[pair + 1])
+        if not ((rows[pair] == row) & is_next & (heap_ids[row * k + pair - first] == _NO_ITEM)):
+            return False
+    return True
+
+
+@emitted()
+def _prefetch(
+    code: Code,
+    distances: Memory,
+    ids: Memory,
+    top: Value,
+    k: Value,
+    thresholds: Memory,
+    evaluations: Memory,
+    row: Value,
+) -> None:
+    for heap in (distances, ids):
+        heap.prefetch(top)
+        heap.prefetch(top + k - 1)
+    thresholds.prefetch(row)
+    evaluations.prefetch(row)
+
+
 @kernel
 def _keep_nearest(
     rows: Array,
@@ -155,9 +195,21 @@ def _keep_nearest(
     thresholds: Array,
     evaluations: Array,
 ) -> None:
-    for pair in range(rows.size):
+    pair = 0
+    while pair < rows.size:
         row, item, distance = rows[pair], ids[pair], distances[pair]
+        if not mutual and _fills_heap(rows, ids, distances, pair, k, heap_ids, thresholds[row]):
+            later = rows[min(pair + _AHEAD * k, rows.size - 1)]
+            _prefetch(heap_distances, heap_ids, later * k, k, thresholds, evaluations, later)
+            for place in range(k):
+                heap_distances[row * k + place], heap_ids[row * k + place] = (
+                    distances[pair + k - 1 - place],
+                    ids[pair + k - 1 - place],
+                )
+            thresholds[row], evaluations[row], pair = heap_distances[row * k], evaluations[row] + k, pair + k
+            continue
         evaluations[row] += 1
+        pair += 1
         for _ in range(1 + mutual):
             top = row * k
             if distance <= thresholds[row] and comes_before(

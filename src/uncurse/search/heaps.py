@@ -33,11 +33,24 @@ def sink(keys: Array, ties: Array, start: int, size: int, place: int, key: float
     keys[here], ties[here] = key, tie
 
 
+@helper
+def _descends(keys: Array, ties: Array, start: int, size: int) -> bool:
+    for place in range(start + 1, start + size):
+        if not comes_before(keys[place], ties[place], keys[place - 1], ties[place - 1]):
+            return False
+    return True
+
+
 @kernel
 def sort_runs(keys: Array, ties: Array, offsets: Array) -> None:
     """Sort each run `offsets[i]:offsets[i + 1]` in place."""
     for run in range(offsets.size - 1):
         start, size = offsets[run], offsets[run + 1] - offsets[run]
+        if _descends(keys, ties, start, size):  # as does a heap that was filled at once
+            for low in range(start, start + size // 2):
+                high = 2 * start + size - 1 - low
+                keys[low], keys[high], ties[low], ties[high] = keys[high], keys[low], ties[high], ties[low]
+            continue
         for place in range(size // 2 - 1, -1, -1):
             sink(keys, ties, start, size, place, keys[start + place], ties[start + place])
         for last in range(size - 1, 0, -1):

@@ -52,7 +52,7 @@ class Index:
 
     Args:
         data: The items: rows of numbers (an array, a data frame, a stack of images or a sparse matrix),
-            strings, sets, `Bits`, or what `read` gives. It is copied, unless it is a read-only `numpy.memmap`.
+            strings, sets, `Bits`, or what `read` gives. Only a read-only `numpy.memmap` is not copied.
         metric: A name, such as "euclidean", "cosine", "levenshtein" or "jaccard"; by default the usual one
             for the data. Or a `Metric`, for any objects; or a bare function of two items, which promises
             nothing and so is scanned.
@@ -60,7 +60,7 @@ class Index:
             none. "codes", "tree", "postings", "pivots" and "simplex" build that filter now.
         workers: Threads for each call; -1 means every core that this process may use.
         metric_params: Keyword arguments of the metric, such as {"p": 3} for "minkowski".
-        labels: A name for each item, for `to_frame` and reports to show. By default a pandas frame's own index.
+        labels: A name for each item, for `to_frame` and reports. By default a pandas frame's own index.
         pivots: How many pivots, or their ids. By default, as many as measurably pay.
         pivot_selection: "incremental", "farthest" (farthest-first) or "random".
         processes: Processes that call a Python metric; -1 means one for every core.
@@ -99,7 +99,7 @@ class Index:
         self._workers, self._threads = workers, arguments.core_count(workers, "workers")
         self._processes = arguments.core_count(processes, "processes")
         self._max_results, self._progress = arguments.whole_number(max_results, "max_results"), progress
-        self._updating = ForkSafeLock()
+        self._updating, self._split_calls = ForkSafeLock(), 0
 
     def _start(self, data: Any, labels: Any, *choices: Any) -> None:
         space = make_space(
@@ -207,7 +207,7 @@ class Index:
     def range(
         self, queries: Any, radius: ArrayLike, *, inclusive: bool = True, where: ArrayLike | None = None
     ) -> Matches:
-        """The items within `radius` (one, or one per query) of each query, among those that `where` allows."""
+        """The items within `radius` (one, or one per query) of each query, if `where` allows them."""
         state, batch, thresholds = self._balls(queries, radius, inclusive, where)
         return _named(searching.matches(state, batch, thresholds, self._max_results), state, queries)
 
@@ -280,10 +280,20 @@ class Index:
         container.write(Path(path), self._described(), Team(self._threads))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        options = {"workers": self._workers, "processes": self._processes, "max_results": self._max_results}
-        return partial(_from_document, metric=self._metric if callable(self._metric) else None, **options), (
-            self._described(plain=False),
-        )
+        function = self._metric if callable(self._metric) else None
+        options = self._workers, self._processes, self._max_results, None
+        return self._restored, (self._described(plain=False), function, None, options)
+
+    @classmethod
+    def _restored(cls, saved: dict[str, Any], function: Any, items: Any, options: tuple[Any, ...]) -> Self:
+        index = object.__new__(cls)
+        index._configure(*options)
+        space = document.restore_space(saved, function, items, index._processes)
+        index._metric, index._parameters = function or saved["metric"], saved["metric_params"] or {}
+        index.layout, rng = Layout(**saved["layout"]), np.random.default_rng(0)
+        plan = index._plan(space, saved["method"], saved["pivots"], saved["pivot_selection"], rng)
+        index._state = document.restore_state(saved, space, plan)
+        return index
 
     def _described(self, *, plain: bool = True) -> dict[str, Any]:
         return document.describe(self._whole(), self._metric, self._parameters, self.layout, plain=plain)
@@ -295,6 +305,16 @@ class Index:
             self._state = state = self._state.whole(Team(self._threads))
         return state
 
+    def _settled(self) -> Snapshot:
+        """The items to search, in fewer segments if the searches since the last merge have paid for that."""
+        if len((state := self._state).segments) > 1:
+            self._split_calls += 1
+            if (first := state.due(self._split_calls)) is not None:
+                self._split_calls, merged = 0, state.merged(first, Team(self._threads))
+                with self._updating:
+                    self._state = state = merged if self._state is state else self._state
+        return state
+
     def _over(self, space: Space[Any], labels: Array | None = None) -> Self:
         """An index of another space, with these options, which chooses its own method."""
         other = object.__new__(type(self))
@@ -304,7 +324,7 @@ class Index:
         return other
 
     def _admit(self, queries: Any, where: ArrayLike | None) -> tuple[Snapshot, Any, int]:
-        state = self._state
+        state = self._settled()
         batch = state.newest.admit(_unwrapped(queries), Team(self._threads))
         count = state.newest.size(batch)
         return (
@@ -333,53 +353,6 @@ class Index:
 
     def _chunk_size(self, size: int) -> int:
         return min(arguments.whole_number(size, "size"), self._max_results)
-
-
-def load(
-    path: str | os.PathLike[str],
-    metric: Callable[..., Any] | None = None,
-    items: Any = None,
-    *,
-    workers: int = -1,
-    processes: int = 1,
-    max_results: int = MAX_RESULTS,
-    progress: Progress | bool | None = None,
-    rebuild: bool = False,
-) -> Index:
-    """Open a saved index. The file is checked, and then mapped into memory. Nothing in it is run.
-
-    Args:
-        metric: Your own function or `Metric` again, if the index has one. It is checked on stored distances.
-        items: The items again, in order of id, if they had no plain form to be saved in.
-        rebuild: Ignore the saved filter. Do so for a file from a stranger, as kernels trust what is in it.
-    """
-    with container.opened(Path(path), Team(arguments.core_count(workers, "workers"))) as saved:
-        saved = saved | {"filter": None} if rebuild else saved
-        return _from_document(saved, metric, items, workers, processes, max_results, progress)
-
-
-def _from_document(
-    saved: dict[str, Any],
-    metric: Any,
-    items: Any = None,
-    workers: int = -1,
-    processes: int = 1,
-    max_results: int = MAX_RESULTS,
-    progress: Progress | bool | None = None,
-) -> Index:
-    index = object.__new__(Index)
-    index._configure(workers, processes, max_results, progress)
-    index._metric, index._parameters, index.layout = (
-        metric or saved["metric"],
-        saved["metric_params"] or {},
-        Layout(**saved["layout"]),
-    )
-    space = document.restore_space(saved, metric, items, index._processes)
-    plan = index._plan(
-        space, saved["method"], saved["pivots"], saved["pivot_selection"], np.random.default_rng(0)
-    )
-    index._state = document.restore_state(saved, space, plan)
-    return index
 
 
 def _check_ids(count: int) -> None:

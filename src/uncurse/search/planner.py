@@ -46,6 +46,7 @@ class Planner:
         """`asked` is what the user chose, in words, or None to leave the choice to the planner."""
         self._space, self._new_team, self._is_free = space, new_team, asked is None
         self._recipe = recipe if len(space) >= (_FEWEST_FILTERED if self._is_free else 1) else None
+        self.first_price = 0 if self._recipe is None else self._recipe.price
         self._built: KeptFilter | None = None
         self._queries = self._wasted = 0.0
         self._building = ForkSafeLock()

@@ -21,20 +21,22 @@ _COUNTED_AT_ONCE = 4096
 
 
 def collect(state: Snapshot, batch: Any, collector: Collector) -> Team:
-    """Searching for a whole snapshot's own batch of items is a self-join, whose answer is in places, not ids."""
+    """A whole snapshot's own batch of items makes a self-join, whose answer is in places, not ids."""
     evaluations = collector.evaluations
     with state.plan.new_team("Searching") as team:
-        for space, planner, ids, allowed in state.segments:
+        for number, (space, planner, ids, allowed) in enumerate(state.segments):
             joining = batch is space.items
             job = Job(
                 space, batch, collector, team, joining, threading.Lock(), None if joining else ids, allowed
             )
             if len(job) and len(space) and collector.wanted != 0:
-                collector.evaluations = np.zeros_like(evaluations)  # some filters set them, rather than add
+                if number:  # some filters set them, rather than add
+                    collector.evaluations = np.zeros_like(evaluations)
                 job = ProxyJob.of(job, space) if isinstance(space, Reduced) else job
                 chosen = planner.choose(job)
                 (chosen.join if job.is_mutual else chosen.search)(job)
-                evaluations += collector.evaluations
+                if number:
+                    evaluations += collector.evaluations
     collector.evaluations = evaluations
     return team
 

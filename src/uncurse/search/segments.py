@@ -21,6 +21,7 @@ from uncurse.spaces.base import Space
 from uncurse.spaces.reduction import Reduced
 
 _GROWTH = 8  # a segment is merged with the next unless it is this many times larger
+_VISIT = 100e3  # nanoseconds that one more segment costs a search
 _MOST_REMOVED = 0.25  # of a segment
 
 
@@ -48,7 +49,7 @@ class Plan(NamedTuple):
 
     @property
     def later(self) -> Plan:
-        """For the first segment once it has changed: chosen pivots may be gone, so only their number holds."""
+        """Once the first segment has changed, chosen pivots may be gone: only their number holds."""
         return self._replace(pivots=self.pivots if np.ndim(self.pivots) == 0 else len(self.pivots))
 
     @property
@@ -131,7 +132,7 @@ class Snapshot:
         first, total = len(segments) - 1, len(space)
         while first and segments[first - 1].size < _GROWTH * total:
             first, total = first - 1, total + segments[first - 1].size
-        return grown if first == len(segments) - 1 else grown._merged(first, team)
+        return grown if first == len(segments) - 1 else grown.merged(first, team)
 
     def removed(self, ids: Array, team: Team) -> Snapshot:
         """`ids` are distinct."""
@@ -152,13 +153,25 @@ class Snapshot:
             for number, each in enumerate(segments)
             if each.size < (1 - _MOST_REMOVED) * len(each.space)
         ]
-        return shrunk._merged(worn[0], team) if worn else shrunk
+        return shrunk.merged(worn[0], team) if worn else shrunk
 
     def whole(self, team: Team) -> Snapshot:
         """The same items, in one segment with nothing masked."""
-        return self if self.is_whole else self._merged(0, team)
+        return self if self.is_whole else self.merged(0, team)
 
-    def _merged(self, first: int, team: Team) -> Snapshot:
+    def due(self, calls: int) -> int | None:
+        """The first of the segments that are worth merging, once so many searches have visited them all."""
+        for first in (0, 1):
+            parts = self.segments[first:]
+            if len(parts) > 1 and not self.newest.opaque:
+                price = sum(each.space.nbytes / 4 for each in parts) + parts[0].planner.first_price * bool(
+                    parts[0].planner.built
+                )
+                if calls * _VISIT * (len(parts) - 1) > price:
+                    return first
+        return None
+
+    def merged(self, first: int, team: Team) -> Snapshot:
         spaces, ids = zip(*(segment.kept() for segment in self.segments[first:]), strict=True)
         space = self.newest.merged(spaces, team)
         planner = (self.plan.free if first else self.plan.later).planner(space)

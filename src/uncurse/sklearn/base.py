@@ -35,7 +35,8 @@ def checked(estimator: Any, X: Any, *, reset: bool) -> Any:
 
 class NeighborSearch(BaseEstimator):  # type: ignore[misc]
     def _keep_settings(self, *values: Any) -> None:
-        vars(self).update(zip(_SETTINGS, values, strict=True))
+        for name, value in zip(_SETTINGS, values, strict=True):
+            setattr(self, name, value)
 
     def _fit(self, X: Any) -> Self:
         arguments.one_of(self.algorithm, _ALGORITHMS, "algorithm")
@@ -75,7 +76,7 @@ class NeighborSearch(BaseEstimator):  # type: ignore[misc]
 
 class KNeighborsSearch(NeighborSearch):
     def kneighbors(self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True) -> Any:
-        """The distances and indices of each row's nearest samples; without `X`, of each sample's nearest others."""
+        """Distances and indices of each row's nearest samples; without `X`, each sample's nearest others."""
         queries = self._queries(X)
         k = arguments.whole_number(self.n_neighbors if n_neighbors is None else n_neighbors, "n_neighbors")
         if k > self.n_samples_fit_ - (X is None):

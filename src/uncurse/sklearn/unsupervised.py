@@ -1,4 +1,4 @@
-"""The estimators that only search. Their parameters are scikit-learn's, which reads them from each constructor."""
+"""The estimators that only search. scikit-learn reads their parameters from each one's constructor."""
 
 from typing import Any, Self
 

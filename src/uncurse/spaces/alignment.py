@@ -32,18 +32,25 @@ class Strip:
         self._unmatched, self._matches = Variable(zero), Variable(zero)  # in the column before
 
     def step(self, matches: Value, carry: Carry) -> Carry:
-        plus, minus, swap = self.plus.value, self.minus.value, carry.swap
-        seeds = matches | carry.minus
-        level = (((seeds & plus) + plus) ^ plus) | seeds | minus  # cells that equal their diagonal neighbour
-        if self.swaps:
+        plus, minus, swap, plain = self.plus.value, self.minus.value, carry.swap, matches
+        if self.swaps:  # a swap counts as a match
             crossed = self._unmatched.value & matches
-            level |= ((crossed << 1) | carry.swap) & self._matches.value
-            swap, self._unmatched.value, self._matches.value = crossed.shift_right(self._top), ~level, matches
-        rises, falls = minus | ~(level | plus), level & plus
-        from_above = (rises << 1) | carry.plus
-        self.plus.value = (falls << 1) | carry.minus | ~(level | from_above)
-        self.minus.value = from_above & level
-        return Carry(rises.shift_right(self._top), falls.shift_right(self._top), swap)
+            matches, swap = (
+                matches | ((crossed << 1) | carry.swap) & self._matches.value,
+                crossed.shift_right(self._top),
+            )
+        # Arranged so that only five operations wait on the column before.
+        seeds, level = matches | carry.minus, matches | minus
+        total = (seeds & plus) + plus
+        steady, falls = (total | (plus | seeds)) & ~minus, plus & (~total | seeds)
+        from_above = (steady << 1) | (carry.plus ^ 1)
+        self.plus.value, self.minus.value = (
+            (falls << 1) | carry.minus | (from_above & ~level),
+            level & ~from_above,
+        )
+        if self.swaps:
+            self._unmatched.value, self._matches.value = ~((total ^ plus) | seeds | minus), plain
+        return Carry((~steady).shift_right(self._top), falls.shift_right(self._top), swap)
 
     def total(self, rows: Value) -> Value:
         """How far the value changes down the rows in this mask."""

@@ -106,7 +106,8 @@ class BitRows(Space[Words]):
             is_odd = (rows != 0) & (rows != 1) if self.metric == "hamming" else np.isnan(rows)
             for row, column in np.argwhere(is_odd)[:1]:
                 raise ValueError(
-                    f"Found {rows[row, column]} in row {row}, column {column} of the {role}, which is not a bit."
+                    f"Found {rows[row, column]} in row {row}, column {column} of the {role}, "
+                    "which is not a bit."
                 )
             warn_if_packed(rows, role)
         return np.packbits(rows.astype(bool, copy=False), axis=1)
@@ -125,7 +126,8 @@ class JaccardBits(BitRows):
 def warn_if_packed(array: Array, role: str) -> None:
     if array.dtype == np.uint8 and array.max(initial=0) >= 128:
         warn(
-            f"Each byte of the {role} is taken as one value. If they are packed bits, wrap them in uncurse.Bits."
+            f"Each byte of the {role} is taken as one value. If they are packed bits, "
+            "wrap them in uncurse.Bits."
         )
 
 

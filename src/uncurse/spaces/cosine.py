@@ -61,7 +61,7 @@ class CosineVectors(Vectors, EuclideanSpace[Rows]):
         return batch
 
     def _finish(self, rows: Rows, squares: Array, array: Array, role: str) -> Rows:
-        def has_values(short: Array) -> Array:
+        def has_values(short: Array) -> Any:
             return array[short].reshape(len(short), -1).any(axis=1)
 
         return rows._replace(factors=inverse_lengths(squares, has_values, role, self._blank, self.metric))

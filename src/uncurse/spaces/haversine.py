@@ -35,6 +35,7 @@ def _distance(query: Array, factor: float, items: Rows, item: int, radius: float
 
 class HaversineVectors(Mapped, EuclideanSpace[Rows]):
     metric, keeps_columns, coordinate_cost = "haversine", False, 4
+    _radius: float
     _settings = (*Mapped._settings, "_radius")
     kernel = staticmethod(pairwise(_distance))
 

@@ -24,7 +24,7 @@ class MahalanobisVectors(Mapped, EuclideanVectors):
     _settings = (*Mapped._settings, "_origin", "_whitening")
 
     def __init__(self, data: Any, team: Team, *, VI: Any = None, V: Any = None) -> None:
-        """`V` is the covariance and `VI` its inverse. By default it is that of the data, fixed from now on."""
+        """`V` is the covariance and `VI` its inverse. By default it is the data's, fixed from now on."""
         if VI is not None and V is not None:
             raise ValueError("Give mahalanobis V or VI, not both.")
         self._is_inverse, self._matrix = VI is not None, V if VI is None else VI
@@ -51,7 +51,8 @@ class MahalanobisVectors(Mapped, EuclideanVectors):
             whitening = axes / np.sqrt(values) / scales[:, np.newaxis]
         else:
             raise ValueError(
-                f"{name} has no inverse: column {np.abs(axes[:, 0]).argmax()} is constant or follows from the "
+                f"{name} has no inverse: "
+                f"column {np.abs(axes[:, 0]).argmax()} is constant or follows from the "
                 'others. Drop it, or pass a pseudo-inverse as metric_params={"VI": ...}.'
             )
         self._whitening = np.pad(whitening, ((0, 0), (0, -self.width % _LANES)))

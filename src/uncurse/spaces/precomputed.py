@@ -49,7 +49,8 @@ class Precomputed(Space[Array]):
         rows = np.atleast_2d(arrays.as_numbers(values, NEW_ITEMS))
         if rows.shape[1:] != (first_id + len(rows),):
             raise ValueError(
-                f"A new item is a row of distances to all {first_id:,} ids so far, and then to the {len(rows):,} new "
+                f"A new item is a row of distances to all {first_id:,} ids so far, "
+                f"and then to the {len(rows):,} new "
                 f"ones. These have {rows.shape[-1]:,}."
             )
         part = self._at(_checked(rows, NEW_ITEMS, team, private=True), first_id + np.arange(len(rows)))

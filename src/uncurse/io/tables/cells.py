@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from uncurse.io.source import FileError
 
 MISSING = ["", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "null", "NULL", "None", "<NA>", "#N/A", "?"]
@@ -29,10 +31,22 @@ def decimal_mark(cells: Iterable[str], delimiter: str) -> str:
     if commas and not has_point:
         if delimiter != ";":
             raise FileError(
-                f"{commas[0]!r} may hold a decimal comma or a thousands comma. Save the numbers without either"
+                f"{commas[0]!r} may hold a decimal comma or a thousands comma. "
+                "Save the numbers without either"
             )
         return ","
     return "."
+
+
+def plain_integers(column: Any) -> Any:
+    """A column of text as whole numbers, if it is just how they would be written; else None."""
+    import pyarrow as pa
+
+    try:
+        whole = column.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return None
+    return whole if not whole.null_count and whole.cast(column.type).equals(column) else None
 
 
 def classify(column: Any, mark: str) -> tuple[Any, Any] | None:
@@ -40,6 +54,8 @@ def classify(column: Any, mark: str) -> tuple[Any, Any] | None:
     import pyarrow as pa
     import pyarrow.compute as pc
 
+    if (whole := plain_integers(column)) is not None:
+        return whole, np.zeros(0, bool)
     cells = pc.utf8_trim_whitespace(column)
     cells = pc.if_else(pc.is_in(cells, pa.array(MISSING, cells.type)), None, cells)
     if (

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from uncurse._native import Array
-from uncurse.io.tables.cells import classify
+from uncurse.io.tables.cells import classify, plain_integers
 
 NUMBERS, TEXT, VECTORS, SETS, OTHER, EMPTY = "numbers", "text", "vectors", "sets", "other", "empty"
 _FEWEST_NUMBERED = 10  # rows; fewer may count up by chance
@@ -70,6 +70,8 @@ class Column:
 
     @property
     def is_unique(self) -> bool:
+        if self.kind == NUMBERS and np.all(np.diff(self.values.to_numpy().astype(float)) > 0):
+            return True
         return len(self.cells.unique()) == len(self.cells) and not self.missing.any()
 
     def texts(self) -> list[str]:
@@ -88,18 +90,17 @@ class Column:
 
         if not self.is_text:
             is_count = (
-                self.is_whole and not self.missing.any() and np.abs(self.values.to_numpy()).max() < 2**53
+                self.is_whole and not self.missing.any() and np.abs(self.values.to_numpy()).max() < 2**63
             )
             return (
                 self.values.to_numpy().astype(np.int64)
                 if is_count
                 else np.fromiter(self.cells.to_pylist(), object)
             )
-        if pc.all(
-            pc.match_substring_regex(self.cells, r"^\s*(0|-?[1-9][0-9]{0,17})(\.0)?\s*$").fill_null(False)
-        ).as_py():
-            return np.array([int(cell.removesuffix(".0")) for cell in self.texts()])
-        return np.array(self.texts(), object)
+        whole = self.values if str(self.values.type) == "int64" else None
+        if whole is None and self.kind == NUMBERS:
+            whole = plain_integers(pc.replace_substring_regex(self.cells, r"^\s+|(\.0)?\s*$", ""))
+        return np.array(self.texts(), object) if whole is None else whole.to_numpy()
 
     def target(self) -> Array:
         if self.kind == NUMBERS:

@@ -49,7 +49,8 @@ def delimited(source: Source, request: Request) -> Dataset:
             if len(row.cells) < len(names) or any(row.cells[len(names) :]):
                 start = form.delimiter.join(row.cells)[:30]
                 raise FileError(
-                    f"line {row.line} ({start!r}) has {len(row.cells)} cells, but the table has {len(names)} columns"
+                    f"line {row.line} ({start!r}) has {len(row.cells)} cells, "
+                    f"but the table has {len(names)} columns"
                 ) from None
             cells.append(row.cells[: len(names)])
         table = pa.table([pa.array(column, pa.string()) for column in zip(*cells, strict=True)], names=names)

@@ -47,7 +47,8 @@ def interpret(name: str, cells: Cells, request: Request) -> Dataset:
         row = int(is_missing.argmax())
         column = next(column for column in needed if column.missing[row])
         raise FileError(
-            f"{cells.locate(row)}, column {column.name!r} has no value. Fill it, leave the column out with --columns, "
+            f"{cells.locate(row)}, column {column.name!r} has no value. Fill it, "
+            "leave the column out with --columns, "
             f"or drop such rows ({is_missing.sum():,}) with --drop-missing"
         )
     kept = np.flatnonzero(~is_missing)
@@ -86,11 +87,13 @@ def _refuse_total(columns: list[Column], cells: Cells) -> None:
 def _refuse_odd(column: Column, cells: Cells, *, alone: bool) -> None:
     if column.kind == OTHER or (column.kind not in (NUMBERS, EMPTY) and not alone):
         raise FileError(
-            f"column {column.name!r} holds {column.cells.type if column.kind == OTHER else column.kind}, which can't be compared as one of several numbers"
+            f"column {column.name!r} holds {column.cells.type if column.kind == OTHER else column.kind}, "
+            "which can't be compared as one of several numbers"
         )
     for row in np.flatnonzero(column.odd)[:1]:
         raise FileError(
-            f"{cells.locate(row)}, column {column.name!r} holds {column.cells[row].as_py()[:40]!r}, which is not a plain "
+            f"{cells.locate(row)}, column {column.name!r} holds {column.cells[row].as_py()[:40]!r}, "
+            "which is not a plain "
             "number. Correct it, or leave the column out with --columns"
         )
 
@@ -108,11 +111,16 @@ def _items(features: list[Column], kept: Array, as_text: bool, cells: Cells) -> 
         widths = pc.list_value_length(vectors).to_numpy()
         for row in np.flatnonzero(widths != widths[:1])[:1]:
             raise FileError(
-                f"{cells.locate(kept[row])}, column {first.name!r} has {widths[row]} values, but the first has {widths[0]}"
+                f"{cells.locate(kept[row])}, column {first.name!r} has {widths[row]} values, "
+                f"but the first has {widths[0]}"
             )
         return pc.list_flatten(vectors).to_numpy().reshape(len(kept), widths.max(initial=0))
-    types = {column.values.type.to_pandas_dtype() if column.kind == NUMBERS else float for column in features}
-    matrix = np.empty((len(kept), len(features)), np.result_type(*types), order="F")
+    types = {column.values[:0].to_numpy().dtype if column.kind == NUMBERS else float for column in features}
+    matrix = np.empty(
+        (len(kept), len(features)),
+        np.result_type(*types, *[float] * (cells.decimal_mark is not None)),
+        order="F",
+    )
     for place, column in enumerate(features):
         values = column.values if is_all else column.values.take(kept)
         np.concatenate(

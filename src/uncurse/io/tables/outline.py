@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from uncurse.io.source import FileError
 from uncurse.io.tables.cells import MISSING, decimal_mark, is_number
@@ -30,10 +30,10 @@ class Outline(NamedTuple):
 
 def rows_of(text: str, delimiter: str) -> Iterator[Row]:
     """Those that are not wholly empty."""
-    quoting = csv.QUOTE_NONE if delimiter == " " else csv.QUOTE_MINIMAL
+    quoting: Any = csv.QUOTE_NONE if delimiter == " " else csv.QUOTE_MINIMAL
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, quoting=quoting
-    )  # type: ignore[arg-type]
+    )
     line = 1
     try:
         for cells in reader:
@@ -57,7 +57,7 @@ def outline(head: str, *, is_whole: bool) -> Outline:
     body = [row for row in rows if len(row.cells) == width]
     body = body[len(body) // 3 + (len(body) == 2) :]
     is_numeric = [_is_mostly_numbers(cells) for cells in zip(*(row.cells for row in body), strict=True)]
-    header, first = _header(rows, width, is_numeric)
+    header, first = _header(rows, width, is_numeric, delimiter)
     if first == len(rows):
         raise FileError("it has a header, but no rows of data")
     numbers = (
@@ -96,7 +96,7 @@ def _is_mostly_numbers(cells: tuple[str, ...]) -> bool:
     return bool(present) and 2 * sum(map(is_number, present)) >= len(present)
 
 
-def _header(rows: list[Row], width: int, is_numeric: list[bool]) -> tuple[Row | None, int]:
+def _header(rows: list[Row], width: int, is_numeric: list[bool], delimiter: str) -> tuple[Row | None, int]:
     """The header, if there is one, and the place of the first row of data."""
 
     def is_data(row: Row) -> bool:
@@ -105,7 +105,9 @@ def _header(rows: list[Row], width: int, is_numeric: list[bool]) -> tuple[Row | 
             for cell, numeric in zip(row.cells, is_numeric, strict=False)
             if numeric and cell not in MISSING
         ]
-        return len(row.cells) == width and bool(cells) and 2 * sum(map(is_number, cells)) >= len(cells)
+        if len(row.cells) != width:  # numbers alone are a broken row, unless they are word2vec's two counts
+            return len(row.cells) > 1 + (delimiter == " ") and all(map(is_number, row.cells))
+        return bool(cells) and 2 * sum(map(is_number, cells)) >= len(cells)
 
     def names_in(row: Row) -> int:
         return len({cell for cell in row.cells if cell}) if abs(len(row.cells) - width) <= 1 else 0
@@ -134,14 +136,15 @@ def _header(rows: list[Row], width: int, is_numeric: list[bool]) -> tuple[Row | 
                 if numeric and cell not in MISSING
             )
             raise FileError(
-                f"line {row.line}, below the header, holds {cell!r} where a number belongs. If it gives units, remove it"
+                f"line {row.line}, below the header, holds {cell!r} where a number belongs. "
+                "If it gives units, remove it"
             )
     return rows[place], place + 1
 
 
 def _counts_columns(rows: list[Row], is_numeric: list[bool]) -> bool:
     """Whether a first row of numbers only names the columns: 0, 1, 2, … as pandas writes, or years."""
-    if len(rows) < 2:
+    if len(rows) < 2 or len(rows[0].cells) != len(is_numeric):
         return False
     has_corner = not rows[0].cells[0] and all(row.cells[0] for row in rows[1:])
     places = [place for place, numeric in enumerate(is_numeric) if numeric and (place or not has_corner)]

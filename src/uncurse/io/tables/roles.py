@@ -81,7 +81,8 @@ def _comparable(columns: list[Column], wants_text: bool | None) -> list[Column]:
         found = [column for column in columns if column.kind == kind]
         if len(found) > 1 and kind != NUMBERS:
             raise FileError(
-                f"it has {len(found)} columns of {kind}: {listed([each.name for each in found])}. Choose one with --columns"
+                f"it has {len(found)} columns of {kind}: {listed([each.name for each in found])}. "
+                "Choose one with --columns"
             )
         if found:
             return found

@@ -36,6 +36,7 @@ class _Queries(NamedTuple):
     places: Array  # of the words that are not 0,
     words: Array  # and those words
     counts: Array
+    tests: Array  # float32: the weight and the least score of `_compare`
 
 
 class PopcountFilter:
@@ -62,7 +63,13 @@ class PopcountFilter:
             words = job.queries.words[queries].view(np.int32)
             lines, places = np.nonzero(words)
             offsets = np.searchsorted(lines, np.arange(len(words) + 1))
-            sparse = _Queries(offsets, places.copy(), words[lines, places], job.queries.counts[queries])
+            sparse = _Queries(
+                offsets,
+                places.copy(),
+                words[lines, places],
+                job.queries.counts[queries],
+                np.empty((len(words), 2), np.float32),
+            )
             screen = partial(
                 _screen, sparse, self._columns, self._space.metric == "jaccard", np.empty(_BLOCK, np.int32)
             )
@@ -117,18 +124,25 @@ def _screen(
     stop = min(stop, item + _BLOCK * (1 + 2**29 // (_BLOCK * (queries.words.size + 1))))  # a chance to stop
     crowded, waiting, longest = shortlist.ids.shape[1] - SPARE, 0, 0
     tile = max(_TILE_BYTES // (4 * _BLOCK * items.words.shape[1]), 1)
+    for line, threshold in enumerate(thresholds):
+        if as_share:  # s ≥ (a + b)·(1 − t)/(2 − t), a little loosened for float32
+            share = max(1 - threshold, 0.0) / (2 - min(threshold, 1.0)) * (1 - 2.0**-20)
+            queries.tests[line, 0], queries.tests[line, 1] = share, share * queries.counts[line]
+        else:
+            most = np.floor(min(threshold, 1e9)) - (cutoffs[line] < item)
+            queries.tests[line, 0], queries.tests[line, 1] = 0.5, (queries.counts[line] - most) / 2
     while item < stop and longest + _BLOCK <= crowded:
         first = item // _BLOCK
         end = min(first + min(tile, (crowded - longest) // _BLOCK), -(-stop // _BLOCK))
         for line in range(thresholds.size):
-            threshold, ones = thresholds[line], queries.counts[line]
-            if as_share:  # s ≥ (a + b)·(1 − t)/(2 − t), a little loosened for float32
-                weight = max(1 - threshold, 0.0) / (2 - min(threshold, 1.0)) * (1 - 2.0**-20)
-                least = weight * ones
-            else:
-                weight, least = 0.5, (ones - np.floor(min(threshold, 1e9)) + (cutoffs[line] < item)) / 2
+            threshold, ones, weight, least = (
+                thresholds[line],
+                queries.counts[line],
+                queries.tests[line, 0],
+                queries.tests[line, 1],
+            )
             for block in range(first, end):
-                mask = _compare(queries, line, items, block, np.float32(weight), np.float32(least), shared)
+                mask = _compare(queries, line, items, block, weight, least, shared)
                 while mask:
                     lane = lowest_bit(mask)
                     mask &= mask - 1

@@ -1,1 +1,1 @@
-"""Saved indexes: what is in one (`document`), how values are spelled (`values`), and the file (`container`)."""
+"""Saved indexes: what is in one (`document`), its spelling (`values`), and the file (`container`)."""

@@ -63,7 +63,8 @@ def restore_space(saved: dict[str, Any], metric: Any, items: Any, processes: int
         ids = np.arange(saved["size"]) if saved["ids"] is None else saved["ids"]
     if (family == Objects.family) != callable(metric):
         raise ValueError(
-            "This index has a metric of your own, which a file can't hold. Pass it again: uncurse.load(path, metric)."
+            "This index has a metric of your own, which a file can't hold. Pass it again: "
+            "uncurse.load(path, metric)."
             if family == Objects.family
             else f"This index brings its own metric, {saved['metric']}, so pass none."
         )
@@ -144,6 +145,7 @@ def _check_witnesses(space: Space[Any], witnesses: dict[str, Array], ids: Array)
     typical = np.median(stored[np.isfinite(stored)]) if np.isfinite(stored).any() else 0
     for pair in np.flatnonzero(~np.isclose(found, stored, rtol, rtol * typical))[:1]:
         raise ValueError(
-            f"The metric or the items are not those that were saved: item {ids[left[pair]]} was {stored[pair]:.9g} "
+            "The metric or the items are not those that were saved: "
+            f"item {ids[left[pair]]} was {stored[pair]:.9g} "
             f"from item {ids[right[pair]]}, and is now {found[pair]:.9g}."
         )

@@ -64,7 +64,7 @@ def judge(subject: Subject, counted: Dimension, rng: np.random.Generator) -> Dim
 
 
 def _within_rank(middle: float, low: float, high: float, rank: float) -> Array:
-    """No data has more dimensions than it spans. With its top certain, an interval can risk more at its foot."""
+    """Data has no more dimensions than it spans. An interval with a sure top can risk more below."""
     if not low < rank < high:
         return np.array([middle, low, high])
     return np.array([min(middle, rank), min(middle, rank) - _ONE_SIDED * (middle - low), rank])

@@ -22,7 +22,8 @@ _MOST_ENTRIES = 1 << 27  # of a table
 class Keys(Protocol):
     """Each pair within the radius belongs to exactly one table, and shares a key in it."""
 
-    tables: Sequence[Any]
+    @property
+    def tables(self) -> Sequence[Any]: ...
 
     def entries(self, table: Any, ids: Array) -> Array:
         """Made by `entry`, for those of these items that the table has."""
@@ -101,7 +102,7 @@ def _drop_loners(entries: Array) -> int:
 
 @kernel
 def _meetings(entries: Array, loads: Array) -> int:
-    """How many pairs of entries share a key. Each counts in the load of its smaller id, if there are loads."""
+    """How many pairs of entries share a key. Each adds to its smaller id's load, if there are loads."""
     total = later = 0
     for place in range(entries.size - 2, -1, -1):
         later = later + 1 if (entries[place] ^ entries[place + 1]) >> ID_BITS == 0 else 0

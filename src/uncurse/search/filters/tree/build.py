@@ -1,5 +1,6 @@
 """Orders points so that every aligned run of a power of two of them is a cell of a k-d tree."""
 
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -30,9 +31,7 @@ def grow(points: Array, team: Team) -> tuple[Tree, Array]:
     (count, width), size = points.shape, max(1 << (len(points) - 1).bit_length(), BLOCK)
     keys = np.arange(count, dtype=np.int64)
     while size > _IN_CACHE:
-        team.run(
-            lambda start, size=size: _halve(points, keys[start : start + size], size), range(0, count, size)
-        )  # type: ignore[misc]
+        team.run(partial(_halve, points, size=size), np.split(keys, range(size, count, size)))
         size //= 2
 
     counts = [-(-count // BLOCK)]
