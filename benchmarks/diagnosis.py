@@ -23,7 +23,6 @@ _TABLES = {
 
 def _real_sets() -> Iterator[tuple[str, Any, Any]]:
     import pandas as pd
-    from rapidfuzz.distance import Levenshtein
 
     need(DATA, "set UNCURSE_DATA to the folder of public data sets")
     yield "SIFT", np.fromfile(DATA / "siftsmall_base.fvecs", "<f4").reshape(-1, 129)[:, 1:], "euclidean"
@@ -36,7 +35,7 @@ def _real_sets() -> Iterator[tuple[str, Any, Any]]:
     yield "GeoNames", np.load(DATA / "geonames_latlon.npy"), "euclidean"
     for name in ("sisap_english", "sisap_dutch", "vdjdb_cdr3", "rrna16s_gold", "moses_test_smiles"):
         lines = lzma.decompress((DATA / f"{name}.txt.xz").read_bytes()).decode().splitlines()
-        yield name, np.array(lines, object), uncurse.Metric(Levenshtein.distance)
+        yield name, np.array(lines, object), "levenshtein"
     for name, columns in _TABLES.items():
         table = pd.read_csv(DATA / f"{name}.csv", na_values="?", index_col=False).iloc[:, columns]
         yield name, table.dropna().to_numpy(float), "euclidean"

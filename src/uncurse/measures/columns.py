@@ -24,7 +24,7 @@ class Column(Result):
 def dominant_column(subject: Subject, rng: np.random.Generator) -> Column | None:
     """The column that counts for more than all the others together, and for far more than its due."""
     space = subject.space
-    if not isinstance(space, Vectors) or space.width < 2:
+    if not isinstance(space, Vectors) or not space.keeps_columns or space.width < 2:
         return None
     rows = rng.permutation(
         subject.coordinates(subject.sample(min(max(_VALUES // space.width, 64), 4000), rng))
@@ -33,7 +33,7 @@ def dominant_column(subject: Subject, rng: np.random.Generator) -> Column | None
     gaps = gaps[gaps.any(axis=1)]
     if not len(gaps):
         return None
-    terms = (gaps / gaps.max(axis=1, keepdims=True)) ** space.power
+    terms = np.where(gaps > 0, (gaps / gaps.max(axis=1, keepdims=True)) ** space.power, 0)  # 0⁰ is 0 here
     shares = (terms / terms.sum(axis=1, keepdims=True)).mean(axis=0)
     column = int(shares.argmax())
     if shares[column] < max(0.5, 1.75 / space.width):

@@ -15,7 +15,6 @@ from uncurse.measures.components import principal_components
 from uncurse.measures.results import Result, percent
 from uncurse.measures.subject import MetricChoice, NotApplicableError, Seed, Subject
 from uncurse.search import arguments
-from uncurse.spaces.coordinates import EuclideanSpace
 
 _QUERIES, _ITEMS, _PAIRS = 256, 10_000, 50_000
 _WIDEST = 1024
@@ -99,7 +98,7 @@ def compression(
             raise ValueError(f"{name} must be above 0 and below 1, not {value!r}.")
     subject, generator = Subject.of(data, metric, metric_params, workers), np.random.default_rng(rng)
     width = subject.vectors("Compression").width
-    if not isinstance(subject.space, EuclideanSpace):
+    if subject.space.metric not in ("euclidean", "cosine"):
         raise NotApplicableError("Compression is measured under the euclidean and cosine metrics alone.")
     subject.require(3 * k + 2, "Compression")
 

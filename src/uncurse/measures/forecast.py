@@ -42,7 +42,7 @@ class Forecast(Result):
     n_sampled: int
 
     def __str__(self) -> str:
-        more = " or more" * (self.best_pivots == self.pivot_counts[-1])
+        more = " or more" if self.best_pivots == self.pivot_counts[-1] else ""
         outcome = f"about {figure(self.speedup)} times as fast as" if self.helps else "no faster than"
         return (
             f"With {self.pivots} pivots, {self.query} evaluates {percent(self.fraction)} "

@@ -119,7 +119,7 @@ def _index(classic: Forecast, simplex: Forecast | None, costly: bool) -> Finding
         text += f" ({percent(classic.best_fraction)} by the triangle inequality alone)"
     if best.best_fraction > 0.5:
         advice = (
-            "Scan, or search a smaller radius." if costly else "Trees will fail too; `Index` scans in 8 bits."
+            "Scan, or search a smaller radius." if costly else "Trees will fail too; `Index` scans quickly."
         )
         return Finding("Index", WARNING, f"{text}: the curse wins.", advice)
     return Finding("Index", GOOD, f"{text}.", "An index helps: call `prepare()` before many queries.")

@@ -19,7 +19,7 @@ def find_image_shape(subject: Subject, given: tuple[int, ...] | None) -> tuple[i
                 f"image_shape must be a row's (height, width) or (height, width, channels), not {given}."
             )
         return tuple(given)
-    if not isinstance(space, Vectors) or len(subject) < 2:
+    if not isinstance(space, Vectors) or not space.keeps_columns or len(subject) < 2:
         return None
     if len(space.item_shape) > 1:
         return (
