@@ -46,9 +46,8 @@ def _forecasts() -> None:
     for name, data, metric in _real_sets():
         queries, items = np.split(np.random.default_rng(0).permutation(data), [min(300, len(data) // 14)])
         measured = uncurse.Index(items, metric, "pivots", pivots=32).knn(queries).evaluations.mean()
-        whole, tenth = (
-            uncurse.forecast(some, metric, n=len(items)) for some in (items, items[: len(items) // 10])
-        )
+        few = items[: max(len(items) // 10, 32)]  # a forecast takes no fewer
+        whole, tenth = (uncurse.forecast(some, metric, n=len(items)) for some in (items, few))
         ratios = (f"{each.evaluations / measured:.2f}" for each in (whole, tenth))
         rows.append([name, f"{len(items):,}", f"{measured:,.0f}", *ratios])
     header = ["Data", "Items", "Evaluations", "Forecast, over that", "From a tenth"]

@@ -1,22 +1,42 @@
 """The code in the docs runs."""
 
 import re
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
+import uncurse
+
 ROOT = Path(__file__).parents[1]
+PAGES = {page: page.read_text(encoding="utf-8") for page in [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]}
+# A block may name a large package after its language. It runs where that is installed.
 BLOCKS = {
-    page.name: blocks
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if (blocks := re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
+    page.name: [code for package, code in blocks if not package or find_spec(package)]
+    for page, text in PAGES.items()
+    if (blocks := re.findall(r"```python ?(\w*)\n(.*?)```", text, re.DOTALL))
 }
 
 
 @pytest.mark.parametrize("page", BLOCKS)
-def test_a_page(page, capsys):
+@pytest.mark.filterwarnings("default:::umap", "default:::scanpy", "default:::anndata")
+def test_a_page(page, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     exec("\n".join(BLOCKS[page]), {})
     assert capsys.readouterr().out
+
+
+def test_links_lead_somewhere():
+    for page, text in PAGES.items():
+        for path, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", text):
+            target = (page.parent / path).resolve() if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            headings = re.findall(r"^#+ (.*)", PAGES[target], re.MULTILINE) if anchor else [""]
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+def test_the_reference_has_every_public_name():
+    assert not [name for name in uncurse.__all__ if f"`{name}`" not in PAGES[ROOT / "docs" / "reference.md"]]
 
 
 def test_the_earth_movers_example_saves_calls(python):
