@@ -11,6 +11,7 @@ from benchmarks import (
     headline,
     metrics,
     one_off,
+    scale,
     specialists,
     workflow,
 )
@@ -27,6 +28,8 @@ _TABLES = {
     "dimension": lambda names: dimension.run_accuracy(),
     "dimension-speed": lambda names: dimension.run_speed(),
     "diagnosis": lambda names: diagnosis.run(),
+    "large": lambda names: scale.run_large(),
+    "sharded": lambda names: scale.run_sharded(),
 }
 
 

@@ -9,7 +9,9 @@ import pytest
 import uncurse
 
 ROOT = Path(__file__).parents[1]
-PAGES = {page: page.read_text(encoding="utf-8") for page in [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {
+    page: page.read_text(encoding="utf-8") for page in [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
+}
 # A block may name a large package after its language. It runs where that is installed.
 BLOCKS = {
     page.name: [code for package, code in blocks if not package or find_spec(package)]

@@ -65,7 +65,7 @@ _NAMES = {
     "spaces.packing": ["Bits"],
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names}
-_SUBPACKAGES = ("datasets", "sklearn", "theory")
+_SUBPACKAGES = ("datasets", "distributed", "sklearn", "theory")
 __all__ = [*_HOMES, "datasets", "theory"]  # a star import must not shadow the real sklearn
 
 

@@ -10,14 +10,14 @@ import typer
 
 import uncurse
 from uncurse.cli.feedback import plain_messages, show, spinner
-from uncurse.cli.options import SAMPLING, Data, Json, taking
+from uncurse.cli.options import CLUSTER, SAMPLING, Data, Json, taking
 
 _METHODS = (
     "auto, levina-bickel, mle, twonn, gride, danco, tle, ess, mom, mada, correlation, lpca, fisher or mst"
 )
 
 
-@taking(SAMPLING)
+@taking(SAMPLING, CLUSTER)
 def diagnose(
     data: Data,
     output: Annotated[
@@ -37,13 +37,13 @@ def diagnose(
     suffix = None if output is None else output.suffix.lower()
     if suffix not in (None, ".html", ".htm", ".json"):
         raise typer.BadParameter("name the report .html or .json", param_hint="--output")
-    with plain_messages(quiet=options["quiet"]):
+    with plain_messages(quiet=options["quiet"]), contextlib.ExitStack() as stack:
         refuse_overwriting(output, data)
         with contextlib.nullcontext() if output is None else replacing(output) as stream:
             is_file = options["target"] and Path(options["target"]).is_file()
             target = uncurse.read(options["target"], target="").data if is_file else None
-            index, dataset = open_index(
-                data, options | {"target": None} if is_file else options, progress=False
+            index, dataset = stack.enter_context(
+                open_index(data, options | {"target": None} if is_file else options, progress=False)
             )
             if dataset is None and options["target"] and not is_file:
                 raise ValueError("A saved index holds no target, so give --target a file of one.")
@@ -63,7 +63,7 @@ def diagnose(
         )
 
 
-@taking(SAMPLING)
+@taking(SAMPLING, CLUSTER)
 def dimension(
     data: Data,
     estimators: Annotated[
@@ -89,8 +89,7 @@ def dimension(
         if not ranks or not all(rank.isdecimal() for rank in ranks):
             raise typer.BadParameter(f"expected a number, or two with a comma, not {k!r}", param_hint="-k")
         settings["k"] = int(ranks[0]) if len(ranks) == 1 else tuple(map(int, ranks))
-    with plain_messages(quiet=options["quiet"]):
-        index = open_index(data, options, progress=False)[0]
+    with plain_messages(quiet=options["quiet"]), open_index(data, options, progress=False) as (index, _):
         with spinner("Measuring", quiet=options["quiet"]):
             results = uncurse.intrinsic_dimension(
                 index, method=names, sample=sample, rng=options["seed"], **settings

@@ -1,5 +1,7 @@
 """From a command's arguments to an index and its queries."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,12 +18,19 @@ from uncurse.spaces.registry import METRICS, canonical
 _FIXED_BY_BUILD = ("metric", "p", "method", "pivots", "columns", "standardize")
 
 
-def open_index(
-    name: str, options: dict[str, Any], *, progress: bool = True
-) -> tuple[uncurse.Index, Dataset | None]:
-    """The index, and the data unless it was a saved one."""
+@contextlib.contextmanager
+def open_index(name: str, options: dict[str, Any], *, progress: bool = True) -> Iterator[tuple[Any, Any]]:
+    """The index, and what holds the data's target, unless it was a saved one."""
     running = {key: options[key] for key in ("workers", "max_results") if options.get(key) is not None}
-    running["progress"] = progress and not options["quiet"]
+    choices = {key: options[key] for key in ("method", "pivots") if options.get(key) is not None}
+    choices |= {
+        "metric": options["metric"],
+        "metric_params": None if options["p"] is None else {"p": options["p"]},
+    }
+    reading, progress = (
+        _reading(options) | {"standardize": options["standardize"]},
+        progress and not options["quiet"],
+    )
     if is_index(Path(name)):
         for key in _FIXED_BY_BUILD:
             if options.get(key) not in (None, False):
@@ -29,36 +38,59 @@ def open_index(
                     f"{name} is a saved index, "
                     f"so {'-' if key == 'p' else '--'}{key} was fixed when it was built."
                 )
-        return uncurse.load(name, **running), None
-    data = _read(name, options, standardize=options["standardize"])
-    choices = {key: options[key] for key in ("method", "pivots") if options.get(key) is not None}
-    parameters = None if options["p"] is None else {"p": options["p"]}
-    return uncurse.Index(data, options["metric"], metric_params=parameters, **choices, **running), data
+        if options.get("scheduler"):
+            raise ValueError(f"{name} is a saved index, and --scheduler needs the data itself.")
+        yield uncurse.load(name, **running, progress=progress), None
+    elif options.get("scheduler"):
+        if options.get("show_text"):
+            raise ValueError("With --scheduler the strings stay on the workers, so leave out --show-text.")
+        with _client(options["scheduler"]) as client:
+            from uncurse.distributed import ShardedIndex
+
+            running["workers"] = max(running["workers"], 1)
+            index = ShardedIndex(name, client=client, read_options=reading, **choices, **running)
+            _tell(index.notes, options)
+            yield index, index
+    else:
+        data = _read(name, options, reading)
+        yield uncurse.Index(data, **choices, **running, progress=progress), data
 
 
-def read_queries(name: str, index: uncurse.Index, options: dict[str, Any]) -> Dataset:
-    return _read(name, options | {"bits": options["bits"] or index.layout.is_packed}, like=index)
+def read_queries(name: str, index: Any, options: dict[str, Any]) -> Dataset:
+    return _read(name, options, _reading(options) | {"like": index})
 
 
-def _read(name: str, options: dict[str, Any], **more: Any) -> Dataset:
+def _client(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ValueError('--scheduler needs Dask. Install it: pip install "dask[distributed]"') from None
+    return Client(address, timeout=10)
+
+
+def _reading(options: dict[str, Any]) -> dict[str, Any]:
     metric, columns = canonical(options["metric"]), options["columns"]
     takes_text, takes_numbers = (metric in METRICS[kind] for kind in ("strings", "numbers"))
-    data = uncurse.read(
-        name,
-        columns=None if columns is None else [column.strip() for column in columns.split(",")],
-        text=True if options["bits"] else takes_text if takes_text != takes_numbers else None,
-        **{key: options[key] for key in ("format", "id", "target", "drop_missing")},
-        **more,
-    )
-    for note in [] if options["quiet"] else data.notes:
-        say(note)
+    return {
+        "columns": None if columns is None else [column.strip() for column in columns.split(",")],
+        "text": takes_text if takes_text != takes_numbers else None,
+        **{key: options[key] for key in ("format", "id", "target", "drop_missing", "bits")},
+    }
+
+
+def _read(name: str, options: dict[str, Any], reading: dict[str, Any]) -> Dataset:
+    data = uncurse.read(name, **reading)
+    _tell(data.notes, options)
     if options.get("show_text") and data.layout.is_text:
-        data = replace(data, labels=np.array(data.data, object))
-    return (
-        replace(data, data=uncurse.Bits(data.data), layout=data.layout._replace(is_packed=True))
-        if options["bits"]
-        else data
-    )
+        is_hex = data.layout.is_packed
+        texts = [row.tobytes().hex() for row in data.data.packed] if is_hex else data.data
+        data = replace(data, labels=np.array(texts, object))
+    return data
+
+
+def _tell(notes: list[str], options: dict[str, Any]) -> None:
+    for note in [] if options["quiet"] else notes:
+        say(note)
 
 
 def refuse_overwriting(output: Path | None, *inputs: str | None) -> None:

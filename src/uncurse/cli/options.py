@@ -83,6 +83,9 @@ RESULTS = _group(
     show_text=(bool, False, "Show strings themselves, rather than their numbers."),
     max_results=(int | None, None, "Allow answers of up to this many rows."),
 )
+CLUSTER = _group(
+    "Running", scheduler=(str | None, None, "A Dask scheduler's address. Its workers read DATA and hold it.")
+)
 SAMPLING = _group("Running", seed=(int, 0, "Seeds the samples."))
 RUNNING = _group(
     "Running",

@@ -1,16 +1,26 @@
 """The commands that search."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from uncurse.cli.feedback import plain_messages, say
-from uncurse.cli.options import METHOD, RESULTS, Data, Exclusive, OptionalQueries, Queries, Radius, taking
+from uncurse.cli.options import (
+    CLUSTER,
+    METHOD,
+    RESULTS,
+    Data,
+    Exclusive,
+    OptionalQueries,
+    Queries,
+    Radius,
+    taking,
+)
 
 
-@taking(RESULTS, METHOD)
+@taking(RESULTS, METHOD, CLUSTER)
 def knn(
     data: Data,
     queries: OptionalQueries = None,
@@ -21,15 +31,10 @@ def knn(
 
     Writes the columns query,rank,neighbor,distance.
     """
-    _search(
-        data,
-        queries,
-        options,
-        lambda index, batch: index.knn_graph(k) if batch is None else index.knn(batch, k),
-    )
+    _search(data, queries, options, "knn_graph" if queries is None else "knn", k=k)
 
 
-@taking(RESULTS, METHOD)
+@taking(RESULTS, METHOD, CLUSTER)
 def within(
     data: Data, queries: Queries, radius: Radius, exclusive: Exclusive = False, **options: Any
 ) -> None:
@@ -37,16 +42,16 @@ def within(
 
     Writes the columns query,rank,neighbor,distance.
     """
-    _search(data, queries, options, lambda index, batch: index.range(batch, radius, inclusive=not exclusive))
+    _search(data, queries, options, "range", radius=radius, inclusive=not exclusive)
 
 
-@taking(RESULTS, METHOD)
+@taking(RESULTS, METHOD, CLUSTER)
 def pairs(data: Data, radius: Radius, exclusive: Exclusive = False, **options: Any) -> None:
     """Find every pair of items within a radius of each other.
 
     Writes the columns left,right,distance.
     """
-    _search(data, None, options, lambda index, _: index.pairs(radius, inclusive=not exclusive))
+    _search(data, None, options, "pairs", radius=radius, inclusive=not exclusive)
 
 
 @taking(METHOD)
@@ -66,22 +71,35 @@ def build(
             )
         if not output.parent.is_dir():
             raise ValueError(f"Cannot write {output}: there is no folder {output.parent}.")
-        index = open_index(data, options)[0].prepare()
-        index.save(output)
+        with open_index(data, options) as (index, _):
+            index.prepare().save(output)
         if options["explain"]:
             say(str(index.explain()))
 
 
-def _search(data: str, queries: str | None, options: dict[str, Any], ask: Callable[[Any, Any], Any]) -> None:
-    """Run one command: `ask` takes the index and the queries, if there are any."""
+def _search(data: str, queries: str | None, options: dict[str, Any], query: str, **settings: Any) -> None:
     from uncurse.cli.opening import open_index, read_queries, refuse_overwriting
     from uncurse.io.write import open_output
 
     with plain_messages(quiet=options["quiet"]):
         refuse_overwriting(options["output"], data, queries)
-        with open_output(options["output"]) as write:
-            index = open_index(data, options)[0]
-            result = ask(index, None if queries is None else read_queries(queries, index, options))
+        with open_output(options["output"]) as write, open_index(data, options) as (index, _):
+            if queries is not None:
+                settings["queries"] = read_queries(queries, index, options)
+            write(_pieces(index, query, options, settings))
             if options["explain"]:
                 say(str(index.explain()))
-            write([result])
+
+
+def _pieces(index: Any, query: str, options: dict[str, Any], settings: dict[str, Any]) -> Iterable[Any]:
+    from uncurse.search.limits import MAX_RESULTS, check_size
+
+    limit = options["max_results"] or MAX_RESULTS
+    if not options["scheduler"]:
+        pieces = getattr(index, f"{query}_chunks")(**settings, limit=limit)
+        return (piece for _, piece in pieces) if query == "range" else pieces
+    answer = getattr(index, query)(**settings)
+    if "queries" in settings:
+        return [answer]
+    check_size(answer.entries(), limit, "Ask for less")
+    return answer

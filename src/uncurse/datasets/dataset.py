@@ -1,7 +1,7 @@
 """What the generators and the readers of files return."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -55,12 +55,28 @@ class Dataset:
     def image_shape(self) -> tuple[int, ...] | None:
         return self.layout.image_shape
 
+    def part(self, rows: Array | slice) -> "Dataset":
+        columns = {name: getattr(self, name) for name in ("data", "parameters", "target", "labels")}
+        return replace(
+            self, **{name: rows_of(each, rows) for name, each in columns.items() if each is not None}
+        )
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.data, dtype, copy=copy)
 
     def __repr__(self) -> str:
         known = "" if self.dimension is None else f", dimension {self.dimension}"
         return f"Dataset({self.name}: {'×'.join(f'{length:,}' for length in self.shape)}{known})"
+
+
+def length(items: Any) -> int:
+    return items.shape[0] if hasattr(items, "shape") else len(items)
+
+
+def rows_of(items: Any, rows: Array | slice) -> Any:
+    if isinstance(items, list) and not isinstance(rows, slice):
+        return [items[row] for row in rows.tolist()]
+    return (items.tocsr() if hasattr(items, "tocsr") else getattr(items, "iloc", items))[rows]
 
 
 def start(n: int, dimension: int, rng: Seed) -> np.random.Generator:

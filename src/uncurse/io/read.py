@@ -7,24 +7,23 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from uncurse import datasets
 from uncurse.datasets import Dataset
-from uncurse.datasets.dataset import Layout
 from uncurse.io import archives, arrays, images, lines
 from uncurse.io.request import Request
+from uncurse.io.scaling import standardized
 from uncurse.io.source import FileError, Source
-from uncurse.io.tables import typed
 from uncurse.io.tables.delimited import delimited
-from uncurse.spaces.arrays import as_numbers
+from uncurse.io.tables.json_lines import json_lines
+from uncurse.io.tables.parquet import parquet
+from uncurse.spaces.packing import Bits
 
 _EXAMPLE = "example:"
 # A format's reader, and the ends of its files' names.
 FORMATS: dict[str, tuple[Callable[[Source, Request], Dataset], tuple[str, ...]]] = {
     "csv": (delimited, (".csv", ".tsv", ".tab")),
-    "parquet": (typed.parquet, (".parquet", ".pq")),
-    "jsonl": (typed.json_lines, (".jsonl", ".ndjson")),
+    "parquet": (parquet, (".parquet", ".pq")),
+    "jsonl": (json_lines, (".jsonl", ".ndjson")),
     "npy": (arrays.npy, (".npy",)),
     "npz": (archives.npz, (".npz",)),
     **{kind: (partial(arrays.vecs, kind), (f".{kind}",)) for kind in ("fvecs", "bvecs", "ivecs")},
@@ -50,6 +49,8 @@ def read(
     drop_missing: bool = False,
     text: bool | None = None,
     like: Any = None,
+    bits: bool = False,
+    part: tuple[int, int] | None = None,
 ) -> Dataset:
     """Read items, and their `labels` and `target` if the file has them, for `Index` and the measures.
 
@@ -66,17 +67,26 @@ def read(
         text: Whether to take strings rather than numbers, where the file could give either.
         like: The data or the index that these are queries for. They get its columns, matched by name, its
             standardisation and its size of image.
+        bits: The items are packed bits, as `Bits` takes them.
+        part: (i, n) gives only the i-th, from 0, of n consecutive parts of the rows.
     """
+    if part is not None and not 0 <= part[0] < part[1]:
+        raise ValueError(f"part must be (i, n) with 0 ≤ i < n, not {part}.")
     name, layout = os.fspath(path), None if like is None else like.layout
-    if text is None and layout is not None:
-        text = layout.is_text
+    bits = bits or (layout is not None and layout.is_packed)
+    text = True if bits else layout.is_text if text is None and layout is not None else text
     wanted = [columns] if isinstance(columns, str) else None if columns is None else list(map(str, columns))
+    request = Request(wanted, id, target, drop_missing, text, layout, part)
     if name.startswith(_EXAMPLE):
         dataset = datasets.load(name.removeprefix(_EXAMPLE))
     else:
         source = Source.named(name)
         try:
-            dataset = _reader(source, format)(source, Request(wanted, id, target, drop_missing, text, layout))
+            reader = _reader(source, format)
+            if reader is parquet and not standardize:  # it reads no more than its part
+                dataset, request = reader(source, request), replace(request, part=None)
+            else:
+                dataset = reader(source, replace(request, part=None))
         except FileError as error:
             raise FileError(f"Cannot read {source}: {error}.") from None
     honoured = {
@@ -94,15 +104,19 @@ def read(
             dataset.layout.is_table and dataset.layout.columns and layout.columns
         ):  # matched, whatever their case
             dataset = replace(dataset, layout=dataset.layout._replace(columns=layout.columns))
-        return dataset if layout.scales is None else _scaled(dataset, layout)
-    return _scaled(dataset, None) if standardize else dataset
+        dataset = dataset if layout.scales is None else standardized(dataset, layout)
+    elif standardize:
+        dataset = standardized(dataset, None)
+    if bits:
+        dataset = replace(dataset, data=Bits(dataset.data), layout=dataset.layout._replace(is_packed=True))
+    return request.part_of(dataset)
 
 
 def _reader(source: Source, format: str | None) -> Callable[[Source, Request], Dataset]:
     if format is not None and format not in FORMATS:
         raise ValueError(f"Unknown format {format!r}. Choose from: {', '.join(FORMATS)}.")
     if source.path.is_dir():
-        return typed.parquet if any(source.path.rglob("*.parquet")) else images.images
+        return parquet if any(source.path.rglob("*.parquet")) else images.images
     if not len(source.content):
         raise FileError("the file is empty")
     format = format or next(
@@ -119,22 +133,3 @@ def _reader(source: Source, format: str | None) -> Callable[[Source, Request], D
             f"its name does not tell its format. Export it as CSV, or give --format: {', '.join(FORMATS)}"
         )
     return FORMATS[format][0]
-
-
-def _scaled(dataset: Dataset, like: Layout | None) -> Dataset:
-    if hasattr(dataset.data, "tocsr") or isinstance(dataset.data, list):
-        raise ValueError(f"Cannot standardise {dataset.name}: that is for dense rows of numbers.")
-    rows = as_numbers(dataset.data, "data").astype(np.float64)
-    if like is None:
-        is_finite = np.isfinite(rows)  # so that the index can name the bad cell itself
-        means, spreads = rows.mean(axis=0, where=is_finite), rows.std(axis=0, where=is_finite)
-        like = dataset.layout._replace(
-            means=np.asarray(means), scales=np.where(spreads > 1e-14 * np.abs(means), spreads, 1)
-        )
-    means, scales = np.asarray(like.means), np.asarray(like.scales)
-    if rows[:1].size != means.size:
-        raise ValueError(
-            f"The rows of {dataset.name} have {rows[:1].size:,} values, but the items have {means.size:,}."
-        )
-    rows = (rows.reshape(-1, *means.shape) - means) / scales
-    return replace(dataset, data=rows, layout=dataset.layout._replace(means=means, scales=scales))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from uncurse.datasets.dataset import Layout
+from uncurse.datasets.dataset import Dataset, Layout
 
 
 @dataclass(frozen=True)
@@ -13,3 +13,11 @@ class Request:
     drop_missing: bool = False
     text: bool | None = None  # whether strings are wanted, if that is known
     like: Layout | None = None  # of the items, if these are queries
+    part: tuple[int, int] | None = None  # which one, of how many
+
+    def rows(self, count: int) -> slice:
+        number, parts = self.part or (0, 1)
+        return slice(count * number // parts, count * (number + 1) // parts)
+
+    def part_of(self, whole: Dataset) -> Dataset:
+        return whole if self.part is None else whole.part(self.rows(len(whole)))

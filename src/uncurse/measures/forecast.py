@@ -96,7 +96,9 @@ def forecast(
     subject.require(_FEWEST_ITEMS, "A forecast")
     n = len(subject) if n is None else arguments.whole_number(n, "n", least=_FEWEST_ITEMS)
     sample = subject.afford(20_000, 1500) if sample is None else sample
-    part = subject.thinned(min(arguments.whole_number(sample, "sample", least=_FEWEST_ITEMS), n), generator)
+    part = subject.thinned_here(
+        min(arguments.whole_number(sample, "sample", least=_FEWEST_ITEMS), n), generator
+    )
     space = part.as_true_metric()
 
     pivots = min(pivots, n)

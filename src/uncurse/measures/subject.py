@@ -10,10 +10,11 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.threads import Team
-from uncurse.search import searching
+from uncurse.search import chunks, searching
 from uncurse.search.arguments import one_each
 from uncurse.search.index import Index
 from uncurse.search.job import measure_together
+from uncurse.search.results import Matches, Neighbors, Pairs
 from uncurse.spaces.arrays import Borrowed
 from uncurse.spaces.base import Geometry, Space
 from uncurse.spaces.precomputed import Precomputed
@@ -54,26 +55,30 @@ class Subject:
                 state.newest, state.ids() if state.labels is None else state.labels[state.ids()]
             )
         self.index, self.space, self._state = index, state.newest, index._state
-        self.geometry = self.space.geometry or Geometry()
+        self.geometry, self._threads = self.space.geometry or Geometry(), index._threads
 
     @classmethod
     def of(cls, data: Any, metric: MetricChoice, params: Mapping[str, Any] | None, workers: int) -> Subject:
         if type(data) is np.ndarray and data.nbytes > _MOST_COPIED:
             data = data.view(Borrowed)
-        if not isinstance(data, Index):
+        if not hasattr(data, "knn_graph"):
             return cls(Index(data, metric, workers=workers, metric_params=params))
         if metric is not None or params is not None:
             raise ValueError(
                 "An Index brings its own metric, so pass neither metric nor metric_params with it."
             )
-        return cls(data)
+        return cls(data) if isinstance(data, Index) else data._subject()
 
     def of_points(self, points: Array, p: float = 2) -> Subject:
         """Other data, under an Lp distance and on as many threads."""
-        return Subject.of(points, "minkowski", {"p": p}, self.index._threads)
+        return Subject.of(points, "minkowski", {"p": p}, self._threads)
 
     def __len__(self) -> int:
         return len(self.space)
+
+    @property
+    def description(self) -> str:
+        return self.space.description
 
     def team(self) -> Team:
         return self._state.plan.new_team("Measuring")
@@ -108,17 +113,23 @@ class Subject:
     def thinned(self, count: int, rng: np.random.Generator) -> Subject:
         return self.subset(self.sample(count, rng))
 
+    def thinned_here(self, count: int, rng: np.random.Generator) -> Subject:
+        """The same, for a measure that reads its `space`: the items are in this process."""
+        return self.thinned(count, rng)
+
+    def pairs(self, radius: float) -> Pairs:
+        return self.index.pairs(self.geometry.reported(radius))
+
     def graph(self, k: int, centers: Array) -> Graph:
         """`centers` ascend, without repeats."""
-        found = self.index.knn_graph(k, ids=None if len(centers) == len(self) else centers)
+        found = self._graph(k, None if len(centers) == len(self) else centers)
         return Graph(
             centers, found.indices, self._lengths(found.distances, centers[:, np.newaxis], found.indices)
         )
 
     def nearest_among(self, ids: Array, k: int, centers: Array) -> Graph:
         """The nearest of the items `ids` to each centre, which is left out if it is one of them."""
-        part, batch = self.subset(ids), self.space.take(self.space.items, centers)
-        found = searching.neighbors(part._state, batch, min(k + 1, len(ids)))
+        found = self._neighbors_in(self.subset(ids), centers, min(k + 1, len(ids)))
         is_self = ids[found.indices] == centers[:, np.newaxis]
         kept = np.argsort(is_self, axis=1, kind="stable")[:, :k]
         nearest, distances = (
@@ -133,10 +144,7 @@ class Subject:
 
     def within(self, centers: Array, radii: Array) -> Iterator[tuple[Array, Array, Array]]:
         """Pieces of (place in `centers`, item, distance), for the items within each centre's radius."""
-        batch = self.space.take(self.space.items, centers)
-        for first, found in searching.match_chunks(
-            self._state, batch, self.geometry.reported(radii), _MATCHES_AT_ONCE
-        ):
+        for first, found in self._matches(centers, self.geometry.reported(radii)):
             places = first + np.repeat(np.arange(len(found)), np.diff(found.offsets))
             is_other = found.indices != centers[places]
             yield (
@@ -147,9 +155,8 @@ class Subject:
 
     def count(self, centers: Array, radii: Array | float) -> Array:
         """How many other items lie within a radius of each centre."""
-        batch = self.space.take(self.space.items, centers)
         limits = np.full(len(centers), self.geometry.reported(radii), np.float64)
-        return searching.count(self._state, batch, limits) - (self.distances(centers, centers) <= radii)
+        return self._count(centers, limits) - (self.distances(centers, centers) <= radii)
 
     def distances(self, left: Array | int, right: Array | int) -> Array:
         """From the items `left` to the items `right`, which broadcast against each other."""
@@ -160,9 +167,7 @@ class Subject:
             ends = np.sort([rows, ids], axis=0) if self.space.symmetric else np.array([rows, ids])
             pairs, back = np.unique(ends[0].astype(np.int64) * len(self) + ends[1], return_inverse=True)
             rows, ids = (end.astype(np.int32) for end in np.divmod(pairs, len(self)))
-        with self.team() as team:
-            measured = measure_together(self.space, self.space.items, rows, ids, team, 1)
-        return self._lengths(measured[back].reshape(left.shape), left, right)
+        return self._lengths(self._measure(rows, ids)[back].reshape(left.shape), left, right)
 
     def between(self, groups: Array) -> Array:
         """The matrix of distances within each group of items, which is the last axis."""
@@ -201,6 +206,25 @@ class Subject:
     def coordinates(self, ids: Array | slice) -> Array:
         """In float64, and of length 1 under cosine."""
         return as_float64(self.vectors("This").items, ids)
+
+    # A sharded index does these five otherwise.
+
+    def _graph(self, k: int, centers: Array | None) -> Neighbors:
+        return self.index.knn_graph(k, ids=centers)
+
+    def _neighbors_in(self, part: Subject, centers: Array, k: int) -> Neighbors:
+        return searching.neighbors(part._state, self.space.take(self.space.items, centers), k)
+
+    def _matches(self, centers: Array, limits: Array) -> Iterator[tuple[int, Matches]]:
+        batch = self.space.take(self.space.items, centers)
+        return chunks.matches(self._state, batch, limits, chunks.Sizes(_MATCHES_AT_ONCE))
+
+    def _count(self, centers: Array, limits: Array) -> Array:
+        return searching.count(self._state, self.space.take(self.space.items, centers), limits)
+
+    def _measure(self, rows: Array, ids: Array) -> Array:
+        with self.team() as team:
+            return measure_together(self.space, self.space.items, rows, ids, team, 1)
 
     def _lengths(self, distances: Array, left: Array, right: Array) -> Array:
         if self.space.signed:

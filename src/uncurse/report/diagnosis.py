@@ -52,7 +52,7 @@ def diagnose(
         image_shape: Of a row, for thumbnails. Stacks of images and square grey ones are recognised.
     """
     k = arguments.whole_number(k, "k")
-    if isinstance(data, Dataset):
+    if isinstance(data, Dataset) or hasattr(data, "_subject"):
         target = data.target if target is None else target
     subject, generator = Subject.of(data, metric, metric_params, workers), np.random.default_rng(rng)
     index, names = subject.index, subject.names(labels)
@@ -74,7 +74,7 @@ def diagnose(
     pivots = attempt("forecast", forecast, index, k=k)
     known = dimension.value if dimension and dimension.value else None
     measured = Measurements(
-        items=subject.space.description,
+        items=subject.description,
         n_items=len(subject),
         width=subject.space.width if isinstance(subject.space, Vectors) else None,
         duplicates=census.duplicates,

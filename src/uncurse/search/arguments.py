@@ -52,6 +52,11 @@ def thresholds(
     return limits if inclusive else np.nextafter(limits, -np.inf)
 
 
+def single(radius: Any) -> None:
+    if np.ndim(radius):
+        raise TypeError("The radius of pairs must be a single number.")
+
+
 def item_ids(ids: Any, items: int, name: str = "ids") -> Array:
     array = np.atleast_1d(list(ids) if isinstance(ids, set | frozenset) else ids)
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,19 +15,17 @@ from numpy.typing import ArrayLike
 from uncurse._native import Array
 from uncurse._native.threads import ForkSafeLock, Progress, Team
 from uncurse.datasets.dataset import Dataset, Layout
-from uncurse.search import arguments, searching
+from uncurse.search import arguments, chunks, searching
 from uncurse.search.collectors import Nearest
 from uncurse.search.limits import MAX_ITEMS, MAX_RESULTS, check_size
 from uncurse.search.planner import Explanation
 from uncurse.search.progress import reporter
-from uncurse.search.results import Matches, Neighbors, Pairs
+from uncurse.search.results import Matches, Neighbors, Pairs, Result, named
 from uncurse.search.saving import container, document
 from uncurse.search.segments import Plan, Snapshot
 from uncurse.spaces.base import Space
 from uncurse.spaces.laws import vet
 from uncurse.spaces.registry import make_space
-
-Result = TypeVar("Result", Neighbors, Matches, Pairs)
 
 
 def _new_team(threads: int, progress: Progress | bool | None, may_be_slow: bool, activity: str) -> Team:
@@ -38,7 +36,7 @@ def _unwrapped(values: Any) -> Any:
     """A `Dataset` stands for its data, and stays only to name its columns."""
     return (
         values.data
-        if isinstance(values, Dataset) and (values.columns is None or type(values.data) is not np.ndarray)
+        if isinstance(values, Dataset) and (values.columns is None or not isinstance(values.data, np.ndarray))
         else values
     )
 
@@ -175,7 +173,7 @@ class Index:
         """
         state, batch, count = self._admit(queries, where)
         k = min(arguments.whole_number(k, "k"), state.size)
-        check_size(count * k, self._max_results, "Pass the queries in pieces")
+        check_size(count * k, self._max_results, "Use knn_chunks() to get it in pieces")
         if max_distance is None:
             return _named(searching.neighbors(state, batch, k), state, queries)
         collector = Nearest(
@@ -196,13 +194,8 @@ class Index:
             if (places < 0).any():
                 raise ValueError(f"Item {own[places < 0][0]} has been removed.")
         rows = state.size if places is None else len(places)
-        check_size(rows * k, self._max_results, "Use knn_graph(k, ids=...) to get it in pieces")
-        found = searching.graph(state, k, places)
-        return (
-            found
-            if state.labels is None
-            else replace(found, labels=state.labels, query_labels=state.labels[found.query_ids])
-        )
+        check_size(rows * k, self._max_results, "Use knn_graph_chunks() to get it in pieces")
+        return named(searching.graph(state, k, places), state.labels, state.labels)
 
     def range(
         self, queries: Any, radius: ArrayLike, *, inclusive: bool = True, where: ArrayLike | None = None
@@ -220,17 +213,37 @@ class Index:
     def pairs(self, radius: float, *, inclusive: bool = True) -> Pairs:
         """Every pair of items within `radius` of each other."""
         state, thresholds = self._join(radius, inclusive)
-        return _named(searching.pairs(state, thresholds, self._max_results), state)
+        return named(searching.pairs(state, thresholds, self._max_results), state.labels)
 
     def range_graph(self, radius: float, *, inclusive: bool = True) -> Matches:
         """For every item, in the order of `ids`, the other items within `radius` of it."""
         state, thresholds = self._join(radius, inclusive)
         found = searching.range_graph(state, thresholds, self._max_results)
-        return replace(
-            found,
-            labels=state.labels,
-            query_labels=state.ids() if state.labels is None else state.labels[state.ids()],
+        return named(found, state.labels, state.ids() if state.labels is None else state.labels[state.ids()])
+
+    def knn_chunks(
+        self, queries: Any, k: int = 10, *, size: int = chunks.SIZE, limit: float = np.inf
+    ) -> Iterator[Neighbors]:
+        """`knn` in consecutive pieces of at most `size` entries, unless one query alone has more.
+
+        Each piece's `query_ids` number its queries. With more than `limit` entries in all, it is refused.
+        """
+        state, batch, count = self._admit(queries, None)
+        k, names = min(arguments.whole_number(k, "k"), state.size), arguments.labels(None, queries, count)
+        return (
+            named(each, state.labels, names)
+            for each in chunks.neighbors(state, batch, k, self._sizes(size, limit))
         )
+
+    def knn_graph_chunks(
+        self, k: int = 10, *, size: int = chunks.SIZE, limit: float = np.inf
+    ) -> Iterator[Neighbors]:
+        """`knn_graph` in pieces, as for `knn_chunks`."""
+        state = self._whole()
+        found = chunks.graph(
+            state, min(arguments.whole_number(k, "k"), max(state.size - 1, 0)), self._sizes(size, limit)
+        )
+        return (named(each, state.labels, state.labels) for each in found)
 
     def range_chunks(
         self,
@@ -239,23 +252,23 @@ class Index:
         *,
         inclusive: bool = True,
         where: ArrayLike | None = None,
-        size: int = 10_000_000,
+        size: int = chunks.SIZE,
+        limit: float = np.inf,
     ) -> Iterator[tuple[int, Matches]]:
-        """`range` in pieces: the first query's number, and the matches of it and the next few.
-
-        A piece has at most `size` matches, unless one query alone has more.
-        """
+        """`range` in pieces, as for `knn_chunks`: the first query's number, and the matches from there on."""
         state, batch, thresholds = self._balls(queries, radius, inclusive, where)
-        chunks = searching.match_chunks(state, batch, thresholds, self._chunk_size(size))
-        return ((first, _named(found, state)) for first, found in chunks)
+        names = arguments.labels(None, queries, len(thresholds))
+        names = np.arange(len(thresholds)) if names is None else names
+        found = chunks.matches(state, batch, thresholds, self._sizes(size, limit))
+        return ((first, named(each, state.labels, names[first : first + len(each)])) for first, each in found)
 
     def pairs_chunks(
-        self, radius: float, *, inclusive: bool = True, size: int = 10_000_000
+        self, radius: float, *, inclusive: bool = True, size: int = chunks.SIZE, limit: float = np.inf
     ) -> Iterator[Pairs]:
-        """`pairs` in consecutive pieces of at most `size`, unless one item alone is in more."""
+        """`pairs` in pieces, as for `knn_chunks`."""
         state, thresholds = self._join(radius, inclusive)
         return (
-            _named(found, state) for found in searching.pair_chunks(state, thresholds, self._chunk_size(size))
+            named(each, state.labels) for each in chunks.pairs(state, thresholds, self._sizes(size, limit))
         )
 
     def add(self, items: Any, *, labels: Any = None) -> Array:
@@ -344,15 +357,14 @@ class Index:
         )
 
     def _join(self, radius: float, inclusive: bool) -> tuple[Snapshot, Array]:
-        if np.ndim(radius):
-            raise TypeError("The radius of pairs must be a single number.")
+        arguments.single(radius)
         state = self._whole()
         return state, arguments.thresholds(
             radius, "radius", state.size, inclusive=inclusive, signed=state.newest.signed
         )
 
-    def _chunk_size(self, size: int) -> int:
-        return min(arguments.whole_number(size, "size"), self._max_results)
+    def _sizes(self, size: int, limit: float) -> chunks.Sizes:
+        return chunks.Sizes(min(arguments.whole_number(size, "size"), self._max_results), limit)
 
 
 def _check_ids(count: int) -> None:
@@ -360,7 +372,5 @@ def _check_ids(count: int) -> None:
         raise ValueError(f"That makes {count:,} items, and an index has ids for {MAX_ITEMS:,}.")
 
 
-def _named(found: Result, state: Snapshot, queries: Any = None) -> Result:
-    if isinstance(found, Pairs) or (names := arguments.labels(None, queries, len(found))) is None:
-        return found if state.labels is None else replace(found, labels=state.labels)
-    return replace(found, labels=state.labels, query_labels=names)
+def _named(found: Result, state: Snapshot, queries: Any) -> Result:
+    return named(found, state.labels, arguments.labels(None, queries, len(found)))

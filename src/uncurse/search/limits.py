@@ -17,11 +17,12 @@ _FORECAST_PAIRS = 20_000
 _FORECAST_NANOSECONDS = 20e6
 
 
-def check_size(entries: float, limit: int, remedy: str, qualifier: str = "") -> None:
+def check_size(entries: float, limit: float, remedy: str, qualifier: str = "") -> None:
     if entries > limit:
         raise ResultTooLargeError(
             f"The answer would have {qualifier}{entries:,.0f} entries, and the limit is {limit:,}.",
             f"{remedy}, or raise max_results.",
+            entries,
         )
 
 
@@ -41,7 +42,6 @@ def size_guard(
 
     def check(entries: int) -> None:
         nonlocal is_foretold
-        check_size(entries, limit, remedy, "at least ")
         if not is_foretold and entries > limit * _FORECAST_AT and possible > limit:
             is_foretold = True
             rng = np.random.default_rng(0)
@@ -54,5 +54,6 @@ def size_guard(
             hits = np.count_nonzero(within & (rows != ids) if joining else within)
             # Six standard deviations below the estimate, so that an answer that fits is not refused.
             check_size(possible * (hits - 6 * np.sqrt(hits)) / draws, limit, remedy, "more than ")
+        check_size(entries, limit, remedy, "at least ")
 
     return check

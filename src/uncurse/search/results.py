@@ -5,8 +5,8 @@ from __future__ import annotations
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 class ResultTooLargeError(ValueError):
     """The answer would have more entries than the index's `max_results`."""
 
-    def __init__(self, problem: str, remedy: str) -> None:
-        super().__init__(problem, remedy)
-        self.problem, self.remedy = problem, remedy
+    def __init__(self, problem: str, remedy: str, entries: float) -> None:
+        super().__init__(problem, remedy, entries)
+        self.problem, self.remedy, self.entries = problem, remedy, entries
 
     def __str__(self) -> str:
         return f"{self.problem} {self.remedy}"
@@ -161,6 +161,18 @@ class Pairs(_Table):
 
         links = coo_array((np.ones(len(self), bool), (self.left, self.right)), shape=(self.n_items,) * 2)
         return connected_components(links, directed=False)[1].astype(np.int64)
+
+
+Result = TypeVar("Result", Neighbors, Matches, Pairs)
+
+
+def named(found: Result, labels: Array | None, query_labels: Array | None = None) -> Result:
+    """With the items' labels, and the queries', which are by `query_ids` where it has those."""
+    if isinstance(found, Pairs) or query_labels is None:
+        return found if labels is None else replace(found, labels=labels)
+    if isinstance(found, Neighbors):
+        return replace(found, labels=labels, query_labels=query_labels[found.query_ids])
+    return replace(found, labels=labels, query_labels=query_labels)
 
 
 def _effort(evaluations: Array) -> str:

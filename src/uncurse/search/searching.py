@@ -1,7 +1,6 @@
 """Runs each kind of query on a snapshot. Its arguments have been checked, and its queries admitted."""
 
 import threading
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -16,8 +15,6 @@ from uncurse.search.reduced import ProxyJob
 from uncurse.search.results import Matches, Neighbors, Pairs
 from uncurse.search.segments import Snapshot
 from uncurse.spaces.reduction import Reduced
-
-_COUNTED_AT_ONCE = 4096
 
 
 def collect(state: Snapshot, batch: Any, collector: Collector) -> Team:
@@ -58,10 +55,13 @@ def graph(whole: Snapshot, k: int, places: Array | None) -> Neighbors:
             if ids is None
             else replace(found, indices=ids[found.indices].astype(np.int64), query_ids=whole.ids())
         )
-    found, own = (
-        neighbors(whole, space.take(space.items, places), k + 1),
-        places if ids is None else ids[places],
-    )
+    found = neighbors(whole, space.take(space.items, places), k + 1)
+    return without_themselves(found, places if ids is None else ids[places])
+
+
+def without_themselves(found: Neighbors, own: Array) -> Neighbors:
+    """From the k + 1 nearest of the items `own`, their k nearest others."""
+    k = found.indices.shape[1] - 1
     others = found.indices != own[:, np.newaxis]
     others[:, k] &= ~others.all(axis=1)  # enough duplicates come before the item itself
     indices, distances = (column[others].reshape(len(own), k) for column in (found.indices, found.distances))
@@ -107,35 +107,6 @@ def range_graph(whole: Snapshot, thresholds: Array, limit: int) -> Matches:
         found.distances[others],
         found.evaluations,
     )
-
-
-def match_chunks(state: Snapshot, batch: Any, thresholds: Array, size: int) -> Iterator[tuple[int, Matches]]:
-    take = state.newest.take
-    for first in range(0, len(thresholds), _COUNTED_AT_ONCE):
-        counted = slice(first, first + _COUNTED_AT_ONCE)
-        totals, done = np.cumsum(count(state, take(batch, counted), thresholds[counted])), 0
-        while done < len(totals):
-            room = size + (totals[done - 1] if done else 0)
-            end = max(int(np.searchsorted(totals, room, side="right")), done + 1)
-            piece = slice(first + done, first + end)
-            collector = Within(thresholds[piece], lambda entries: None)
-            yield piece.start, collector.matches(collect(state, take(batch, piece), collector))
-            done = end
-
-
-def pair_chunks(whole: Snapshot, thresholds: Array, size: int) -> Iterator[Pairs]:
-    space, ids = whole.newest, whole.ids()
-    for first, found in match_chunks(whole, space.take(space.items, slice(None)), thresholds, size):
-        left = ids[first : first + len(found)].repeat(np.diff(found.offsets))
-        later = np.flatnonzero(found.indices > left)
-        later = later[np.argsort(left[later] * whole.next_id + found.indices[later])]
-        yield Pairs(
-            left[later],
-            found.indices[later],
-            found.distances[later],
-            int(found.evaluations.sum()),
-            whole.next_id,
-        )
 
 
 def _within(state: Snapshot, batch: Any, thresholds: Array, limit: int) -> Within:

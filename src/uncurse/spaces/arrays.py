@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from uncurse._native import Array
+from uncurse.datasets.dataset import Dataset
 
 
 def column_names(values: Any) -> list[Any] | None:
@@ -21,6 +22,7 @@ class Borrowed(np.ndarray[Any, Any]):
 
 def needs_copy(values: Any) -> bool:
     """Whether someone could change these values while an index relies on them."""
+    values = values.data if isinstance(values, Dataset) else values
     return not (isinstance(values, Borrowed) or (isinstance(values, np.memmap) and values.mode == "r"))
 
 

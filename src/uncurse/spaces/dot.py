@@ -11,6 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from uncurse import _scratch
 from uncurse._native import Array
 from uncurse._native.jit import helper
 from uncurse._native.threads import Team
@@ -42,7 +43,9 @@ class DotVectors(Vectors, Reduced[Rows]):
             return rows
         self._longest = max(math.sqrt(squares.max(initial=0)), 2 * SHORTEST)
         is_narrow = np.can_cast(array.dtype, np.float32) and 1e-30 < self._longest < 1e30
-        lifted = np.empty((len(array), self.width + 1), np.float32 if is_narrow else np.float64)
+        lifted = _scratch.empty(
+            (len(array), self.width + 1), np.float32 if is_narrow else np.float64, source=array
+        )
         lifted[:, :-1] = array.reshape(len(array), self.width)
         lifted[:, -1] = np.sqrt(np.maximum(self._longest**2 - squares, 0))
         return as_rows(lifted)
@@ -57,7 +60,11 @@ class DotVectors(Vectors, Reduced[Rows]):
         )  # they have a longest of their own
 
     def merged(self, parts: Sequence[Self], team: Team) -> Self:
-        given = np.concatenate([typed(part.items)[:, :-1] for part in parts])
+        matrices = [typed(part.items)[:, :-1] for part in parts]
+        given = _scratch.empty(
+            (sum(map(len, parts)), self.width), np.result_type(*matrices), source=matrices[0]
+        )
+        np.concatenate(matrices, out=given)
         return self.of_new_items(given, 0, team)
 
     def reduce(self, queries: Rows, team: Team) -> tuple[Rows, Array]:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from uncurse import _scratch
 from uncurse._native import Array
 from uncurse._native.cpu import WIDENS_FLOAT16
 from uncurse._native.jit import helper, kernel, kernel_around
@@ -63,7 +64,12 @@ def typed(rows: Rows) -> Array:
 
 def take_rows(rows: Rows, some: Array | slice) -> Rows:
     factors, places = (each[some] if each.size else each for each in (rows.factors, rows.spill_places))
-    return Rows(_read_only(rows.bytes[some]), rows.kind, factors, rows.spill, places)
+    if isinstance(some, slice) or not _scratch.is_large(len(some) * rows.bytes.shape[1]):
+        taken = rows.bytes[some]
+    else:
+        taken = _scratch.empty((len(some), rows.bytes.shape[1]), np.uint8, source=rows.bytes)
+        np.take(rows.bytes, some, axis=0, out=taken, mode="wrap")  # the default mode fills a buffer first
+    return Rows(_read_only(taken), rows.kind, factors, rows.spill, places)
 
 
 def as_float64(rows: Rows, some: Array | slice) -> Array:

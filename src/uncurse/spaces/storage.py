@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from uncurse import _scratch
 from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.spaces.rows import Rows, as_rows, squared_lengths, stored_type, typed
@@ -32,7 +33,7 @@ def store(array: Array, width: int, team: Team, *, copy: bool) -> tuple[Rows, Ar
     dtype = stored_type(array.dtype)
     if not copy and array.dtype == dtype and array.flags.c_contiguous:
         return _fill(array.reshape(len(array), width), array, lambda piece: None, team)
-    kept = np.empty(array.shape, dtype)
+    kept = _scratch.empty(array.shape, dtype, source=array)
     return _fill(
         kept.reshape(len(array), width), array, lambda piece: np.copyto(kept[piece], array[piece]), team
     )
@@ -41,7 +42,9 @@ def store(array: Array, width: int, team: Team, *, copy: bool) -> tuple[Rows, Ar
 def concatenate(batches: Sequence[Rows]) -> Rows:
     """In the first one's type, if that holds the others exactly."""
     matrices = [typed(rows) for rows in batches]
-    whole = np.empty((sum(map(len, matrices)), matrices[0].shape[1]), matrices[0].dtype)
+    whole = _scratch.empty(
+        (sum(map(len, matrices)), matrices[0].shape[1]), matrices[0].dtype, source=matrices[0]
+    )
     stops = np.cumsum([len(matrix) for matrix in matrices])
     for matrix, stop in zip(matrices, stops, strict=True):
         target = whole[stop - len(matrix) : stop]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from uncurse import _scratch
 from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.spaces import arrays
@@ -111,7 +112,7 @@ class Mapped(Vectors):
         given = self._store_finite(array, role, team, copy=False)[0]
         if role == "data":
             self._fit(given)
-        mapped = np.empty((len(array), self.width))
+        mapped = _scratch.empty((len(array), self.width), np.float64, source=array)
 
         def fill(part: slice) -> None:
             mapped[part] = self._map(as_float64(given, part), part.start, role)

@@ -56,9 +56,6 @@ def interpret(name: str, cells: Cells, request: Request) -> Dataset:
     has_target = roles.target and not roles.target.missing[kept].any() and not roles.target.odd.any()
     if roles.target and request.target:
         _refuse_odd(roles.target, cells, alone=True)
-    note = _note(name, columns, roles) + f" Dropped {is_missing.sum():,} rows with missing values." * bool(
-        is_missing.any()
-    )
     return Dataset(
         name,
         _items(roles.features, kept, as_text, cells),
@@ -67,7 +64,7 @@ def interpret(name: str, cells: Cells, request: Request) -> Dataset:
         layout=Layout(
             columns=[column.name for column in roles.features] if cells.has_header else None, is_table=True
         ),
-        notes=[note],
+        notes=[note(name, columns, roles, int(is_missing.sum()))],
     )
 
 
@@ -131,7 +128,7 @@ def _items(features: list[Column], kept: Array, as_text: bool, cells: Cells) -> 
     return matrix
 
 
-def _note(name: str, columns: list[Column], roles: Roles) -> str:
+def note(name: str, columns: list[Column], roles: Roles, dropped: int) -> str:
     used = [column.name for column in roles.features]
     parts = [
         f"{name}: comparing {f'{len(used):,} columns:' if len(used) > 1 else 'the column'} {listed(used)}"
@@ -146,4 +143,4 @@ def _note(name: str, columns: list[Column], roles: Roles) -> str:
         column.name for column in columns if id(column) not in taken and (column.name or column.kind != EMPTY)
     ]:
         parts.append(f"left out {listed(rest)}")
-    return "; ".join(parts) + "."
+    return "; ".join(parts) + "." + (f" Dropped {dropped:,} rows with missing values." if dropped else "")

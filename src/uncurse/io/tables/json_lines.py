@@ -1,4 +1,4 @@
-"""Readers of tables whose cells have types of their own: Parquet and JSON Lines."""
+"""Reads JSON Lines."""
 
 import json
 import re
@@ -7,20 +7,6 @@ from uncurse.datasets import Dataset
 from uncurse.io.request import Request
 from uncurse.io.source import FileError, Source
 from uncurse.io.tables.meaning import Cells, interpret
-
-
-def parquet(source: Source, request: Request) -> Dataset:
-    """One file, or a folder of them."""
-    import pyarrow as pa
-    from pyarrow import parquet
-
-    try:
-        table = parquet.read_table(
-            source.path.resolve() if source.path.is_dir() or source.is_plain_file else source.file()
-        )
-    except (pa.ArrowException, OSError) as error:
-        raise FileError(f"it is not a whole Parquet file ({error})") from None
-    return interpret(str(source), Cells(table.columns, table.column_names), request)
 
 
 def json_lines(source: Source, request: Request) -> Dataset:

@@ -1,0 +1,57 @@
+"""Arrays in temporary files. Rows that came from a file, and may not fit in memory, stay out of it."""
+
+import math
+import mmap
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from uncurse._native import Array
+
+LARGE = 1 << 27  # bytes
+
+
+class NoRoomError(OSError):
+    pass
+
+
+def is_large(size: int) -> bool:
+    return size > LARGE
+
+
+def empty(shape: tuple[int, ...], dtype: Any, *, source: Array | None = None) -> Array:
+    """In a file that vanishes with it, if it is large; but in memory if its `source` is."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    if not is_large(size) or (source is not None and not _is_mapped(source)):
+        return np.empty(shape, dtype)
+    # /tmp is often memory itself.
+    folder = "/var/tmp" if "TMPDIR" not in os.environ and os.access("/var/tmp", os.W_OK) else None
+    with tempfile.TemporaryFile(dir=folder) as file:
+        try:
+            if hasattr(os, "posix_fallocate"):  # or a full disk would kill the process at some write
+                os.posix_fallocate(file.fileno(), 0, size)
+        except OSError as error:
+            place = Path(folder or tempfile.gettempdir())
+            raise NoRoomError(
+                f"Cannot keep {size / 1e9:.1f} GB of rows in {place}: {error.strerror}. "
+                "Set TMPDIR to a larger disk."
+            ) from None
+        return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
+
+
+def sealed(array: Array) -> Array:
+    """A filled array. If it is in a file, it becomes a read-only map, which an index uses in place."""
+    if not _is_mapped(array):
+        return array
+    mapped = array.view(np.memmap)
+    mapped.mode, mapped.flags.writeable = "r", False
+    return mapped
+
+
+def _is_mapped(array: Any) -> bool:
+    while isinstance(array, np.ndarray | memoryview):
+        array = array.base if isinstance(array, np.ndarray) else array.obj
+    return isinstance(array, mmap.mmap)
