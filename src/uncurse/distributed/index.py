@@ -6,7 +6,7 @@ import itertools
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Self
 
 import dask
@@ -173,18 +173,12 @@ class ShardedIndex:
             )
             pieces = [shards.anywhere(searching.without_themselves, found, own)]
         else:
-            pieces = [
-                shards.anywhere(
-                    merging.nearest,
-                    k,
-                    start,
-                    len(self),
-                    *self._rounds(
-                        home, shards.at(home, Shard.graph, start, k), self._own(home), question, masks
-                    ),
+            asked, pieces = shards.sent(question), []
+            for home, start in enumerate(shards.starts[:-1]):
+                parts = self._rounds(
+                    home, shards.at(home, Shard.graph, start, k), self._own(home), asked, masks
                 )
-                for home, start in enumerate(shards.starts[:-1])
-            ]
+                pieces.append(shards.anywhere(merging.nearest, k, start, len(self), *parts))
         return Pieces(pieces, self._limit, lambda found: named(found, self.labels, self.labels))
 
     def pairs(self, radius: float, *, inclusive: bool = True) -> Pieces:
@@ -215,33 +209,25 @@ class ShardedIndex:
     ) -> list[Any]:
         """Each block has a home, in turn, so that all shards work in both rounds."""
         shards, pieces = self._shards, []
-        homes = itertools.cycle(range(len(shards)))
-        firsts = [
-            (home, self._search(home, block, shards.sent(question.about(rows)), masks))
-            for home, (rows, block) in zip(homes, blocks, strict=False)
-        ]
-        for (rows, block), (home, first) in zip(blocks, firsts, strict=True):
-            parts = self._rounds(home, first, block, question.about(rows), masks)
+        for number, (rows, block) in enumerate(blocks):
+            home, asked = number % len(shards), shards.sent(question.about(rows))
+            parts = self._rounds(home, self._search(home, block, asked, masks), block, asked, masks)
             if columns is None:
                 pieces.append(shards.anywhere(merging.numbered, question.k, rows.start, *parts))
             else:
                 pieces.append(shards.anywhere(merging.nearest, columns, rows.start, len(self), *parts))
         return pieces
 
-    def _rounds(self, home: int, first: Any, block: Any, question: Question, masks: list[Any]) -> list[Any]:
+    def _rounds(self, home: int, first: Any, block: Any, asked: Any, masks: list[Any]) -> list[Any]:
         """Every shard's answer. The home shard's, which is the first, bounds the others."""
-        if len(self._shards) == 1:
-            return [first]
-        asked = self._shards.anywhere(partial(merging.tightened, question), first)
         return [
-            first if each == home else self._search(each, block, asked, masks)
+            first if each == home else self._search(each, block, asked, masks, first)
             for each in range(len(self._shards))
         ]
 
-    def _search(self, number: int, block: Any, question: Any, masks: list[Any]) -> Any:
-        return self._shards.at(
-            number, Shard.search, self._shards.starts[number], block, question, masks[number]
-        )
+    def _search(self, number: int, block: Any, asked: Any, masks: list[Any], first: Any = None) -> Any:
+        start = self._shards.starts[number]
+        return self._shards.at(number, Shard.search, start, block, asked, masks[number], first)
 
     def _blocks(self, queries: Any) -> Blocks:
         shards = self._shards

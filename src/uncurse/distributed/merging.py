@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from uncurse._native import Array
-from uncurse.distributed.shard import Question
 from uncurse.search.results import Matches, Neighbors, Pairs
 
 
@@ -17,13 +16,6 @@ def _end_to_end(parts: Sequence[Any], *names: str) -> dict[str, Any]:
 
 def _rows(found: Matches) -> Array:
     return np.arange(len(found)).repeat(np.diff(found.offsets))
-
-
-def tightened(question: Question, found: Matches) -> Question:
-    """A query with k answers from one shard wants nothing further away from another."""
-    radii, is_full = np.full(len(found), question.radii, np.float64), np.diff(found.offsets) == question.k
-    radii[is_full] = found.distances[found.offsets[1:][is_full] - 1]
-    return question._replace(radii=radii)
 
 
 def merged(k: int | None, *parts: Matches) -> Matches:

@@ -23,6 +23,12 @@ class Question(NamedTuple):
     def about(self, rows: slice) -> "Question":
         return self._replace(radii=self.radii[rows] if self.radii.ndim else self.radii)
 
+    def bounded_by(self, found: Matches) -> "Question":
+        """A query with k answers from one shard wants nothing further away from another."""
+        radii, is_full = np.full(len(found), self.radii, np.float64), np.diff(found.offsets) == self.k
+        radii[is_full] = found.distances[found.offsets[1:][is_full] - 1]
+        return self._replace(radii=radii)
+
 
 class Shard:
     def __init__(self, block: Any, number: int, options: dict[str, Any]) -> None:
@@ -60,7 +66,11 @@ class Shard:
     def items(self, places: Array | slice) -> Any:
         return rows_of(self.data.data, places)
 
-    def search(self, start: int, queries: Any, question: Question, where: Array | None) -> Matches:
+    def search(
+        self, start: int, queries: Any, question: Question, where: Array | None, first: Matches | None
+    ) -> Matches:
+        # Not a task of its own, which would wait behind some long search while this worker idles.
+        question = question if first is None else question.bounded_by(first)
         if question.k is None:
             found = self.index.range(queries, question.radii, inclusive=question.inclusive, where=where)
         else:

@@ -16,14 +16,15 @@ from uncurse.search.filters.codes.table import BLOCK, empty_table, store_items
 from uncurse.search.filters.codes.tuning import choose_frame, choose_projection, draw, tamed
 from uncurse.spaces.coordinates import EuclideanSpace
 
-_MAX_CELLS = 1024  # assigning items costs items × cells, and the bounds take cells²
+_LINEAR_FROM = 1_000_000  # items: assigning them costs items × cells, so here the cells stop multiplying
 _SAMPLES_A_CELL = 32
 _RUN, _MAX_RUNS = 1024, 512
 
 
 def cell_count(items: int, visited_share: float = 1) -> int:
     """Small cells are skipped more often, and large ones swept faster."""
-    return max(min(math.isqrt(items) // (2 if visited_share < 0.15 else 4), items // 256, _MAX_CELLS), 1)
+    side = math.isqrt(min(items, _LINEAR_FROM))
+    return max(min(side // (2 if visited_share < 0.15 else 4), items // 256), 1)
 
 
 def plain_codes(space: EuclideanSpace[Any], team: Team) -> CodeFilter:

@@ -19,6 +19,8 @@ _FITTED_ROWS, _TRIAL_ROWS, _TRIAL_QUERIES = 4096, 2048, 128
 _MAX_AXES = 1024
 _FEWEST_TUNED = 256
 _LEAST_SWEPT = 3000  # items: cells are visited whole, and the query is coded for each
+# Among more items, bounds leave more for each neighbour than the trial can show, so narrower codes don't pay.
+_MOST_FORESEEN = 1_000_000
 _CELL_RANK = 16  # a cell holds about so many of the trial's rows
 _MEASURED_NEIGHBOURS = 14  # a 10-NN query measures this many even if its bounds are perfect
 _ROTATED_CODE_ERROR = 0.006  # of a point's length
@@ -130,7 +132,9 @@ class _Trial:
         per_neighbour = np.count_nonzero(squared_bounds <= reaches[:, np.newaxis] ** 2) / (
             queries * self._rank
         )
-        sweeping = costs.sweep(self.visited_share * len(self._space) + _LEAST_SWEPT, width)
+        sweeping = costs.sweep(
+            self.visited_share * min(len(self._space), _MOST_FORESEEN) + _LEAST_SWEPT, width
+        )
         return sweeping + _MEASURED_NEIGHBOURS * per_neighbour * costs.fetch(self._space)
 
     def cost_of_all_coordinates(self) -> float:
