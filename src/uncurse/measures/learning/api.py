@@ -18,6 +18,7 @@ from uncurse.search import arguments
 
 _SMALLEST, _MOST_SIZES = 16, 8
 _MOST_REPEATS = 4  # of a small size, on different items
+_STEADY = 7000  # items; among so many, which ones were drawn hardly matters
 # A loss falls as about n^(−this/d). For the squared error of a smooth target, it is from 2 to 4.
 _FALL = {"distance": 1.0, "classification": 2.0, "regression": 2.8}
 _FLOORLESS = {"distance": 0.8, "classification": 0.12, "regression": 0.65}  # classes nearly always overlap
@@ -122,7 +123,7 @@ def _left_out(
         graph = subject.graph(k, queries)
         yield queries, graph.ids, graph.distances[:, 0]
         return
-    repeats = min(len(subject) // size, subject.afford(_MOST_REPEATS, 1))
+    repeats = min(len(subject) // size, subject.afford(_MOST_REPEATS, 1), -(-_STEADY // size))
     for part in rng.choice(len(subject), (repeats, size), replace=False):
         graph = subject.nearest_among(np.sort(part), k, queries)
         yield queries, graph.ids, graph.distances[:, 0]
