@@ -105,7 +105,7 @@ def test_pieces_add_up_to_the_whole(size):
         ((piece for _, piece in index.range_chunks(ROWS[:90], 3, size=size)), index.range(ROWS[:90], 3)),
         (index.pairs_chunks(2.5, size=size), index.pairs(2.5)),
     ):
-        frames = [piece.to_frame() for piece in pieces]
+        frames = [piece.to_frame() for piece in pieces if len(piece)]
         assert size == 1 or max(map(len, frames)) <= size
         pd.testing.assert_frame_equal(pd.concat(frames, ignore_index=True), whole.to_frame())
 

@@ -43,7 +43,7 @@ def test_results_describe_themselves():
     [
         (lambda index: index.range(CLOUD, 2), "range_chunks"),
         (lambda index: index.pairs(2), "pairs_chunks"),
-        (lambda index: index.knn_graph(300), "ids="),
+        (lambda index: index.knn_graph(300), "knn_graph_chunks"),
         (lambda index: index.knn(CLOUD, 300), "in pieces"),
     ],
 )

@@ -60,12 +60,19 @@ def read_queries(name: str, index: Any, options: dict[str, Any]) -> Dataset:
     return _read(name, options, _reading(options) | {"like": index})
 
 
-def _client(address: str) -> Any:
+@contextlib.contextmanager
+def _client(address: str) -> Iterator[Any]:
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise ValueError('--scheduler needs Dask. Install it: pip install "dask[distributed]"') from None
-    return Client(address, timeout=10)
+    try:
+        with Client(address, timeout=10) as client:
+            yield client
+    except KilledWorker:
+        raise ValueError(
+            "Workers kept dying on one task, most likely for lack of memory. Add workers."
+        ) from None
 
 
 def _reading(options: dict[str, Any]) -> dict[str, Any]:

@@ -19,6 +19,8 @@ from uncurse.cli.options import (
     taking,
 )
 
+_LARGEST_WHOLE_GRAPH = 40_000_000  # entries
+
 
 @taking(RESULTS, METHOD, CLUSTER)
 def knn(
@@ -96,6 +98,8 @@ def _pieces(index: Any, query: str, options: dict[str, Any], settings: dict[str,
 
     limit = options["max_results"] or MAX_RESULTS
     if not options["scheduler"]:
+        if query == "knn_graph":  # a graph in one piece measures each pair once, not twice
+            settings["size"] = _LARGEST_WHOLE_GRAPH
         pieces = getattr(index, f"{query}_chunks")(**settings, limit=limit)
         return (piece for _, piece in pieces) if query == "range" else pieces
     answer = getattr(index, query)(**settings)

@@ -143,24 +143,19 @@ class ShardedIndex:
     def range(
         self, queries: Any, radius: ArrayLike, *, inclusive: bool = True, where: ArrayLike | None = None
     ) -> Any:
-        blocks, masks, shards = self._blocks(queries), self._masks(where)[0], self._shards
-        question, pieces = self._question(None, radius, blocks, inclusive), []
-        for rows, block in blocks:
-            asked = shards.sent(question.about(rows))
-            parts = (self._search(each, block, asked, masks) for each in range(len(shards)))
-            pieces.append(shards.anywhere(merging.numbered, None, rows.start, *parts))
+        pieces = [
+            self._shards.anywhere(merging.numbered, None, first, *parts)
+            for first, parts in self._balls(self._search, queries, radius, inclusive, where)
+        ]
         return self._answer(queries, pieces)
 
     def count(
         self, queries: Any, radius: ArrayLike, *, inclusive: bool = True, where: ArrayLike | None = None
     ) -> Any:
-        blocks, masks, shards = self._blocks(queries), self._masks(where)[0], self._shards
-        question, pieces = self._question(None, radius, blocks, inclusive), []
-        for rows, block in blocks:
-            asked = shards.sent(question.about(rows))
-            parts = (shards.at(each, Shard.count, block, asked, masks[each]) for each in range(len(shards)))
-            pieces.append(shards.anywhere(merging.total, *parts))
-        return self._answer(queries, pieces, is_checked=True)
+        balls = self._balls(self._count, queries, radius, inclusive, where)
+        return self._answer(
+            queries, [self._shards.anywhere(merging.total, *parts) for _, parts in balls], is_checked=True
+        )
 
     def knn_graph(self, k: int = 10, *, ids: ArrayLike | None = None) -> Pieces:
         k, shards = min(arguments.whole_number(k, "k"), len(self) - 1), self._shards
@@ -228,6 +223,24 @@ class ShardedIndex:
     def _search(self, number: int, block: Any, asked: Any, masks: list[Any], first: Any = None) -> Any:
         start = self._shards.starts[number]
         return self._shards.at(number, Shard.search, start, block, asked, masks[number], first)
+
+    def _count(self, number: int, block: Any, asked: Any, masks: list[Any]) -> Any:
+        return self._shards.at(number, Shard.count, block, asked, masks[number])
+
+    def _balls(
+        self,
+        ask: Callable[..., Any],
+        queries: Any,
+        radius: ArrayLike,
+        inclusive: bool,
+        where: ArrayLike | None,
+    ) -> Iterator[tuple[int, list[Any]]]:
+        """For each block of queries: the number of its first, and every shard's answer."""
+        blocks, masks = self._blocks(queries), self._masks(where)[0]
+        question = self._question(None, radius, blocks, inclusive)
+        for rows, block in blocks:
+            asked = self._shards.sent(question.about(rows))
+            yield rows.start, [ask(each, block, asked, masks) for each in range(len(self._shards))]
 
     def _blocks(self, queries: Any) -> Blocks:
         shards = self._shards

@@ -82,7 +82,7 @@ def _fill(matrix: Array, source: Array, write: Callable[[slice], None], team: Te
 
 
 def _store_narrowed(array: Array, width: int, dtype: np.dtype[Any], team: Team) -> tuple[Rows, Array]:
-    kept, misfits = np.empty(array.shape, dtype), list[int]()
+    kept, misfits = _scratch.empty(array.shape, dtype, source=array), list[int]()
 
     def write(piece: slice) -> None:
         misfits.extend((piece.start + _copy(array[piece], kept[piece])).tolist())

@@ -81,8 +81,9 @@ def _is_unexplained(dimensions: Array, value: float) -> bool:
 
 
 def _no_plateau(profile: Profile) -> str:
+    extremes = sorted([profile.dimensions.argmin(), profile.dimensions.argmax()])
     first, last = (
-        f"{figure(profile.dimensions[end])} at distance {figure(profile.radii[end])}" for end in (0, -1)
+        f"{figure(profile.dimensions[end])} at distance {figure(profile.radii[end])}" for end in extremes
     )
     return f"no plateau: it is {first}, and {last}, so no single number is the dimension."
 
