@@ -1,5 +1,6 @@
 """One column of a table, as the kind of values that it holds."""
 
+import unicodedata
 from functools import cached_property
 from typing import Any
 
@@ -78,11 +79,8 @@ class Column:
         import pyarrow as pa
         import pyarrow.compute as pc
 
-        return (
-            pc.utf8_normalize(pc.utf8_trim_whitespace(self.cells.cast(pa.large_string())), "NFC")
-            .fill_null("")
-            .to_pylist()
-        )
+        cells = pc.utf8_trim_whitespace(self.cells.cast(pa.large_string())).fill_null("").to_pylist()
+        return [unicodedata.normalize("NFC", cell) for cell in cells]  # older Arrows' own never composes
 
     def labels(self) -> Array:
         """Whole numbers if they are written plainly, and otherwise the cells as they stand."""
