@@ -120,3 +120,21 @@ def test_more_candidates_than_a_shortlist_holds(engine):
     index, truth = make_index(items, "euclidean", engine), oracle.distances(items, items[:60])
     oracle.check_knn(index.knn(items[:60], 3), truth, 3, exact_ties=True)
     oracle.check_range(index.range(items[:60], 1), truth, 1, exact_ties=True)
+
+
+@pytest.mark.parametrize("k", [1, 7])
+@pytest.mark.parametrize(
+    ("metric", "width"), [("euclidean", 2), ("euclidean", 40), ("cosine", 9), ("dot", 9), ("hamming", 70)]
+)
+def test_a_graph_of_many_copies_is_exact_and_skips_them(metric, width, k):
+    rng = np.random.default_rng(k)
+    items = rng.integers(1, 200, (5000, width)).astype(float)
+    items[rng.random(5000) < 0.4] = items[4000]
+    items[rng.random(5000) < 0.2] = items[17]
+    items[[100, 200, 3000, 4999]] = items[4000] + [[0.25], [0.5], [0.25], [0.125]]  # these don't fit in bytes
+    index = uncurse.Index(items > 99 if metric == "hamming" else items, metric)
+    index.remove([0, 3, 4])
+    graph, searched = index.knn_graph(k), index.knn_graph(k, ids=index.ids)
+    np.testing.assert_array_equal(graph.indices, searched.indices)
+    np.testing.assert_array_equal(graph.distances, searched.distances)
+    assert np.mean(graph.evaluations == 0) > 0.45

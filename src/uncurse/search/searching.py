@@ -8,6 +8,7 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.threads import Team
+from uncurse.search import repeats
 from uncurse.search.collectors import Collector, Count, Nearest, Within
 from uncurse.search.job import Job
 from uncurse.search.limits import size_guard
@@ -49,7 +50,7 @@ def graph(whole: Snapshot, k: int, places: Array | None) -> Neighbors:
     """Of the items at these places, or of all."""
     ((space, _, ids, _),) = whole.segments
     if places is None:
-        found = neighbors(whole, space.items, k)
+        found = _self_join(whole, k)
         return (
             found
             if ids is None
@@ -57,6 +58,20 @@ def graph(whole: Snapshot, k: int, places: Array | None) -> Neighbors:
         )
     found = neighbors(whole, space.take(space.items, places), k + 1)
     return without_themselves(found, places if ids is None else ids[places])
+
+
+def _self_join(whole: Snapshot, k: int) -> Neighbors:
+    space = whole.newest
+    if (stand_ins := repeats.stand_ins(space, k)) is None:
+        return neighbors(whole, space.items, k)
+    kept = np.flatnonzero(stand_ins == np.arange(len(space)))
+    fewer = Snapshot.of(space.subset(kept), None, whole.plan.free)
+    found, rows = neighbors(fewer, fewer.newest.items, k), np.searchsorted(kept, stand_ins)
+    evaluations = np.zeros(len(space), np.int64)
+    evaluations[kept] = found.evaluations
+    return Neighbors(
+        kept[found.indices][rows], found.distances[rows], evaluations, np.arange(len(space)), whole.next_id
+    )
 
 
 def without_themselves(found: Neighbors, own: Array) -> Neighbors:

@@ -111,6 +111,10 @@ class Space(ABC, Generic[Batch]):
         """The items, if they are text, and so their own names."""
         return None
 
+    def forms(self, ids: Array) -> Array | None:
+        """A row for each of these items. Those whose rows have the same bytes are interchangeable."""
+        return None
+
     def describe_item(self, item: int) -> str:
         return f"item {item}"
 

@@ -76,6 +76,9 @@ class BitRows(Space[Words]):
     def take(self, batch: Words, rows: Array | slice) -> Words:
         return Words(batch.words[rows], batch.counts[rows])
 
+    def forms(self, ids: Array) -> Array:
+        return self.items.words[ids]
+
     def measure(self, queries: Words, rows: Array, ids: Array) -> Array:
         distances = np.empty(len(ids))
         _measure(queries, rows, self.items, ids, self.metric == "jaccard", distances)

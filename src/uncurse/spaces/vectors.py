@@ -48,6 +48,12 @@ class Vectors(Space[Rows]):
     def take(self, batch: Rows, rows: Array | slice) -> Rows:
         return take_rows(batch, rows)
 
+    def forms(self, ids: Array) -> Array:
+        rows = self.take(self.items, ids)
+        if not rows.spill_places.size:
+            return rows.bytes
+        return np.hstack([rows.bytes, rows.spill_places[:, np.newaxis].view(np.uint8)])
+
     def measure(self, queries: Rows, rows: Array, ids: Array) -> Array:
         distances = np.empty(len(ids))
         self.kernel(queries, rows, self.items, ids, self.parameter, np.empty(self.width), distances)
