@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -128,14 +129,11 @@ class Subject:
         )
 
     def nearest_among(self, ids: Array, k: int, centers: Array) -> Graph:
-        """The nearest of the items `ids` to each centre, which is left out if it is one of them."""
-        found = self._neighbors_in(self.subset(ids), centers, min(k + 1, len(ids)))
-        is_self = ids[found.indices] == centers[:, np.newaxis]
-        kept = np.argsort(is_self, axis=1, kind="stable")[:, :k]
-        nearest, distances = (
-            np.take_along_axis(each, kept, 1) for each in (ids[found.indices], found.distances)
-        )
-        return Graph(centers, nearest, self._lengths(distances, centers[:, np.newaxis], nearest))
+        """The nearest of the items `ids`, more than k, to each centre, which is left out if it is one."""
+        found = self._neighbors_in(self.subset(ids), centers, k + 1)
+        found = searching.without_themselves(replace(found, indices=ids[found.indices]), centers)
+        lengths = self._lengths(found.distances, centers[:, np.newaxis], found.indices)
+        return Graph(centers, found.indices, lengths)
 
     def search(self, queries: Any, k: int) -> tuple[Array, Array]:
         """The ids and distances of the nearest items to a user's own queries."""
