@@ -27,7 +27,9 @@ def _on_axes(space, *, with_height):
     spanned = rows if with_height else rng.standard_normal((space.width, space.width))
     basis = np.linalg.svd(spanned.astype(float))[2][: max(space.width * 2 // 3, 1)].T
     projection = Simplex.onto(tuning.choose_frame(space), basis, with_height=with_height, rng=rng)
-    return build.in_cells(projection, max(len(space) // 12, 1), Team(2), rng)
+    codes = build.in_cells(projection, max(len(space) // 12, 1), Team(2), rng, is_fine=not with_height)
+    codes.join = codes.meet
+    return codes
 
 
 class _ByKeys(Scan):
@@ -45,6 +47,7 @@ _FORCED = {
     "direct": lambda space: Scan(),
     "side by side": SideBySideScan,
     "coded scan": lambda space: CodedScan(partial(build.plain_codes, space)),
+    "fine scan": lambda space: CodedScan(partial(build.plain_codes, space, is_fine=True)),
     "axes": lambda space: _on_axes(space, with_height=False),
     "axes and height": lambda space: _on_axes(space, with_height=True),
 }
@@ -52,8 +55,8 @@ _EUCLIDEAN = ["auto", "scan", "codes", "tree", "pivots", "simplex", *_FORCED]
 ENGINES = {
     "euclidean": _EUCLIDEAN,
     "cosine": _EUCLIDEAN,
-    "manhattan": ["auto", "scan", "codes", "tree", "pivots", "direct"],
-    "chebyshev": ["codes", "tree", "pivots", "direct"],
+    "manhattan": ["auto", "scan", "codes", "tree", "pivots", "direct", "side by side"],
+    "chebyshev": ["codes", "tree", "pivots", "direct", "side by side"],
     "minkowski": ["auto", "pivots"],
 }
 METRICS = list(ENGINES)

@@ -41,7 +41,7 @@ def test_the_cache_serves_later_processes_until_the_source_changes(python, tmp_p
         assert any(list(two_at_once.map(compiles, range(2))))
     assert not compiles()
 
-    (damaged,) = (tmp_path / "cache").rglob("*sort_runs*")
+    (damaged,) = (tmp_path / "cache").rglob("*_admit*")
     damaged.write_bytes(damaged.read_bytes()[:-100])
     assert compiles()
     assert not compiles()
@@ -75,7 +75,7 @@ for data in (["a", "bb", "é" * 70] * 40, rows > 50, [{1}, {2}] * 40, rows[:, 38
 kernels = [each for each in gc.get_objects() if isinstance(each, numba.core.registry.CPUDispatcher)]
 print(*[each.__name__ for each in kernels if each.targetoptions.get("nogil") and len(each.signatures) > 1])
 """
-    assert python("-c", program).stdout.split() == ["sort_runs"]  # pairs sort by id, the rest by distance
+    assert python("-c", program).stdout.split() == []
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""What differs between CPUs: two operations on bytes, and the shape of a register tile."""
+"""What differs between CPUs: three operations on small integers, and the shape of a register tile."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -101,6 +101,18 @@ BYTE_DOT = next(dot for needed, dot in _CHOICES if needed <= FEATURES)
 
 # The bytes of the registers that one of a kernel's working vectors may fill.
 WORKING_BYTES = 4 * BYTE_DOT.block
+
+
+def add_word_products(sums: Value, items: Value, query: Value) -> Value:
+    """Add to each int32 lane the dot product of its two int16 of each."""
+    feature, name = {
+        4: ("sse2", "sse2.pmadd.wd"),
+        8: ("avx2", "avx2.pmadd.wd"),
+        16: ("avx512bw", "avx512.pmaddw.d.512"),
+    }[sums.lanes]
+    if feature in FEATURES:
+        return sums + sums.code.call(f"llvm.x86.{name}", sums.raw.type, items.view(I16), query.view(I16))
+    return sums + ((items << 16) >> 16) * ((query << 16) >> 16) + (items >> 16) * (query >> 16)
 
 
 def add_byte_distances(sums: Value, items: Value, query: Value) -> Value:

@@ -2,21 +2,19 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from uncurse._native import Array
-from uncurse._native.jit import helper, kernel
-from uncurse._native.simd import Code, Memory, Value, emitted
+from uncurse._native.jit import kernel
 from uncurse._native.threads import Team
-from uncurse.search.heaps import comes_before, sink, sort_runs
+from uncurse.search import nearest
+from uncurse.search.ranking import room_for, sort_runs, to_distance, to_ordinal
 from uncurse.search.results import Matches, Pairs
 from uncurse.search.shortlist import SKIP_ITSELF, SKIP_NONE, SKIP_UP_TO_ITSELF
 
-_NO_ITEM = np.iinfo(np.int64).max
-_AHEAD = 8  # queries
 _SORTED_AT_ONCE = 1 << 16
 
 
@@ -36,7 +34,7 @@ class Collector(ABC):
 
     def cutoffs(self, rows: Array) -> Array:
         """For each row, the last id that can still enter at exactly its threshold."""
-        return np.full(len(rows), _NO_ITEM)
+        return np.full(len(rows), nearest.NO_ITEM)
 
     def skip(self, *, joining: bool, mutual: bool) -> int:
         return self.skip_in_join if joining and not mutual else SKIP_NONE
@@ -47,27 +45,35 @@ class Nearest(Collector):
 
     def __init__(self, thresholds: Array, k: int) -> None:
         super().__init__(thresholds)
-        self.wanted = self._k = k
-        self._distances = np.full(len(thresholds) * k, np.inf)
-        self._ids = np.full(len(thresholds) * k, _NO_ITEM)
+        self.wanted, self._lists = k, nearest.empty_lists(len(thresholds), k)
 
     def offer(self, rows: Array, ids: Array, distances: Array, mutual: bool) -> None:
-        heaps = self._k, self._distances, self._ids
-        _keep_nearest(rows, ids, distances, mutual, *heaps, self.thresholds, self.evaluations)
+        _tally(rows, self.evaluations)
+        nearest.admit(self._lists, rows, ids, distances, self.thresholds)
+        if mutual:
+            nearest.admit(self._lists, ids, rows, distances, self.thresholds)
 
     def cutoffs(self, rows: Array) -> Array:
-        return self._ids[:: self._k][rows]
+        return self._lists.states[rows, nearest.CUTOFF]
 
     def sorted(self, team: Team) -> tuple[Array, Array]:
-        """Ids and distances, a row for each query."""
-        shape = (len(self.thresholds), self._k)
-        _sort(self._distances, self._ids, np.arange(shape[0] + 1) * self._k, team)
-        return self._ids.reshape(shape), self._distances.reshape(shape)
+        """Ids and distances, a row for each query. Where a row is not full, the rest of it is undefined."""
+        lists = self._lists
+        if lists.newcomers.size:
+            rows = np.flatnonzero(lists.states[:, nearest.WAITING]).astype(np.int32)
+
+            def settle(part: slice) -> None:
+                nothing = np.full(part.stop - part.start, np.nan)
+                nearest.admit(lists, rows[part], rows[part], nothing, self.thresholds, settling=True)
+
+            team.run(settle, team.share_out(len(rows), 3 * lists.ids.shape[1]))
+        return lists.ids, _as_distances(lists.ordinals, lists.ordinals[:, :1])
 
     def matches(self, team: Team) -> Matches:
         ids, distances = self.sorted(team)
-        found = ids != _NO_ITEM
-        return Matches(_offsets(found.sum(axis=1)), ids[found], distances[found], self.evaluations)
+        counts = self._lists.states[:, nearest.FILLED]
+        found = np.arange(ids.shape[1]) < counts[:, np.newaxis]
+        return Matches(_offsets(counts), ids[found], distances[found], self.evaluations)
 
 
 class Count(Collector):
@@ -114,19 +120,20 @@ class Within(Count):
 
     def _gather(self) -> tuple[Array, Array, Array]:
         offsets = _offsets(self.counts)
-        ends, ids, distances = offsets[:-1].copy(), np.empty(self._size, np.int64), np.empty(self._size)
+        ends, ids, ordinals = offsets[:-1].copy(), *(np.empty(self._size, np.int64) for _ in range(2))
         while self._parts:
-            _scatter(*self._parts.pop(), ends, ids, distances)
-        return offsets, ids, distances
+            _scatter(*self._parts.pop(), ends, ids, ordinals)
+        return offsets, ids, ordinals
 
     def matches(self, team: Team) -> Matches:
-        offsets, ids, distances = self._gather()
-        _sort(distances, ids, offsets, team)
-        return Matches(offsets, ids, distances, self.evaluations)
+        offsets, ids, ordinals = self._gather()
+        _sort(ordinals, ids, offsets, team)
+        return Matches(offsets, ids, _as_distances(ordinals, ordinals), self.evaluations)
 
     def pairs(self, team: Team) -> Pairs:
-        offsets, right, distances = self._gather()
-        _sort(right, distances, offsets, team)
+        offsets, right, ordinals = self._gather()
+        _sort(right, ordinals, offsets, team)
+        distances = _as_distances(ordinals, ordinals)
         left = np.repeat(np.arange(len(self.counts), dtype=np.int64), self.counts)
         return Pairs(left, right, distances, int(self.evaluations.sum()), len(self.counts))
 
@@ -138,86 +145,37 @@ def _offsets(counts: Array) -> Array:
 
 
 def _sort(keys: Array, ties: Array, offsets: Array, team: Team) -> None:
+    def sort(cuts: Sequence[int]) -> None:
+        some = offsets[cuts[0] : cuts[1] + 1]
+        sort_runs(keys, ties, some, room_for(int((some[1:] - some[:-1]).max(initial=0))))
+
     if len(keys) <= _SORTED_AT_ONCE // 8:
-        sort_runs(keys, ties, offsets)
+        sort([0, len(offsets)])
         return
     cuts = np.searchsorted(offsets, [part.start for part in team.split(len(keys), most=_SORTED_AT_ONCE)])
-    team.run(lambda run: sort_runs(keys, ties, offsets[run[0] : run[1] + 1]), pairwise([*cuts, len(offsets)]))
+    team.run(sort, pairwise([*cuts, len(offsets)]))
 
 
-@helper
-def _fills_heap(
-    rows: Array, ids: Array, distances: Array, first: int, k: int, heap_ids: Array, threshold: float
-) -> bool:
-    """Whether the next k pairs are one query's first, and in order: reversed, they are its heap."""
-    row, last = rows[first], first + k - 1
-    if (
-        last >= rows.size
-        or rows[last] != row
-        or not distances[last] <= threshold
-        or heap_ids[row * k + k - 1] != _NO_ITEM
-    ):
-        return False
-    for pair in range(first, last):
-        is_next = comes_before(distances[pair], ids[pair], distances[pair + 1], ids[pair + 1])
-        if not ((rows[pair] == row) & is_next & (heap_ids[row * k + pair - first] == _NO_ITEM)):
-            return False
-    return True
-
-
-@emitted()
-def _prefetch(
-    code: Code,
-    distances: Memory,
-    ids: Memory,
-    top: Value,
-    k: Value,
-    thresholds: Memory,
-    evaluations: Memory,
-    row: Value,
-) -> None:
-    for heap in (distances, ids):
-        heap.prefetch(top)
-        heap.prefetch(top + k - 1)
-    thresholds.prefetch(row)
-    evaluations.prefetch(row)
+def _as_distances(ordinals: Array, least: Array) -> Array:
+    """In place. `least` are among them, and include the lowest."""
+    if least.size and least.min() < 0:
+        _restore_distances(ordinals.ravel(), ordinals.ravel().view(np.float64))
+    return ordinals.view(np.float64)
 
 
 @kernel
-def _keep_nearest(
-    rows: Array,
-    ids: Array,
-    distances: Array,
-    mutual: bool,
-    k: int,
-    heap_distances: Array,
-    heap_ids: Array,
-    thresholds: Array,
-    evaluations: Array,
-) -> None:
-    pair = 0
-    while pair < rows.size:
-        row, item, distance = rows[pair], ids[pair], distances[pair]
-        if not mutual and _fills_heap(rows, ids, distances, pair, k, heap_ids, thresholds[row]):
-            later = rows[min(pair + _AHEAD * k, rows.size - 1)]
-            _prefetch(heap_distances, heap_ids, later * k, k, thresholds, evaluations, later)
-            for place in range(k):
-                heap_distances[row * k + place], heap_ids[row * k + place] = (
-                    distances[pair + k - 1 - place],
-                    ids[pair + k - 1 - place],
-                )
-            thresholds[row], evaluations[row], pair = heap_distances[row * k], evaluations[row] + k, pair + k
-            continue
-        evaluations[row] += 1
-        pair += 1
-        for _ in range(1 + mutual):
-            top = row * k
-            if distance <= thresholds[row] and comes_before(
-                distance, item, heap_distances[top], heap_ids[top]
-            ):
-                sink(heap_distances, heap_ids, top, k, 0, distance, item)
-                thresholds[row] = min(thresholds[row], heap_distances[top])
-            row, item = item, row
+def _restore_distances(ordinals: Array, out: Array) -> None:
+    for place in range(out.size):
+        out[place] = to_distance(ordinals[place])
+
+
+@kernel
+def _tally(rows: Array, counts: Array) -> None:
+    start = 0
+    for pair in range(1, rows.size + 1):
+        if pair == rows.size or rows[pair] != rows[pair - 1]:
+            counts[rows[start]] += pair - start
+            start = pair
 
 
 @kernel
@@ -245,10 +203,8 @@ def _keep_within(
 
 
 @kernel
-def _scatter(
-    rows: Array, ids: Array, distances: Array, ends: Array, all_ids: Array, all_distances: Array
-) -> None:
+def _scatter(rows: Array, ids: Array, distances: Array, ends: Array, all_ids: Array, ordinals: Array) -> None:
     for pair in range(rows.size):
         place = ends[rows[pair]]
-        all_ids[place], all_distances[place] = ids[pair], distances[pair]
+        all_ids[place], ordinals[place] = ids[pair], to_ordinal(distances[pair])
         ends[rows[pair]] = place + 1

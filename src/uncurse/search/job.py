@@ -93,13 +93,14 @@ class Job:
         mutual: bool = False,
         fully: bool = True,
         seeded: bool = False,
+        exact: bool = False,
     ) -> None:
         """Work off a shortlist of `waiting` pairs, lowest bounds first, so that thresholds fall early.
 
         Unless `fully`, stop once they have: what is left may yet be ruled out by better candidates.
-        If `seeded`, the best few have been measured already.
+        If `seeded`, the best few have been measured already. If `exact`, the bounds are the distances.
         """
-        rows, ids = np.empty(waiting, np.int32), np.empty(waiting, np.int32)
+        rows, ids, lows = np.empty(waiting, np.int32), np.empty(waiting, np.int32), np.empty(waiting)
         if waiting and len(self.allowed):
             keep_allowed(shortlist, self.allowed)
         thresholds, skip = self.collector.thresholds, self.collector.skip(joining=self.joining, mutual=mutual)
@@ -111,11 +112,14 @@ class Job:
         while waiting:
             wanted = max(wanted, self.space.round_size // len(shortlist.rows))
             picked, waiting = pick(
-                shortlist, thresholds, wanted, wanted + int(wanted * leeway), mutual, skip, rows, ids
+                shortlist, thresholds, wanted, wanted + int(wanted * leeway), mutual, skip, rows, ids, lows
             )
-            self.evaluate(rows[:picked], ids[:picked], mutual=mutual)
+            if exact:
+                self._offer(rows[:picked], ids[:picked], lows[:picked], mutual)
+            else:
+                self.evaluate(rows[:picked], ids[:picked], mutual=mutual)
             if waiting and not fully:
-                pick(shortlist, thresholds, 0, 0, mutual, skip, rows, ids)  # only drops
+                pick(shortlist, thresholds, 0, 0, mutual, skip, rows, ids, lows)  # only drops
                 return
             done += wanted
             wanted = int(done * growth) or 1

@@ -3,18 +3,24 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
+from uncurse._native import Array
 from uncurse._native.threads import ForkSafeLock, Team
 from uncurse.search.filters import costs
 from uncurse.search.filters.base import Filter, KeptFilter
 from uncurse.search.job import Job
-from uncurse.search.recipes import Recipe, cheapest_scan
+from uncurse.search.recipes import Recipe
+from uncurse.search.scans import FEWEST_REHEARSED, FINE, ROUGH, Option, is_coded, precise_enough, scans
 from uncurse.spaces.base import Space
+from uncurse.spaces.vectors import EuclideanSpace, Vectors
 
 _FEWEST_FILTERED = 32  # items
 # What a filter will save is unknown until it is built: next to nothing on noise, nearly all on a manifold.
 _EXPECTED_SAVING = 0.6
+_ALWAYS_REHEARSED = 1000  # queries
+_USUALLY_MEASURED = 15  # items for each neighbour, at most
+_PAID = "the queries asked have paid for building the filter."
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,6 +43,14 @@ class Explanation:
         )
 
 
+@dataclass
+class Thinning:
+    """What is known of a segment's repeated items. `Segment.thinned` keeps it."""
+
+    queries: int = 0  # asked so far
+    found: tuple[int, Any] = (0, None)  # for k up to this, the segment to search instead, if any
+
+
 class Planner:
     """Scans until scanning has wasted what a build costs: at worst, twice the best plan in hindsight."""
 
@@ -50,6 +64,8 @@ class Planner:
         self._built: KeptFilter | None = None
         self._queries = self._wasted = 0.0
         self._building = ForkSafeLock()
+        self._last_evaluations: Array | None = None
+        self.thinning = Thinning()
         self._reason = "too few items for a filter to pay."
         if asked is not None:
             self._reason = f"{asked} was asked for."
@@ -76,20 +92,43 @@ class Planner:
                 self._reason = reason
 
     def choose(self, job: Job) -> Filter:
-        recipe, scan = self._recipe, None
+        recipe, options = self._recipe, None
         if recipe is not None and recipe.price < math.inf and not self._is_free:
             self.prepare()
         elif recipe is not None and recipe.price < math.inf:
-            cost, scan = cheapest_scan(self._space, job)
+            options = scans(self._space, job)
             self._queries += len(job) / 2 if job.joining else len(job)
-            self._wasted += _EXPECTED_SAVING * max(cost - costs.QUERY * len(job), 0)
+            self._wasted += _EXPECTED_SAVING * max(options[0].cost - costs.QUERY * len(job), 0)
             if self._wasted >= recipe.price:
-                self._build(
-                    self._wasted, self._queries, "the queries asked have paid for building the filter."
-                )
-        if self._built is not None and not self._objection(job):
+                self._build(self._wasted, self._queries, _PAID)
+        if self._built is None or self._objection(job):
+            chosen, *others = options or scans(self._space, job)
+            if self._keeps_codes and isinstance(self._space, EuclideanSpace):
+                # Built codes are taken around each cluster, which makes them finer.
+                others.append(Option(self.first_price + self._cost_if_built(job), FINE, self._codes))
+        elif len(job) >= FEWEST_REHEARSED and self._keeps_codes and self._is_in_doubt(job):
+            chosen, others = Option(self._cost_if_built(job), ROUGH, self._codes), scans(self._space, job)
+        else:
             return self._built
-        return scan or cheapest_scan(self._space, job)[1]
+        return precise_enough(chosen, others, job)
+
+    @property
+    def _keeps_codes(self) -> bool:
+        return self._recipe is not None and self._recipe.method == "codes" and is_coded(self._space)
+
+    def _codes(self) -> Filter:
+        self._build(math.inf, self._queries, _PAID)
+        assert self._built is not None
+        return self._built
+
+    def _cost_if_built(self, job: Job) -> float:
+        return costs.kept_codes(cast(Vectors, self._space), len(job))
+
+    def _is_in_doubt(self, job: Job) -> bool:
+        """Whether to rehearse the kept codes. A modest batch is taken to be like the one before."""
+        before, self._last_evaluations = self._last_evaluations, job.collector.evaluations[:_ALWAYS_REHEARSED]
+        usual = _USUALLY_MEASURED * ((job.collector.wanted or 0) + 10)
+        return len(job) >= _ALWAYS_REHEARSED or before is None or before.mean() > usual
 
     def _objection(self, job: Job | None) -> str | None:
         return self._recipe.objection(job) if self._recipe is not None and self._is_free else None

@@ -1,4 +1,4 @@
-"""For each kind of space: the scans that suit it, and how to build the filter that it may keep."""
+"""For each kind of space: how to build the filter that it may keep."""
 
 import math
 from abc import ABC, abstractmethod
@@ -11,14 +11,11 @@ import numpy as np
 from uncurse._native.threads import Team
 from uncurse.search import arguments
 from uncurse.search.filters import costs
-from uncurse.search.filters.base import Filter, KeptFilter
-from uncurse.search.filters.codes.build import cell_count, plain_codes, tuned_codes
-from uncurse.search.filters.codes.table import MAX_WIDTH
+from uncurse.search.filters.base import KeptFilter
+from uncurse.search.filters.codes.build import cell_count, tuned_codes
 from uncurse.search.filters.grid import GridFilter
-from uncurse.search.filters.hunt import MOST_WANTED
 from uncurse.search.filters.lanes.filter import LaneFilter
 from uncurse.search.filters.lanes.table import MAX_LENGTH
-from uncurse.search.filters.matrix import MatrixScan
 from uncurse.search.filters.pivots.classic import ClassicTable
 from uncurse.search.filters.pivots.filter import PivotFilter
 from uncurse.search.filters.pivots.selection import MAX_PIVOTS, SELECTIONS, Grower
@@ -26,38 +23,19 @@ from uncurse.search.filters.pivots.simplex import SimplexTable
 from uncurse.search.filters.pivots.table import PivotTable
 from uncurse.search.filters.popcount import PopcountFilter
 from uncurse.search.filters.postings import PostingsFilter
-from uncurse.search.filters.scan import CodedScan, Scan
-from uncurse.search.filters.side_by_side import SideBySideScan
 from uncurse.search.filters.tree.filter import TreeFilter
 from uncurse.search.job import Job
+from uncurse.search.scans import is_coded
 from uncurse.spaces.base import Space
 from uncurse.spaces.bits import BitRows
-from uncurse.spaces.coordinates import EuclideanSpace
-from uncurse.spaces.minkowski import ChebyshevVectors, ManhattanVectors
-from uncurse.spaces.precomputed import Precomputed
 from uncurse.spaces.sparse import SparseRows
 from uncurse.spaces.strings import Strings
-from uncurse.spaces.vectors import Vectors
+from uncurse.spaces.vectors import EuclideanSpace
 
 METHODS = ("auto", "scan", "codes", "tree", "postings", "pivots", "simplex")
 
 _WIDEST_TREE = 10  # coordinates
-_MOST_SIDE_BY_SIDE = 256  # queries
 _FIRST_PIVOTS_COST = 14  # in scans: the first few pivots, and choosing them
-
-
-def cheapest_scan(space: Space[Any], job: Job) -> tuple[float, Filter]:
-    queries = len(job) / 2 if job.is_mutual else len(job)
-    scans: list[tuple[float, Filter]] = [(costs.direct_scan(space, queries), Scan())]
-    if isinstance(space, EuclideanSpace) and space.width <= MAX_WIDTH:
-        scans.append((costs.coded_scan(space, queries), CodedScan(partial(plain_codes, space))))
-        if len(job) <= _MOST_SIDE_BY_SIDE:
-            scans.append((costs.side_by_side_scan(space, len(job)), SideBySideScan(space)))
-    elif isinstance(space, ManhattanVectors | ChebyshevVectors) and space.width <= MAX_WIDTH:
-        scans.append((costs.grid_scan(space, len(job)), CodedScan(partial(GridFilter, space))))
-    elif isinstance(space, Precomputed):
-        scans.append((0, MatrixScan(space.places)))
-    return min(scans, key=lambda scan: scan[0])
 
 
 class Recipe(ABC):
@@ -81,11 +59,6 @@ class _Once(Recipe):
         built = self._make(team)
         self.price = math.inf
         return built
-
-    def objection(self, job: Job | None) -> str | None:
-        if self.method != "codes" and job is not None and (job.collector.wanted or 0) > MOST_WANTED:
-            return "it ranks few neighbours quickly, but not so many."
-        return None
 
 
 class _Pivots(Recipe):
@@ -152,10 +125,10 @@ def choose_recipe(
     return _Pivots(empty_table(space, method), pivots, selection, rng)
 
 
-def _own_filters(space: Space[Any], wants_tree: bool, rng: np.random.Generator) -> Iterator[_Once]:
+def _own_filters(space: Any, wants_tree: bool, rng: np.random.Generator) -> Iterator[_Once]:
     """Those made for this kind of space, best first."""
-    if isinstance(space, EuclideanSpace | ManhattanVectors | ChebyshevVectors) and space.width <= MAX_WIDTH:
-        if isinstance(space, Vectors) and (wants_tree or space.width <= _WIDEST_TREE):
+    if is_coded(space):
+        if wants_tree or space.width <= _WIDEST_TREE:
             yield _Once("tree", partial(TreeFilter, space), costs.tree_build(space))
         if isinstance(space, EuclideanSpace):
             yield _Once(

@@ -4,6 +4,8 @@ import copy
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from uncurse._native import Array
 from uncurse.search.job import Job
 from uncurse.spaces.reduction import Reduced
@@ -42,6 +44,7 @@ class ProxyJob(Job):
         space: Any = self.real.space
         with self.lock:
             self.real.evaluate(rows.copy(), ids)
+            rows = rows[np.r_[True, rows[1:] != rows[:-1]][: len(rows)]]
             self.collector.thresholds[rows] = space.proxy_thresholds(
                 self.real.collector.thresholds[rows], self.scales[rows]
             )

@@ -1,7 +1,7 @@
 """Finds items that are repeated many times. Every pair of them ties, so no filter can discard one.
 
-Ties go to the lower id. So of equal items only the first k + 1 are ever among anyone's k nearest others, and
-each later one has just the neighbours of the last of those.
+Ties go to the lower id. So of equal items only the first k are ever among a query's k nearest; and in a
+graph, each one after the first k + 1 has just the neighbours of the last of those.
 """
 
 from typing import Any
@@ -9,35 +9,62 @@ from typing import Any
 import numpy as np
 
 from uncurse._native import Array
+from uncurse._native.jit import kernel
+from uncurse._native.threads import Team
 from uncurse.spaces.base import Space
 
-_FEWEST_ITEMS, _FEWEST_COPIES = 4096, 128
-_ONE_IN = 64  # is sampled
+_FEWEST_SURPLUS = 48  # copies of one item
+_ONE_IN, _LEAST_SAMPLE, _MOST_SAMPLE = 64, 128, 4096
+_WEIGHTS = np.random.default_rng(0).integers(2**32, size=256, dtype=np.uint32) | 1
+_FIRST, _COUNT, _LAST_KEPT = range(3)
 
 
-def stand_ins(space: Space[Any], k: int) -> Array | None:
-    """For each item, itself, or the earlier equal one whose neighbours it has. None if few have one."""
-    if len(space) < _FEWEST_ITEMS:
+def stand_ins(space: Space[Any], kept: int) -> Array | None:
+    """For each item itself or, if `kept` equal ones precede it, the last of those. None if that is rare."""
+    if len(space) <= kept + _FEWEST_SURPLUS:
         return None
-    sample = (
-        np.random.default_rng(0).choice(len(space), len(space) // _ONE_IN, replace=False).astype(np.int32)
-    )
-    if (forms := space.forms(sample)) is None:
+    size = min(max(len(space) // _ONE_IN, _LEAST_SAMPLE), _MOST_SAMPLE, len(space))
+    if (forms := space.forms(np.random.default_rng(0).choice(len(space), size, replace=False))) is None:
         return None
-    _, firsts, counts = np.unique(_as_keys(forms), return_index=True, return_counts=True)
-    if not len(common := sample[firsts[counts > (_FEWEST_COPIES + k) // _ONE_IN + 1]]):
+    telling = (kept + _FEWEST_SURPLUS) * size // len(space) + 2
+    if (_stand_ins(forms, telling) == np.arange(size)).all():
         return None
-
-    # Equal items are equally far from any one, which narrows them down without a copy of all.
-    everyone = np.arange(len(space), dtype=np.int32)
-    reach = space.measure(space.items, np.full(len(space), sample[0]), everyone)
-    suspects = everyone[np.isin(reach, reach[common])]
-    keys = _as_keys(space.forms(suspects))
-    order = keys.argsort(kind="stable")
-    ranks = np.arange(len(order)) - np.searchsorted(keys[order], keys[order])
-    everyone[suspects[order]] = suspects[order[np.arange(len(order)) - np.maximum(ranks - k, 0)]]
-    return everyone if ranks.max() > k else None
+    found = _stand_ins(space.forms(slice(None)), kept)
+    return found if np.count_nonzero(found != np.arange(len(space))) >= _FEWEST_SURPLUS else None
 
 
-def _as_keys(forms: Any) -> Array:
-    return np.ascontiguousarray(forms).view(f"V{forms.shape[1] * forms.itemsize}")[:, 0]
+def _stand_ins(forms: Any, kept: int) -> Array:
+    rows, bits = forms.view(np.uint8), len(forms).bit_length() + 1
+    rows.setflags(write=False)
+    groups, found = np.zeros((1 << bits, 3), np.int32), np.empty(len(rows), np.int32)
+    for part in Team(1).share_out(len(rows), 50 + rows.shape[1] / 4):
+        _group(rows, part.start, part.stop, kept, _WEIGHTS, 64 - bits, groups, found)
+    return found
+
+
+@kernel
+def _group(
+    rows: Array, start: int, stop: int, kept: int, weights: Array, shift: int, groups: Array, out: Array
+) -> None:
+    """`groups` is a hash table of the distinct rows."""
+    for item in range(start, stop):
+        row, code = rows[item], np.uint64(0)
+        for first in range(0, row.size, weights.size):
+            piece, total = row[first:], np.uint32(0)
+            for place in range(min(piece.size, weights.size)):
+                total = np.uint32(total + np.uint32(piece[place] * weights[place]))
+            code = (code ^ code >> np.uint64(29) ^ total) * np.uint64(0x9E3779B97F4A7C15)
+        slot = np.int64(code >> np.uint64(shift))
+        while groups[slot, _COUNT]:
+            other, differences = rows[groups[slot, _FIRST]], np.uint8(0)
+            for place in range(row.size):
+                differences = np.uint8(differences | row[place] ^ other[place])
+            if not differences:
+                break
+            slot = (slot + 1) & len(groups) - 1
+        group = groups[slot]
+        if not group[_COUNT]:
+            group[_FIRST] = item
+        if group[_COUNT] < kept:
+            group[_COUNT], group[_LAST_KEPT] = group[_COUNT] + 1, item
+        out[item] = group[_LAST_KEPT]

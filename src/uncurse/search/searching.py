@@ -22,8 +22,10 @@ def collect(state: Snapshot, batch: Any, collector: Collector) -> Team:
     """A whole snapshot's own batch of items makes a self-join, whose answer is in places, not ids."""
     evaluations = collector.evaluations
     with state.plan.new_team("Searching") as team:
-        for number, (space, planner, ids, allowed) in enumerate(state.segments):
-            joining = batch is space.items
+        for number, segment in enumerate(state.segments):
+            if not (joining := batch is segment.space.items) and collector.wanted:
+                segment = segment.thinned(len(evaluations), collector.wanted, state.plan)
+            space, planner, ids, allowed = segment
             job = Job(
                 space, batch, collector, team, joining, threading.Lock(), None if joining else ids, allowed
             )
@@ -62,7 +64,7 @@ def graph(whole: Snapshot, k: int, places: Array | None) -> Neighbors:
 
 def _self_join(whole: Snapshot, k: int) -> Neighbors:
     space = whole.newest
-    if (stand_ins := repeats.stand_ins(space, k)) is None:
+    if (stand_ins := repeats.stand_ins(space, k + 1)) is None:
         return neighbors(whole, space.items, k)
     kept = np.flatnonzero(stand_ins == np.arange(len(space)))
     fewer = Snapshot.of(space.subset(kept), None, whole.plan.free)

@@ -14,6 +14,7 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.threads import Team
+from uncurse.search import repeats
 from uncurse.search.job import EVERYTHING
 from uncurse.search.planner import Planner
 from uncurse.search.recipes import choose_recipe
@@ -22,6 +23,8 @@ from uncurse.spaces.reduction import Reduced
 
 _GROWTH = 8  # a segment is merged with the next unless it is this many times larger
 _VISIT = 100e3  # nanoseconds that one more segment costs a search
+_THINNED_FROM = 24  # queries
+_MOST_MASKED = 0.1  # of a segment, as surplus copies
 _MOST_REMOVED = 0.25  # of a segment
 
 
@@ -81,6 +84,25 @@ class Segment(NamedTuple):
         )
         is_here = (places if self.ids is None else self.ids[places]) == ids
         return np.where(is_here & self.allowed[places] if len(self.allowed) else is_here, places, -1)
+
+    def thinned(self, queries: int, k: int, plan: Plan) -> Segment:
+        """For a search of the k nearest: without the copies that k equal items precede, if those are many."""
+        known = self.planner.thinning
+        known.queries += queries
+        if len(self.allowed) or known.queries < _THINNED_FROM or plan.method == "scan":
+            return self
+        most, thinner = known.found
+        if most < k:
+            most, thinner = 1 << (k - 1).bit_length(), None
+            if (stand_ins := repeats.stand_ins(self.space, most)) is not None:
+                thinner = self._replace(allowed=stand_ins == np.arange(len(stand_ins)), planner=None)  # type: ignore[arg-type]
+                if thinner.size < (1 - _MOST_MASKED) * len(self.space) and not plan.asked:
+                    space, ids = thinner.kept()
+                    thinner = Segment(space, plan.planner(space), ids)
+                    if self.planner.built:
+                        thinner.planner.prepare()
+            known.found = most, thinner
+        return self if thinner is None else thinner._replace(planner=thinner.planner or self.planner)
 
     def kept(self) -> tuple[Space[Any], Array]:
         """The space and the ids of what is allowed."""

@@ -6,11 +6,10 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.jit import helper, kernel
-from uncurse._native.simd import I64, Code, Memory, Value, Variable, at_most, emitted, lowest_bit
+from uncurse._native.simd import at_most, lowest_bit
+from uncurse.search.ranking import LANES, count_up_to, cut
 
-_LANES = 32  # bounds read at once
-_HALVINGS = 32
-SPARE = _LANES  # places at the end of each line that a filter must leave free
+SPARE = LANES  # places at the end of each line that a filter must leave free
 
 
 class Shortlist(NamedTuple):
@@ -57,34 +56,7 @@ def skipped(row: int, skip: int) -> tuple[int, int]:
     return row if skip == SKIP_ITSELF else 0, -1 if skip == SKIP_NONE else row
 
 
-@emitted("int64")
-def _count_up_to(code: Code, bounds: Memory, length: Value, limit: Value) -> Value:
-    counts = Variable(code.constant(0, I64, _LANES))
-    for start in code.range(0, length, _LANES):
-        counts.value -= bounds.load(start, _LANES).compare("<=", limit).to(I64)  # <= keeps ties
-    return counts.value.reduce()
-
-
-_mask_up_to = at_most(_LANES)
-
-
-@helper
-def _cut(bounds: Array, length: int, wanted: int, most: int, high: float) -> float:
-    """A value that `wanted` to `most` of the bounds do not exceed. Unlike sorting, this vectorises."""
-    if high == np.inf:
-        high, seen, place = 0.0, 0, 0
-        while seen < wanted:
-            if not np.isnan(bounds[place]):
-                high, seen = max(high, bounds[place]), seen + 1
-            place += 1
-    low = 0.0
-    for _ in range(_HALVINGS):
-        middle = (low + high) / 2
-        below = _count_up_to(bounds, length, middle)
-        if wanted <= below <= most:
-            return middle
-        low, high = (middle, high) if below < wanted else (low, middle)
-    return high
+_mask_up_to = at_most(LANES)
 
 
 @kernel
@@ -97,8 +69,9 @@ def pick(
     skip: int,
     rows: Array,
     ids: Array,
+    lows: Array,
 ) -> tuple[int, int]:
-    """Move each line's lowest bounds to (`rows`, `ids`), and drop what is out of reach.
+    """Move each line's lowest bounds to (`rows`, `ids`, `lows`), and drop what is out of reach.
 
     It takes `wanted` to `most` a line, and all that tie with them. Returns how many pairs were picked,
     and how many still wait.
@@ -109,30 +82,30 @@ def pick(
         if length == 0:
             continue
         row, items, bounds = shortlist.rows[line], shortlist.ids[line], shortlist.bounds[line]
-        for place in range(_LANES):
+        for place in range(LANES):
             bounds[length + place] = np.nan
         first_skipped, last_skipped = skipped(row, skip)
         limit = np.inf if mutual else thresholds[row]
-        alive = _count_up_to(bounds, length, limit)
-        cut = limit if wanted else -1.0
+        alive = count_up_to(bounds, length, limit)
+        highest = limit if wanted else -1.0
         if 0 < most < alive:
-            cut = _cut(bounds, length, wanted, most, limit)
+            highest = cut(bounds, length, wanted, most, limit)
         # While no threshold bites, nearly everything stays, and is best left in its place.
-        compacting = alive * 2 < length or cut == limit
+        compacting = alive * 2 < length or highest == limit
         left = 0
-        for start in range(0, length, _LANES):
-            mask = _mask_up_to(bounds, start, limit if compacting else cut)
+        for start in range(0, length, LANES):
+            mask = _mask_up_to(bounds, start, limit if compacting else highest)
             while mask:
                 place = start + lowest_bit(mask)
                 mask &= mask - 1
                 item, bound = items[place], bounds[place]
                 bounds[place] = np.nan
-                if bound > cut:
+                if bound > highest:
                     items[left], bounds[left] = item, bound
                     left += 1
                     continue
                 alive -= 1
-                rows[picked], ids[picked] = row, item
+                rows[picked], ids[picked], lows[picked] = row, item, bound
                 in_reach = not mutual or bound <= max(thresholds[row], thresholds[item])
                 picked += in_reach & ((item < first_skipped) | (item > last_skipped))
         shortlist.counts[line] = left if compacting or not alive else length

@@ -111,7 +111,7 @@ class Space(ABC, Generic[Batch]):
         """The items, if they are text, and so their own names."""
         return None
 
-    def forms(self, ids: Array) -> Array | None:
+    def forms(self, ids: Array | slice) -> Array | None:
         """A row for each of these items. Those whose rows have the same bytes are interchangeable."""
         return None
 

@@ -15,6 +15,7 @@ from uncurse.spaces.base import QUERIES, Geometry, Space, require, warn
 from uncurse.spaces.packing import Bits
 
 MAX_BITS = 1 << 22  # counts stay exact in float32
+_PIECE_BYTES = 1 << 20
 
 
 class Words(NamedTuple):
@@ -50,7 +51,7 @@ class BitRows(Space[Words]):
         self._item_shape = (8 * data.packed.shape[1],) if array is None else array.shape[1:]
         if not 0 < self.bits <= MAX_BITS:
             raise ValueError(f"A row must have from 1 to {MAX_BITS:,} bits, not {self.bits:,}.")
-        self._hold(_as_words(data.packed if array is None else self._packed(array, "data")))
+        self._hold(_as_words(data.packed if array is None else self._packed(array, "data"), team))
 
     @property
     def bits(self) -> int:
@@ -65,18 +66,18 @@ class BitRows(Space[Words]):
                 array = arrays.as_queries(values, self._item_shape, self._columns, role)
             except (ValueError, TypeError) as error:
                 raise type(error)(f"{error} If they are packed, wrap them in uncurse.Bits.") from None
-            return _as_words(self._packed(array, role))
+            return _as_words(self._packed(array, role), team)
         packed = values.packed if len(values) else np.zeros((0, -(-self.bits // 8)), np.uint8)
         if packed.shape[1] != -(-self.bits // 8):
             raise ValueError(
                 f"The items have {self.bits:,} bits, but the {role} have {8 * packed.shape[1]:,}."
             )
-        return _as_words(packed)
+        return _as_words(packed, team)
 
     def take(self, batch: Words, rows: Array | slice) -> Words:
         return Words(batch.words[rows], batch.counts[rows])
 
-    def forms(self, ids: Array) -> Array:
+    def forms(self, ids: Array | slice) -> Array:
         return self.items.words[ids]
 
     def measure(self, queries: Words, rows: Array, ids: Array) -> Array:
@@ -134,7 +135,23 @@ def warn_if_packed(array: Array, role: str) -> None:
         )
 
 
-def _as_words(packed: Array) -> Words:
-    padded = np.zeros((len(packed), -(-packed.shape[1] // 8) * 8), np.uint8)
-    padded[:, : packed.shape[1]] = packed
-    return Words(padded.view(np.int64), np.bitwise_count(padded.view(np.uint64)).sum(axis=1, dtype=np.int64))
+def _as_words(packed: Array, team: Team) -> Words:
+    rows, size = packed.shape
+    batch = Words(np.empty((rows, -(-size // 8)), np.int64), np.empty(rows, np.int64))
+
+    def fill(part: slice) -> None:
+        batch.words[part, -1] = 0
+        batch.words.view(np.uint8)[part, :size] = packed[part]
+        _count_ones(batch.words[part], batch.counts[part])
+
+    team.run(fill, team.split(rows, most=_PIECE_BYTES // size, least=_PIECE_BYTES // size))
+    return batch
+
+
+@kernel
+def _count_ones(words: Array, counts: Array) -> None:
+    for row in range(counts.size):
+        ones = 0
+        for word in range(words.shape[1]):
+            ones += count_bits(words[row, word])
+        counts[row] = ones

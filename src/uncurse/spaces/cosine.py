@@ -9,9 +9,8 @@ from uncurse._native import Array
 from uncurse._native.jit import helper
 from uncurse._native.simd import Code, Memory, Value, emitted
 from uncurse.spaces.base import Geometry, warn
-from uncurse.spaces.coordinates import EuclideanSpace
 from uncurse.spaces.rows import Rows, pairwise, row_sum
-from uncurse.spaces.vectors import SHORTEST, Mapped, Vectors
+from uncurse.spaces.vectors import SHORTEST, EuclideanSpace, Mapped
 
 # The dot product gives orthogonal rows exactly 1, but below this distance it cancels too many digits.
 NEAR = 2.0**-7
@@ -50,15 +49,12 @@ def _distance(query: Array, factor: float, items: Rows, item: int, _: float) -> 
     return settled(distance)
 
 
-class CosineVectors(Vectors, EuclideanSpace[Rows]):
+class CosineVectors(EuclideanSpace):
     metric = "cosine"
     geometry = Geometry(slack=_ROUNDING, squared=True, hilbert=True)
     _has_factors = True
     _blank = "only zeros"  # a row without a direction
     kernel = staticmethod(pairwise(_distance))
-
-    def coordinates(self, batch: Rows) -> Rows:
-        return batch
 
     def _finish(self, rows: Rows, squares: Array, array: Array, role: str) -> Rows:
         def has_values(short: Array) -> Any:

@@ -10,10 +10,9 @@ from uncurse._native.jit import helper
 from uncurse._native.power import log2, polynomial
 from uncurse._native.simd import Code, Memory, Value, emitted
 from uncurse.spaces.base import Geometry
-from uncurse.spaces.coordinates import EuclideanSpace
 from uncurse.spaces.euclidean import EuclideanVectors
 from uncurse.spaces.rows import Rows, pairwise, row_sum
-from uncurse.spaces.vectors import Mapped
+from uncurse.spaces.vectors import EuclideanSpace, Mapped
 
 _SERIES_REACH = 0.25
 _SERIES = [1 / (n * (2 * n - 1) * math.log(2)) for n in range(1, 13)]
@@ -62,12 +61,9 @@ def _distance(query: Array, factor: float, items: Rows, item: int, _: float) -> 
     return math.sqrt(_divergence(query, items, item))
 
 
-class JensenShannonVectors(_Roots, EuclideanSpace[Rows]):
+class JensenShannonVectors(_Roots, EuclideanSpace):
     """In nats. It is at least √(ln 2) times the Hellinger distance, which its coordinates give."""
 
     metric, _weight, coordinate_cost = "jensenshannon", math.log(2) / 2, 1.0
     geometry = Geometry(slack=1e-140, hilbert=True)
     kernel = staticmethod(pairwise(_distance))
-
-    def coordinates(self, batch: Rows) -> Rows:
-        return batch

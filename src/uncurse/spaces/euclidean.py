@@ -7,9 +7,8 @@ from uncurse._native import Array
 from uncurse._native.jit import helper
 from uncurse._native.simd import Code, Memory, Value, emitted
 from uncurse.spaces.base import Geometry
-from uncurse.spaces.coordinates import EuclideanSpace
 from uncurse.spaces.rows import Rows, difference_sum, pairwise
-from uncurse.spaces.vectors import SHORTEST, Vectors
+from uncurse.spaces.vectors import SHORTEST, EuclideanSpace
 
 
 @emitted("float64")
@@ -22,13 +21,10 @@ def _distance(query: Array, factor: float, items: Rows, item: int, _: float) -> 
     return math.sqrt(squared_distance(query, items, item))
 
 
-class EuclideanVectors(Vectors, EuclideanSpace[Rows]):
+class EuclideanVectors(EuclideanSpace):
     metric = "euclidean"
     geometry = Geometry(slack=1e-150, hilbert=True)  # smaller differences may underflow when squared
     kernel = staticmethod(pairwise(_distance))
-
-    def coordinates(self, batch: Rows) -> Rows:
-        return batch
 
     def _finish(self, rows: Rows, squares: Array, array: Array, role: str) -> Rows:
         if role == "data" and squares.max(initial=0) < SHORTEST**2 and array.any():

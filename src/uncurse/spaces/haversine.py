@@ -10,10 +10,9 @@ from uncurse._native import Array
 from uncurse._native.jit import helper
 from uncurse._native.threads import Team
 from uncurse.spaces.base import Geometry
-from uncurse.spaces.coordinates import EuclideanSpace
 from uncurse.spaces.euclidean import squared_distance
 from uncurse.spaces.rows import Rows, pairwise
-from uncurse.spaces.vectors import Mapped
+from uncurse.spaces.vectors import EuclideanSpace, Mapped
 
 EARTH_RADIUS = 6371.0088  # kilometres: the mean radius
 _LIMITS = {"latitude": 90, "longitude": 180}
@@ -33,7 +32,7 @@ def _distance(query: Array, factor: float, items: Rows, item: int, radius: float
     return 2 * radius * math.atan2(sine, cosine)
 
 
-class HaversineVectors(Mapped, EuclideanSpace[Rows]):
+class HaversineVectors(Mapped, EuclideanSpace):
     metric, keeps_columns, coordinate_cost = "haversine", False, 4
     _radius: float
     _settings = (*Mapped._settings, "_radius")
@@ -44,9 +43,6 @@ class HaversineVectors(Mapped, EuclideanSpace[Rows]):
             raise ValueError(f"The radius of haversine must be a number above 0, not {radius!r}.")
         self._radius = float(radius)
         super().__init__(data, team)
-
-    def coordinates(self, batch: Rows) -> Rows:
-        return batch
 
     def _hold(self, items: Rows) -> None:
         self.parameter, self.geometry = self._radius, Geometry(slack=1e-15 * self._radius)

@@ -105,16 +105,26 @@ def _jaccard(queries: Entries, row: int, items: Entries, item: int) -> float:
 
 
 @kernel
-def _sum_runs(values: Array, offsets: Array, out: Array) -> None:
-    for run in range(out.size):
-        out[run] = 0
-        for place in range(offsets[run], offsets[run + 1]):
-            out[run] += values[place]
+def _sum_rows(values: Array, spans: Array, squaring: bool, out: Array) -> None:
+    for row in range(out.size):
+        total = 0.0
+        for value in values[spans[row, 0] : spans[row, 1]]:
+            total += value * value if squaring else abs(value)
+        out[row] = total
 
 
-def _row_sums(values: Array, offsets: Array) -> Array:
-    _sum_runs(values, offsets, sums := np.empty(len(offsets) - 1))
-    return sums
+@kernel
+def _scale_rows(values: Array, spans: Array, factors: Array) -> None:
+    for row in range(factors.size):
+        own = values[spans[row, 0] : spans[row, 1]]
+        for place in range(own.size):
+            own[place] *= factors[row]
+
+
+def _with_spare(values: Array, dtype: Any) -> Array:
+    copy = np.empty(len(values) + 1, dtype)
+    copy[:-1], copy[-1] = values, 0
+    return copy
 
 
 class SparseRows(Space[Entries]):
@@ -158,16 +168,20 @@ class SparseRows(Space[Entries]):
         return self._assembled(counts, columns, values.astype(np.float64, copy=False))
 
     def _assembled(self, counts: Array, columns: Array, values: Array) -> Entries:
-        offsets = np.r_[0, counts.cumsum()]
-        sizes = _row_sums(np.abs(values) ** self.power, offsets)
-        columns = np.append(columns, np.int32(0)).astype(np.int32, copy=False)
-        return Entries(np.column_stack([offsets[:-1], offsets[1:]]), columns, np.append(values, 0), sizes)
+        """A copy."""
+        stops = counts.cumsum(dtype=np.int64)
+        spans, sizes = np.column_stack([stops - counts, stops]), np.empty(len(counts))
+        return self._sized(Entries(spans, _with_spare(columns, np.int32), _with_spare(values, float), sizes))
+
+    def _sized(self, entries: Entries) -> Entries:
+        _sum_rows(entries.values, entries.spans, self.power == 2, entries.sizes)
+        return entries
 
     def _describe(self, usual: float) -> str:
         return f"sparse rows of {self.columns:,} columns, about {usual:,.0f} in use"
 
     def _matrix(self, values: Any, role: str) -> Any:
-        """A copy, as CSR."""
+        """As CSR, which may share the caller's arrays."""
         from scipy.sparse import csr_array, issparse
 
         if not issparse(values):
@@ -176,7 +190,11 @@ class SparseRows(Space[Entries]):
             raise TypeError(
                 f"Expected rows of real numbers in the {role}, not {values.ndim}-d {values.dtype}."
             )
-        matrix = csr_array(values.reshape(1, -1) if values.ndim == 1 else values, dtype=np.float64, copy=True)
+        if values.ndim == 1 or getattr(values, "format", None) != "csr":
+            values = csr_array(
+                values.reshape(1, -1) if values.ndim == 1 else values, dtype=np.float64, copy=True
+            )
+        matrix = csr_array(values)
         if role == "data":
             self.columns: int = matrix.shape[1]
         if matrix.shape[1] != self.columns or self.columns > MAX_COLUMNS:
@@ -185,19 +203,21 @@ class SparseRows(Space[Entries]):
         return matrix
 
     def _entries(self, matrix: Any, role: str) -> Entries:
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
-        offsets, values = matrix.indptr.astype(np.int64), matrix.data
-        with np.errstate(over="ignore"):
-            squares = _row_sums(values**2, offsets)
-        for row in np.flatnonzero(~(squares <= LONGEST**2))[:1]:
-            place = offsets[row] + np.abs(values[offsets[row] : offsets[row + 1]]).argmax()
-            refuse_value(values[place], row, matrix.indices[place], role)
-        counts = np.diff(offsets)
-        return self._assembled(counts, matrix.indices, self._stored(values, squares, counts, role))
+        if not (matrix.has_canonical_format and np.count_nonzero(matrix.data) == len(matrix.data)):
+            matrix = matrix.astype(np.float64, copy=True)
+            matrix.sum_duplicates()
+            matrix.eliminate_zeros()
+        entries = self._assembled(
+            np.diff(matrix.indptr), matrix.indices[: matrix.nnz], matrix.data[: matrix.nnz]
+        )
+        for row in np.flatnonzero(~(entries.sizes <= LONGEST**self.power))[:1]:
+            start, stop = entries.spans[row]
+            place = start + np.abs(entries.values[start:stop]).argmax()
+            refuse_value(entries.values[place], row, entries.columns[place], role)
+        return self._stored(entries, role)
 
-    def _stored(self, values: Array, squares: Array, counts: Array, role: str) -> Array:
-        return values
+    def _stored(self, entries: Entries, role: str) -> Entries:
+        return entries
 
 
 class EuclideanSparse(SparseRows):
@@ -209,11 +229,13 @@ class CosineSparse(SparseRows):
     metric, geometry = "cosine", cosine.CosineVectors.geometry
     kernel = staticmethod(_pairwise(_cosine))
 
-    def _stored(self, values: Array, squares: Array, counts: Array, role: str) -> Array:
-        factors = cosine.inverse_lengths(
-            squares, lambda rows: counts[rows] > 0, role, "only zeros", self.metric
-        )
-        return values * factors.repeat(counts)
+    def _stored(self, entries: Entries, role: str) -> Entries:
+        def has_values(rows: Array) -> Array:
+            return entries.spans[rows, 0] < entries.spans[rows, 1]
+
+        factors = cosine.inverse_lengths(entries.sizes, has_values, role, "only zeros", self.metric)
+        _scale_rows(entries.values, entries.spans, factors)
+        return self._sized(entries)
 
 
 class ManhattanSparse(SparseRows):
@@ -227,5 +249,6 @@ class JaccardSparse(SparseRows):
     metric, geometry = "jaccard", Geometry()
     kernel = staticmethod(_pairwise(_jaccard))
 
-    def _stored(self, values: Array, squares: Array, counts: Array, role: str) -> Array:
-        return np.ones_like(values)
+    def _stored(self, entries: Entries, role: str) -> Entries:
+        entries.values[:-1] = 1
+        return self._sized(entries)

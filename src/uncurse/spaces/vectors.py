@@ -9,14 +9,16 @@ import numpy as np
 
 from uncurse import _scratch
 from uncurse._native import Array
+from uncurse._native.simd import aligned
 from uncurse._native.threads import Team
 from uncurse.spaces import arrays
-from uncurse.spaces.base import QUERIES, Space, require
+from uncurse.spaces.base import QUERIES, Geometry, Space, require
 from uncurse.spaces.rows import Rows, as_float64, as_rows, stored_type, take_rows, typed
 from uncurse.spaces.storage import concatenate, store
 
 # Past these lengths, squares leave the range in which float64 keeps its precision.
 LONGEST, SHORTEST = 1e150, 1e-140
+_CACHE_BYTES, _WIDE_BYTES, _FEWEST_REORDERED = 1 << 19, 2048, 1024
 _VALUES_AT_ONCE = 1 << 16
 
 
@@ -48,7 +50,7 @@ class Vectors(Space[Rows]):
     def take(self, batch: Rows, rows: Array | slice) -> Rows:
         return take_rows(batch, rows)
 
-    def forms(self, ids: Array) -> Array:
+    def forms(self, ids: Array | slice) -> Array:
         rows = self.take(self.items, ids)
         if not rows.spill_places.size:
             return rows.bytes
@@ -56,8 +58,28 @@ class Vectors(Space[Rows]):
 
     def measure(self, queries: Rows, rows: Array, ids: Array) -> Array:
         distances = np.empty(len(ids))
-        self.kernel(queries, rows, self.items, ids, self.parameter, np.empty(self.width), distances)
+        scratch = (
+            self.parameter,
+            aligned((self.width,), np.float64) if len(ids) > 256 else np.empty(self.width),
+        )
+        if len(ids) < _FEWEST_REORDERED or (order := self._by_item(queries, rows, ids)) is None:
+            self.kernel(queries, rows, self.items, ids, *scratch, distances)
+        else:  # every distance here is symmetric to the bit
+            self.kernel(self.items, ids[order], queries, rows[order], *scratch, distances)
+            distances[order] = distances.copy()
         return distances
+
+    def _by_item(self, queries: Rows, rows: Array, ids: Array) -> Array | None:
+        """An order in which each item is loaded once for a cacheful of queries; None if few share one."""
+        size, together = self.items.bytes.shape[1], _CACHE_BYTES // queries.bytes.shape[1] + 1
+        if size < _WIDE_BYTES or self.nbytes < 2 * _CACHE_BYTES:
+            return None
+        runs = np.cumsum(rows != np.roll(rows, 1))
+        if size < 4 * _WIDE_BYTES and len(ids) * together < 2 * runs[-1] * len(self):
+            return None
+        keys = runs // together << 32 | ids
+        order = keys.argsort()
+        return order if 2 * np.count_nonzero(np.diff(keys[order])) < len(ids) else None
 
     def _hold(self, items: Rows) -> None:
         self.items, self.nbytes = items, items.nbytes
@@ -109,6 +131,12 @@ class Vectors(Space[Rows]):
             column = int(np.argmax(np.abs(array[row])))
             refuse_value(float(np.ravel(array[row])[column]), row, column, role)
         return rows, squares
+
+
+class EuclideanSpace(Vectors):
+    """The Euclidean distance between its rows, times their factors, is at most that of its geometry."""
+
+    geometry: Geometry
 
 
 class Mapped(Vectors):

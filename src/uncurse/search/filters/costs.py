@@ -7,8 +7,7 @@ make the same choices every time.
 from typing import Any
 
 from uncurse.spaces.base import Space
-from uncurse.spaces.coordinates import EuclideanSpace
-from uncurse.spaces.vectors import Vectors
+from uncurse.spaces.vectors import EuclideanSpace, Vectors
 
 CURSED = 0.9  # of a scan's cost: a filter that takes more is not worth using
 ALIGNMENT_STEP = 4  # one symbol of a query against a block of strings
@@ -30,23 +29,29 @@ def project(coordinates: int, width: int) -> float:
 
 
 def direct_scan(space: Space[Any], queries: float) -> float:
-    return queries * (QUERY + len(space) * space.cost)
+    return queries * (QUERY + len(space) * space.cost * (1 if queries < 8 else 1.6))
 
 
-def side_by_side_item(space: EuclideanSpace[Any], queries: float) -> float:
-    return 1 + space.width / 14 + -(-queries // 8) * (0.6 + space.width / 6)
+def side_by_side_item(space: Vectors, queries: float) -> float:
+    return (1 + space.width / 14) * -(-queries // 128) + -(-queries // 8) * (0.6 + space.width / 6)
 
 
-def side_by_side_scan(space: EuclideanSpace[Any], queries: float) -> float:
+def side_by_side_scan(space: Vectors, queries: float) -> float:
     return 15e3 + queries * QUERY + len(space) * side_by_side_item(space, queries)
 
 
-def coded_scan(space: EuclideanSpace[Any], queries: float) -> float:
-    encoding = 90e3 + 800 * space.width + len(space) * (18 + space.width / 2.5)
-    return encoding + queries * (QUERY + sweep(len(space), space.width + 40))
+def coded_scan(space: EuclideanSpace, queries: float, *, is_fine: bool = False) -> float:
+    size = space.width * (1 + is_fine)
+    encoding = 90e3 + 800 * space.width + len(space) * (18 + (space.width + size) / 5)
+    return encoding + queries * (QUERY + sweep(len(space), size + 40))
 
 
-def build(space: EuclideanSpace[Any], cells: int) -> float:
+def kept_codes(space: Vectors, queries: float) -> float:
+    """Before it is known how many coordinates and cells they spare."""
+    return queries * (QUERY + sweep(len(space), space.width) / 2)
+
+
+def build(space: EuclideanSpace, cells: int) -> float:
     axes = min(space.width, 1024)
     width = min(space.width, 64 + space.width // 4)
     tuning = 1e6 + 2 * project(space.width, axes) * min(len(space), 6000) + 0.1 * axes**3
@@ -80,6 +85,11 @@ def postings_query(items: int, lengths: Any) -> float:
     return QUERY + 0.3 * items + float(lengths @ lengths.clip(0, items / 8)) / items
 
 
+def postings_scan(space: Space[Any], queries: int) -> float:
+    """Listing the items of only those columns that the queries use."""
+    return 150e3 + space.nbytes / 4 * (1 - 0.6 / (1 + queries / 30)) + queries * (QUERY + 2 * len(space))
+
+
 def popcount_sweep(items: float, bits: int) -> float:
     return items * (bits + 64) / 2500
 
@@ -90,4 +100,4 @@ def keyed_join(space: Space[Any], entries: Any, meetings: Any) -> Any:
 
 def one_pass_build(space: Space[Any]) -> float:
     """Of a filter that only rearranges the items."""
-    return 100e3 + 2 * space.nbytes
+    return 100e3 + space.nbytes * {"bits": 0.25, "sparse": 0.6}.get(space.family, 2)

@@ -27,10 +27,11 @@ from uncurse._native.simd import (
     lowest_bit,
 )
 from uncurse.search.job import Job
+from uncurse.search.ranking import LANES, cut
 from uncurse.search.shortlist import SKIP_ITSELF, skipped
 
 BLOCK = 32  # keys offered at once
-MOST_WANTED = 4096  # ranking takes time in proportion to this
+_MOST_RANKED = 64  # beyond this, keys pile up, and the pile is thinned now and then
 _RANKS = 16  # held in registers
 _PLACE = (1 << 31) - 1
 _ROUNDING, _LEAST_ROUNDING = 1 + 2.0**-19, 1e-312  # more than a key gains
@@ -40,8 +41,9 @@ _within = at_most(BLOCK)
 
 
 class Catch(NamedTuple):
-    best: Array  # the lowest keys, ascending; empty if the limit does not fall
+    best: Array  # the lowest keys, ascending; empty unless they are ranked
     wanted: int  # 0 for a range
+    pile: int  # the keys that thinning leaves, at most; 0 if they are not thinned
     least: float  # the limit stays this far above the last key wanted
     keys: Array  # a block's, on their way in
     caught: Array  # the keys caught, unless they are ranked
@@ -111,7 +113,21 @@ def offer_block(catch: Catch, first_place: int, count: int, limit: float) -> tup
     while mask:
         catch.caught[count], count = catch.keys[lowest_bit(mask)], count + 1
         mask &= mask - 1
+    if 0 < 2 * catch.pile < count:
+        return _thin(catch, count, limit)
     return count, limit
+
+
+@helper
+def _thin(catch: Catch, count: int, limit: float) -> tuple[int, float]:
+    caught, kept = catch.caught, 0
+    for place in range(LANES):
+        caught[count + place] = np.nan
+    limit = min(limit, cut(caught, count, (catch.wanted + catch.pile) // 2, catch.pile, np.inf))
+    for place in range(count):
+        caught[kept] = key = caught[place]
+        kept += key <= limit
+    return kept, limit
 
 
 def hunting(find: Callable[..., tuple[int, float]]) -> Callable[..., tuple[int, int]]:
@@ -123,6 +139,8 @@ def hunting(find: Callable[..., tuple[int, float]]) -> Callable[..., tuple[int, 
             row, floor = lines.rows[line], lines.floors[line]
             _clear(catch.best)
             caught, limit = find(structure, queries, row, catch, 0, lines.limits[line])
+            if 0 < catch.pile < caught:
+                caught, limit = _thin(catch, caught, limit)
             keys = catch.best if catch.best.size else catch.caught[:caught]
             if catch.best.size:
                 limit = min(limit, catch.best[-1])
@@ -155,7 +173,9 @@ def hunt_all(
     """
     job, skip = job.unshared(), job.collector.skip(joining=job.joining, mutual=False)
     wanted = job.collector.wanted + (skip == SKIP_ITSELF) if job.collector.wanted else 0
-    ranks = (wanted // _RANKS + 1) * _RANKS if wanted else 0  # with some to spare, for ties
+    # Each with some to spare, for ties.
+    ranks = (wanted // _RANKS + 1) * _RANKS if 0 < wanted < _MOST_RANKED else 0
+    pile = wanted + wanted // 16 + 16 if wanted >= _MOST_RANKED else 0
     idle: list[tuple[Callable[..., tuple[int, int]], Catch]] = []
 
     def limits_of(thresholds: Array) -> Array:
@@ -165,7 +185,7 @@ def hunt_all(
         room, least = _ROOM + len(job.space) + ranks + 1, 4 * float(limits_of(np.zeros(1))[0])
         buffers = (np.empty(room, kind) for kind in (np.float64, np.int32, np.int32))
         best, keys = aligned((ranks,), np.float64), aligned((BLOCK,), np.float64)
-        return new_hunt(), Catch(best, wanted, least, keys, *buffers, ids_at, job.allowed)  # type: ignore[call-arg]
+        return new_hunt(), Catch(best, wanted, pile, least, keys, *buffers, ids_at, job.allowed)  # type: ignore[call-arg]
 
     def follow(hunt: Callable[..., tuple[int, int]], lines: Lines, catch: Catch) -> None:
         line = 0
@@ -186,7 +206,7 @@ def hunt_all(
             follow(
                 hunt,
                 Lines(rows[short], lines.limits[short], limits[short], skip),
-                catch._replace(best=catch.best[:0]),
+                catch._replace(best=catch.best[:0], pile=0),
             )
         idle.append((hunt, catch))
         job.team.advance(len(rows) / len(job))

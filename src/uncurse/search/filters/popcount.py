@@ -75,7 +75,7 @@ class PopcountFilter:
             )
             return lambda shortlist, *run: screen(*job.limits(shortlist.rows), shortlist, *run)
 
-        sweep_blocks(job, _BLOCK, costs.popcount_sweep(_BLOCK, self._space.bits), screen_of)
+        sweep_blocks(job, _BLOCK, costs.popcount_sweep(_BLOCK, self._space.bits), screen_of, exact=True)
         count_every_pair(job)
 
     def join(self, job: Job) -> None:

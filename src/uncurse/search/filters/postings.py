@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uncurse._native import Array
-from uncurse._native.jit import helper
+from uncurse._native.jit import helper, kernel
 from uncurse._native.simd import F64, Code, Memory, Value, aligned, emitted, lowest_bit
 from uncurse._native.threads import Team
 from uncurse.search.filters import costs
@@ -21,6 +21,7 @@ from uncurse.search.job import Job
 from uncurse.spaces.sparse import Entries, SparseRows, unpacked
 
 _COMMON = 8  # a column that one item in so many uses is quicker to add whole
+_THREAD_BYTES = 1 << 21  # of entries, that are worth a thread
 
 
 class Postings(NamedTuple):
@@ -35,36 +36,40 @@ class Postings(NamedTuple):
 
 
 class PostingsFilter:
-    def __init__(self, space: SparseRows, team: Team) -> None:
+    def __init__(self, space: SparseRows, team: Team, queries: Entries | None = None) -> None:
+        """Given `queries`, it lists only their columns, and serves no others."""
         assert space.geometry is not None
         self._space, self._units, entries = space, Units.of(space.geometry), space.items
-        counts, used, values = unpacked(entries)
-        owners = np.arange(len(space), dtype=np.int32).repeat(counts)
-        bits = len(owners).bit_length()
-        keys = np.sort(used.astype(np.int64) << bits | np.arange(len(owners)))
-        columns, order = keys >> bits, keys & ((1 << bits) - 1)
-        offsets = np.flatnonzero(np.diff(columns, prepend=-1, append=-1))
-        offsets = offsets if len(offsets) else np.zeros(1, np.int64)
-        items, values, lengths = owners[order], values[order], np.diff(offsets)
-
-        padded = -(-len(space) // BLOCK) * BLOCK
+        padded, most = -(-len(space) // BLOCK) * BLOCK, int(np.diff(entries.spans).max())
+        names, entries = _densely_numbered(entries)
+        is_listed = np.ones(len(names), bool) if queries is None else np.isin(names, unpacked(queries)[1])
+        # Each thread counts, and then deals out, a run of the items.
+        parts = team.split(
+            len(space), most=len(space), least=int(len(space) * _THREAD_BYTES / space.nbytes) + 1
+        )
+        tallies = np.zeros((len(parts), len(names)), np.int64)
+        team.run(
+            lambda each: _tally(entries, each[1].start, each[1].stop, tallies[each[0]]), enumerate(parts)
+        )
+        lengths = tallies.sum(axis=0) * is_listed
         is_common = lengths * _COMMON >= padded
-        common_places = np.where(is_common, is_common.cumsum() - 1, -1)
-        common, in_common = aligned((int(is_common.sum()), padded), np.float64), is_common.repeat(lengths)
-        common[:] = 0
-        common[common_places.repeat(lengths)[in_common], items[in_common]] = values[in_common]
-        sizes = np.pad(entries.sizes, (0, padded - len(space)), constant_values=np.nan)
-        rounding = (int(counts.max()) + 8) * 2.0**-50
         offsets = np.r_[0, np.cumsum(lengths * ~is_common)]
-        self._postings = Postings(
-            columns[np.cumsum(lengths) - 1],
-            offsets,
-            items[~in_common],
-            values[~in_common],
-            common_places,
-            common,
-            sizes,
-            rounding,
+        common = aligned((int(is_common.sum()), padded), np.float64)
+        sizes = np.pad(entries.sizes, (0, padded - len(space)), constant_values=np.nan)
+        common_places = np.where(is_common, is_common.cumsum() - 1, -1)
+        items, values = np.empty(offsets[-1], np.int32), np.empty(offsets[-1])
+        every = Postings(names, offsets, items, values, common_places, common, sizes, (most + 8) * 2.0**-50)
+        ends = np.where(is_listed & ~is_common, offsets[:-1] + tallies.cumsum(axis=0) - tallies, -1)
+
+        def deal(each: tuple[int, slice]) -> None:
+            number, part = each
+            common[:, part.start : padded if part.stop == len(space) else part.stop] = 0
+            _deal(entries, part.start, part.stop, ends[number], every)
+
+        team.run(deal, enumerate(parts))
+        used = np.flatnonzero(lengths)
+        self._postings = every._replace(
+            columns=names[used], offsets=np.r_[offsets[used], offsets[-1]], common_places=common_places[used]
         )
         self._ids = np.arange(len(space), dtype=np.int32)
         self._cost = costs.postings_query(len(space), lengths)
@@ -91,6 +96,34 @@ class PostingsFilter:
             return self._units.reaches(thresholds) ** (
                 2 if self._space.metric in ("euclidean", "cosine") else 1
             )
+
+
+def _densely_numbered(entries: Entries) -> tuple[Array, Entries]:
+    """Some columns, ascending, and the entries by their places among those: few enough to count each."""
+    if (last := int(entries.columns.max())) < 4 * len(entries.columns):
+        return np.arange(last + 1), entries
+    names, places = np.unique(entries.columns, return_inverse=True)
+    return names.astype(np.int64), entries._replace(columns=places.astype(np.int32))
+
+
+@kernel
+def _tally(entries: Entries, first: int, stop: int, counts: Array) -> None:
+    for item in range(first, stop):
+        for place in range(entries.spans[item, 0], entries.spans[item, 1]):
+            counts[np.uint64(entries.columns[place])] += 1
+
+
+@kernel
+def _deal(entries: Entries, first: int, stop: int, ends: Array, postings: Postings) -> None:
+    """`ends` has each column's next place in the lists, or −1 if it has no list."""
+    for item in range(first, stop):
+        for place in range(entries.spans[item, 0], entries.spans[item, 1]):
+            column, value = np.uint64(entries.columns[place]), entries.values[place]
+            end = ends[column]
+            if end >= 0:
+                postings.items[end], postings.values[end], ends[column] = item, value, end + 1
+            elif postings.common_places[column] >= 0:
+                postings.common[postings.common_places[column], item] = value
 
 
 def _product(a: Value, b: Value) -> Value:

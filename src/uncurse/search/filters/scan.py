@@ -1,6 +1,7 @@
 """Scans keep nothing between calls, and compare every query with every item."""
 
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 
@@ -53,17 +54,21 @@ class Scan:
 
 
 class CodedScan:
-    """A scan for batches, through 8-bit codes that take one pass to make and are not kept."""
+    """A scan for batches, through codes that take one pass to make and are not kept."""
 
     def __init__(self, encode: Callable[[Team], Filter]) -> None:
-        self._encode = encode
+        self._encode, self._codes = encode, cast(Filter | None, None)
+
+    def _encoded(self, team: Team) -> Filter:
+        self._codes = self._codes or self._encode(team)  # a rehearsal's serve the job too
+        return self._codes
 
     def search(self, job: Job) -> None:
-        self._encode(job.team).search(job)
+        self._encoded(job.team).search(job)
         count_every_pair(job)
 
     def join(self, job: Job) -> None:
-        self._encode(job.team).join(job)
+        self._encoded(job.team).join(job)
         count_every_pair(job)
 
 
@@ -78,22 +83,26 @@ def possible_pairs(job: Job, *, once: bool = False) -> Array | int:
     return np.arange(len(job))[::-1] if once else len(job.space) - job.joining
 
 
-def stream(job: Job, rows: Array, items: slice, screen: Screen, whole: int | None = None) -> None:
+def stream(
+    job: Job, rows: Array, items: slice, screen: Screen, whole: int | None = None, *, exact: bool = False
+) -> None:
     """Pass some queries over a run of items, refining whenever `screen` pauses.
 
     `screen(shortlist, item, stop)` goes on until a line is full, and gives its next item and how many wait.
-    The run is part of `whole`, which is by default all the items.
+    The run is part of `whole`, which is by default all the items. `exact` is as for `Job.refine`.
     """
     shortlist = empty_shortlist(rows, _LINE + 4 * (job.collector.wanted or _LINE))
     item = items.start
     while item < items.stop:
         job.team.check()
         item, waiting = screen(shortlist, item, items.stop)
-        job.refine(shortlist, waiting)
+        job.refine(shortlist, waiting, exact=exact)
     job.team.advance(len(rows) * (items.stop - items.start) / (len(job) * (whole or len(job.space))))
 
 
-def sweep_blocks(job: Job, block: int, block_cost: float, screen_of: Callable[[Job, slice], Screen]) -> None:
+def sweep_blocks(
+    job: Job, block: int, block_cost: float, screen_of: Callable[[Job, slice], Screen], *, exact: bool = False
+) -> None:
     """Pass every query over the items, which lie in blocks, in the order of their ids."""
     items, blocks = len(job.space), -(-len(job.space) // block)
     later_only = job.collector.skip(joining=job.joining, mutual=False) == SKIP_UP_TO_ITSELF
@@ -102,7 +111,13 @@ def sweep_blocks(job: Job, block: int, block_cost: float, screen_of: Callable[[J
         queries, run = part
         first = max(run.start, queries.start // block if later_only else 0) * block
         rows = np.arange(queries.start, queries.stop, dtype=np.int32)
-        stream(job, rows, slice(first, max(min(run.stop * block, items), first)), screen_of(job, queries))
+        stream(
+            job,
+            rows,
+            slice(first, max(min(run.stop * block, items), first)),
+            screen_of(job, queries),
+            exact=exact,
+        )
 
     if len(job) > _QUERIES_AT_ONCE // 4 * job.team.size:
         job = job.unshared()

@@ -2,7 +2,6 @@
 
 import math
 import threading
-from typing import Any
 
 import numpy as np
 
@@ -14,11 +13,13 @@ from uncurse.search.filters.codes.projection import Projection, padded
 from uncurse.search.filters.codes.sweeper import Codes
 from uncurse.search.filters.codes.table import BLOCK, empty_table, store_items
 from uncurse.search.filters.codes.tuning import choose_frame, choose_projection, draw, tamed
-from uncurse.spaces.coordinates import EuclideanSpace
+from uncurse.spaces import arrays
+from uncurse.spaces.vectors import EuclideanSpace
 
 _LINEAR_FROM = 1_000_000  # items: assigning them costs items × cells, so here the cells stop multiplying
 _SAMPLES_A_CELL = 32
 _RUN, _MAX_RUNS = 1024, 512
+_GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 def cell_count(items: int, visited_share: float = 1) -> int:
@@ -27,27 +28,32 @@ def cell_count(items: int, visited_share: float = 1) -> int:
     return max(min(side // (2 if visited_share < 0.15 else 4), items // 256), 1)
 
 
-def plain_codes(space: EuclideanSpace[Any], team: Team) -> CodeFilter:
-    """Codes of every coordinate, in the order given: one pass over the data."""
+def plain_codes(space: EuclideanSpace, team: Team, *, is_fine: bool = False) -> CodeFilter:
+    """Codes of every coordinate, in runs as they are given: one pass over the data."""
     items = len(space)
     # Long runs spread the cost of the calls that code each.
     run = _RUN * max(-(-items // (_RUN * _MAX_RUNS)), min(items // (16 * _RUN), 4))
-    sizes = np.minimum(items - np.arange(0, items, run), run)
+    starts = np.arange(0, items, run, dtype=np.int32)
+    starts = starts[
+        np.argsort(np.arange(len(starts)) * _GOLDEN % 1)
+    ]  # in sorted data, each would beat the last
+    sizes = np.minimum(items - starts, run).astype(np.int64)
+    order = arrays.gather(np.arange(items, dtype=np.int32), starts, sizes)
     projection = choose_frame(space)
     cells = partition.runs(len(sizes), padded(space.width))
-    return _encode(
-        projection, cells, np.zeros(len(sizes), bool), np.arange(items, dtype=np.int32), sizes, team, share=0
-    )
+    return _encode(projection, cells, np.zeros(len(sizes), bool), order, sizes, is_fine, team, share=0)
 
 
-def tuned_codes(space: EuclideanSpace[Any], team: Team, rng: np.random.Generator) -> CodeFilter:
+def tuned_codes(space: EuclideanSpace, team: Team, rng: np.random.Generator) -> CodeFilter:
     with serial_blas:
-        projection, visited_share = choose_projection(space, team, rng)
+        projection, is_fine, visited_share = choose_projection(space, team, rng)
         team.advance(0.2)
-        return in_cells(projection, cell_count(len(space), visited_share), team, rng)
+        return in_cells(projection, cell_count(len(space), visited_share), team, rng, is_fine=is_fine)
 
 
-def in_cells(projection: Projection, count: int, team: Team, rng: np.random.Generator) -> CodeFilter:
+def in_cells(
+    projection: Projection, count: int, team: Team, rng: np.random.Generator, *, is_fine: bool = False
+) -> CodeFilter:
     """Codes of this projection, in at most `count` cells."""
     sample = tamed(draw(projection, _SAMPLES_A_CELL * count, team, rng))
     centres, spreads = partition.k_means(sample, count, rng)
@@ -64,6 +70,7 @@ def in_cells(projection: Projection, count: int, team: Team, rng: np.random.Gene
         np.sort(anchored),
         order,
         np.bincount(homes, minlength=len(cells.centres)),
+        is_fine,
         team,
         share=0.35,
     )
@@ -93,16 +100,17 @@ def _encode(
     anchored: Array,
     order: Array,
     sizes: Array,
+    is_fine: bool,
     team: Team,
     share: float,
 ) -> CodeFilter:
     """Fill the table with the items in `order`, so many to a cell."""
     anchors = np.concatenate([np.zeros_like(cells.centres[:1]), cells.centres[anchored]])
-    table = empty_table(sizes, projection.width, anchors, anchored.cumsum() * anchored)
+    table = empty_table(sizes, projection.width, anchors, anchored.cumsum() * anchored, is_fine)
     members = np.split(order, sizes.cumsum()[:-1])
 
     def fill(cell: int) -> None:
-        scratch = np.empty(padded(projection.width), np.int8)
+        scratch = np.empty(padded(projection.width), np.int16)
         for start in range(0, sizes[cell], projection.rows_at_once):
             team.check()
             ids = members[cell][start : start + projection.rows_at_once]

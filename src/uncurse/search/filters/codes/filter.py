@@ -7,12 +7,14 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.cpu import BYTE_DOT
 from uncurse._native.threads import serial_blas
+from uncurse.search.filters import costs
 from uncurse.search.filters.codes import join
 from uncurse.search.filters.codes.cells import FAR
 from uncurse.search.filters.codes.sweep import Probes
-from uncurse.search.filters.codes.sweeper import QUERIES_AT_ONCE, Codes, Sweeper
+from uncurse.search.filters.codes.sweeper import Codes, Sweeper, group_size
 from uncurse.search.job import Job
 
+_MEETING_WASTE = 2  # items measured for each neighbour, over the share of the sweep that is saved
 _FEW_QUERIES = 48  # threads then divide the cells, not the queries
 _BYTES_WORTH_A_THREAD = 16 << 20
 _SORTED_BYTES = 32 << 20  # of probes, put in cell order together
@@ -30,7 +32,8 @@ class CodeFilter:
 
     def describe(self) -> str:
         coded, cells = self.codes.projection.describe(), len(self.codes.sizes)
-        return f"8-bit codes of {coded}, in {cells:,} cells ({BYTE_DOT.name} kernel)"
+        bits = 16 if self.codes.table.is_fine else 8
+        return f"{bits}-bit codes of {coded}, in {cells:,} cells ({BYTE_DOT.name} kernel)"
 
     def search(self, job: Job) -> None:
         if len(job) <= _FEW_QUERIES:
@@ -42,6 +45,12 @@ class CodeFilter:
                 self._search_many(job.unshared(), np.arange(slab.start, slab.stop, dtype=np.int32))
 
     def join(self, job: Job) -> None:
+        # Meeting halves the sweep, but under early thresholds, which let more through to be measured.
+        swept = costs.sweep(len(job), self._width * (1 + self.codes.table.is_fine))
+        is_cheaper = swept > _MEETING_WASTE * (job.collector.wanted or 0) * costs.fetch(job.space)
+        (self.meet if is_cheaper else self.search)(job)
+
+    def meet(self, job: Job) -> None:
         with serial_blas:
             (join.find_pairs if job.collector.wanted is None else join.find_neighbours)(self.codes, job)
 
@@ -75,4 +84,6 @@ class CodeFilter:
             Sweeper(codes, job, rows[some], Probes(*(array[some] for array in probes))).follow(routes)
             job.team.advance(len(some) / len(job))
 
-        job.team.run(search, job.team.taper(len(rows), most=QUERIES_AT_ONCE, least=_FEW_QUERIES))
+        job.team.run(
+            search, job.team.taper(len(rows), most=group_size(job), least=min(_FEW_QUERIES, group_size(job)))
+        )

@@ -7,7 +7,7 @@ import numpy as np
 from uncurse._native import Array
 from uncurse.search.filters.codes.cells import FAR, NEAR
 from uncurse.search.filters.codes.sweep import Route
-from uncurse.search.filters.codes.sweeper import QUERIES_AT_ONCE, Codes, Sweeper
+from uncurse.search.filters.codes.sweeper import Codes, Sweeper, group_size
 from uncurse.search.filters.codes.table import BLOCK
 from uncurse.search.job import Job
 
@@ -60,7 +60,7 @@ def _for_each_group(codes: Codes, job: Job, visit: Callable[[int, Sweeper], None
     groups = []
     for cell, size in enumerate(codes.sizes.tolist()):
         members = codes.table.ids.ravel()[codes.table.starts[cell] * BLOCK :]
-        groups += [(cell, members[part]) for part in job.team.split(size, most=QUERIES_AT_ONCE, least=size)]
+        groups += [(cell, members[part]) for part in job.team.split(size, most=group_size(job), least=size)]
 
     def run(group: tuple[int, Array]) -> None:
         cell, rows = group

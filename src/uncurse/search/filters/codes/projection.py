@@ -9,8 +9,8 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.jit import kernel
 from uncurse._native.simd import F32, F64, Code, Memory, Value, Variable, emitted
-from uncurse.spaces.coordinates import EuclideanSpace
 from uncurse.spaces.rows import Rows, factor_of, prefetch_ahead, row_sum
+from uncurse.spaces.vectors import EuclideanSpace
 
 LANES = 16  # points are padded with zeros to a multiple of this
 ROUNDOFF = 2.0**-24
@@ -36,7 +36,7 @@ def projection_error(coordinates: int, width: int) -> float:
 class Projection:
     """Centres and scales coordinates, and keeps them all."""
 
-    space: EuclideanSpace[Any]
+    space: EuclideanSpace
     origin: Array
     scale: float
 
@@ -63,7 +63,7 @@ class Projection:
     def _frame(self, batch: Any, rows: Array, out: Array) -> Array:
         """Write the centred, scaled coordinates, and return their squared lengths before rounding."""
         squares = np.empty(len(rows))
-        _frame_rows(self.space.coordinates(batch), rows, self.origin, self.scale, out, squares)
+        _frame_rows(batch, rows, self.origin, self.scale, out, squares)
         return squares
 
 

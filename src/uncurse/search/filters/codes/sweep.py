@@ -129,7 +129,12 @@ def sweep(
             if bench.anchors[line] != anchor + 1:
                 bench.anchors[line] = anchor + 1
                 encode_query(
-                    bench, line, probes.points[line], table.anchors[anchor], probes.errors[line], table.levels
+                    bench,
+                    line,
+                    probes.points[line],
+                    table.anchors[anchor],
+                    probes.errors[line],
+                    table.is_fine,
                 )
             bench.terms[line, REACH] = reaches[line] + bench.terms[line, ERROR]
         for seat in range(QUERIES):

@@ -7,18 +7,27 @@ from typing import Any
 import numpy as np
 
 from uncurse._native import Array
-from uncurse.search.filters.codes.cells import HOME, Cells, locate
+from uncurse.search.filters.codes.cells import FAR, HOME, NEAR, Cells, locate
 from uncurse.search.filters.codes.projection import Projection
 from uncurse.search.filters.codes.sweep import Probes, Route, find_reaches, sweep
 from uncurse.search.filters.codes.table import BLOCK, Table
-from uncurse.search.filters.codes.tile import empty_bench
+from uncurse.search.filters.codes.tile import QUERIES, empty_bench
 from uncurse.search.filters.units import Units
 from uncurse.search.job import Job
 from uncurse.search.shortlist import empty_shortlist
 
-QUERIES_AT_ONCE = 480  # share each block while it is in the cache
+_QUERIES_AT_ONCE = 480
 _SEED_ITEMS = 256
 _LINE = 2048
+
+
+def line_length(job: Job) -> int:
+    return _LINE + 8 * (job.collector.wanted or 0)
+
+
+def group_size(job: Job) -> int:
+    """How many queries share each block while it is in the cache. Long lines make them fewer."""
+    return max(_QUERIES_AT_ONCE * (_LINE + 100) // line_length(job) // QUERIES, 4) * QUERIES
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,13 @@ class Codes:
         if job.collector.wanted is None:
             return [Route(stages, HOME, last)]
         away, seed = Route(stages, HOME + 1, last), max(_SEED_ITEMS, 4 * job.collector.wanted) // BLOCK
+        if self._usual_size < 4 * job.collector.wanted:  # home is too small to give a threshold
+            is_ordered = bool(self.cells.radii.size) and last > NEAR
+            return (
+                [Route(stages, HOME, NEAR), Route(stages, FAR, last)]
+                if is_ordered
+                else [Route(stages, HOME, last)]
+            )
         # With no threshold yet, every item becomes a candidate; that costs a lone query less than a sweep.
         if self._usual_size > (3 if len(job) > 4 else 8) * seed * BLOCK:
             return [
@@ -60,8 +76,8 @@ class Sweeper:
 
     def __init__(self, codes: Codes, job: Job, rows: Array, probes: Probes) -> None:
         self._codes, self._job, self._probes = codes, job, probes
-        self._bench = empty_bench(*probes.points.shape)
-        self._shortlist = empty_shortlist(rows, _LINE + 8 * (job.collector.wanted or 0))
+        self._bench = empty_bench(len(rows), probes.points.shape[1], codes.table.is_fine)
+        self._shortlist = empty_shortlist(rows, min(line_length(job), len(job.space) + 2 * BLOCK))
         self._reaches = np.empty(len(rows), np.float32)
 
     def _current_reaches(self) -> Array:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uncurse._native import Array
-from uncurse._native.cpu import BYTE_DOT
+from uncurse._native.cpu import BYTE_DOT, add_word_products
 from uncurse._native.simd import F32, I32, I64, Code, Memory, Value, Variable, aligned, emitted
 from uncurse.search.filters.codes.table import BLOCK, ERROR, SQUARE, STEP, TERMS, encode
 
@@ -26,7 +26,7 @@ REACH, _BIAS = TERMS, TERMS + 1
 class Bench(NamedTuple):
     """One thread's scratch: the code of each line's query, who visits the current cell, and their hits."""
 
-    codes: Array  # int32 (lines + 1, padded width / 4); the last line never hits
+    codes: Array  # int32 (lines + 1, padded width / 4, or / 2); the last line never hits
     terms: Array  # float32 (lines + 1, TERMS + 2)
     anchors: Array  # what each line is coded around at present, plus 1
     seats: Array  # the lines that visit the current cell
@@ -35,12 +35,12 @@ class Bench(NamedTuple):
     partials: Array  # float32 (seats, BLOCK): for each record in `hits`, squared distances less |q|²
 
 
-def empty_bench(queries: int, padded_width: int) -> Bench:
+def empty_bench(queries: int, padded_width: int, is_fine: bool) -> Bench:
     seats = queries + QUERIES
     terms = np.zeros((queries + 1, TERMS + 2), np.float32)
     terms[queries, SQUARE] = np.inf
     return Bench(
-        np.empty((queries + 1, padded_width // 4), np.int32),
+        np.empty((queries + 1, padded_width // (2 if is_fine else 4)), np.int32),
         terms,
         np.zeros(queries, np.int64),
         np.empty(seats, np.int64),
@@ -52,27 +52,29 @@ def empty_bench(queries: int, padded_width: int) -> Bench:
 
 @emitted()
 def encode_query(
-    code: Code, bench: Any, line: Value, point: Memory, anchor: Memory, error: Value, levels: Value
+    code: Code, bench: Any, line: Value, point: Memory, anchor: Memory, error: Value, is_fine: Value
 ) -> None:
-    levels = levels.min(BYTE_DOT.query_levels)
-    step, square, error, total = encode(code, point, anchor, error, levels, bench.codes[line])
+    step, square, error, total = encode(
+        code, point, anchor, error, BYTE_DOT.query_levels, is_fine, bench.codes[line]
+    )
     terms = bench.terms[line]
     terms.store(STEP, step * -2)
     terms.store(SQUARE, square)
     terms.store(ERROR, error)
-    terms.view(I32).store(_BIAS, total * -BYTE_DOT.item_offset)
+    terms.view(I32).store(_BIAS, (total * -BYTE_DOT.item_offset).where(~is_fine, 0))
 
 
-def _dots(code: Code, items: Memory, bench: Any, lines: list[Value]) -> list[list[Value]]:
+def _dots(code: Code, items: Memory, is_fine: Value, bench: Any, lines: list[Value]) -> list[list[Value]]:
     """The dot products of each line's code with a block's, in one register for each strip of items."""
     biases = [bench.terms[line].view(I32).load(_BIAS).splat(_LANES) for line in lines]
     sums = [[Variable(bias) for _ in _STRIPS] for bias in biases]
-    for group in code.range(0, items.shape[0]):
-        strips = [items[group].load(strip, _LANES) for strip in _STRIPS]
-        for line, row in zip(lines, sums, strict=True):
-            query = bench.codes[line].load(group).splat(_LANES)
-            for total, strip in zip(row, strips, strict=True):
-                total.value = BYTE_DOT.add(total.value, strip, query)
+    for add, is_used in ((BYTE_DOT.add, ~is_fine), (add_word_products, is_fine)):
+        for group in code.range(0, items.shape[0].where(is_used, 0)):
+            strips = [items[group].load(strip, _LANES) for strip in _STRIPS]
+            for line, row in zip(lines, sums, strict=True):
+                query = bench.codes[line].load(group).splat(_LANES)
+                for total, strip in zip(row, strips, strict=True):
+                    total.value = add(total.value, strip, query)
     return [[total.value for total in row] for row in sums]
 
 
@@ -126,7 +128,7 @@ def _tile(seats: int) -> Callable[..., Any]:
     ) -> Value:
         lines = [bench.seats.load(first + seat) for seat in range(seats)]
         items, queries = table.terms[block], [bench.terms[line] for line in lines]
-        dots = _dots(code, table.codes[block], bench, lines)
+        dots = _dots(code, table.codes[block], table.is_fine, bench, lines)
         partials = [_partials(items, query, row) for query, row in zip(queries, dots, strict=True)]
         written = Variable(records)
         with code.when(_may_hit(items, queries, partials) | two_sided):

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -10,8 +9,9 @@ from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.search.filters import costs
 from uncurse.search.filters.codes.projection import LEAST_ERROR, Projection, Simplex, padded, projection_error
-from uncurse.spaces.coordinates import EuclideanSpace
+from uncurse.search.filters.codes.table import LONGEST
 from uncurse.spaces.rows import spaced_sample
+from uncurse.spaces.vectors import EuclideanSpace
 
 _FRAME_SAMPLE = 127
 _SAMPLE_BYTES = 64 << 20
@@ -23,13 +23,14 @@ _LEAST_SWEPT = 3000  # items: cells are visited whole, and the query is coded fo
 _MOST_FORESEEN = 1_000_000
 _CELL_RANK = 16  # a cell holds about so many of the trial's rows
 _MEASURED_NEIGHBOURS = 14  # a 10-NN query measures this many even if its bounds are perfect
+_FINE_PREMIUM = 1.5  # for twice the memory
 _ROTATED_CODE_ERROR = 0.006  # of a point's length
 
 
-def choose_frame(space: EuclideanSpace[Any]) -> Projection:
+def choose_frame(space: EuclideanSpace) -> Projection:
     """An origin amid the data and a scale that makes its spread 1, by medians, which outliers don't move."""
     count = min(len(space), _FRAME_SAMPLE)
-    sample = spaced_sample(space.coordinates(space.items), count)
+    sample = spaced_sample(space.items, count)
     origin = np.partition(sample, count // 2, axis=0)[count // 2].copy()
     lengths = np.sort(np.linalg.norm(sample - origin, axis=1))
     lengths = lengths[lengths > 0]
@@ -72,37 +73,41 @@ def principal_axes(sample: Array) -> Array:
 
 
 def choose_projection(
-    space: EuclideanSpace[Any], team: Team, rng: np.random.Generator
-) -> tuple[Projection, float]:
+    space: EuclideanSpace, team: Team, rng: np.random.Generator
+) -> tuple[Projection, bool, float]:
     """The projection that makes a 10-NN query cheapest, judged on items that the axes were not fitted to.
 
-    With it comes the share of the items whose cells such a query is expected to visit.
+    With it come whether its codes are to be fine, and the share of the items whose cells such a query
+    is expected to visit.
     """
     frame = choose_frame(space)
     if len(space) < _FEWEST_TUNED:
-        return frame, 1.0
+        return frame, False, 1.0
     rows = min(_TRIAL_ROWS + min(16 * space.width, _FITTED_ROWS), max(_SAMPLE_BYTES // (4 * space.width), 64))
     sample = tamed(draw(frame, rows, team, rng))[:, : space.width]
     held_out = min(_TRIAL_ROWS, len(sample) // 2)
     axes = principal_axes(sample[held_out:])
     team.check()
     trial = _Trial(space, sample[:held_out])
-    best, choice = trial.cost_of_all_coordinates(), None
+    rough, fine = (trial.cost_of_all_coordinates(is_fine=is_fine) for is_fine in (False, True))
+    best, choice = min(rough, _FINE_PREMIUM * fine), None
     for width, with_height, cost in trial.costs_on(axes):
         if cost < best:
             best, choice = cost, (width, with_height)
     if choice is None:
-        return frame, trial.visited_share
+        return frame, best < rough, trial.visited_share
     width, with_height = choice
-    return Simplex.onto(
-        frame, axes[:, : width - with_height], with_height=with_height, rng=rng
-    ), trial.visited_share
+    return (
+        Simplex.onto(frame, axes[:, : width - with_height], with_height=with_height, rng=rng),
+        False,
+        trial.visited_share,
+    )
 
 
 class _Trial:
     """Searches a sample in NumPy, to foretell how many items each projection would leave to be measured."""
 
-    def __init__(self, space: EuclideanSpace[Any], points: Array) -> None:
+    def __init__(self, space: EuclideanSpace, points: Array) -> None:
         self._space, self._points = space, points.astype(np.float64)  # far clusters would cancel in float32
         self._squares = np.einsum("ij,ij->i", self._points, self._points)
         self._distances = self._squared_distances(self._points, self._squares)
@@ -137,10 +142,15 @@ class _Trial:
         )
         return sweeping + _MEASURED_NEIGHBOURS * per_neighbour * costs.fetch(self._space)
 
-    def cost_of_all_coordinates(self) -> float:
+    def cost_of_all_coordinates(self, *, is_fine: bool) -> float:
         width = self._space.width
-        errors = np.abs(self._points).max(axis=1) / 127 * math.sqrt(width / 12)
-        return self._cost(width, self._distances, errors, projection_error(1, 1) * np.sqrt(self._squares))
+        steps = np.sqrt(self._squares) / LONGEST if is_fine else np.abs(self._points).max(axis=1) / 127
+        return self._cost(
+            width * (1 + is_fine),
+            self._distances,
+            steps * math.sqrt(width / 12),
+            projection_error(1, 1) * np.sqrt(self._squares),
+        )
 
     def costs_on(self, axes: Array) -> Iterator[tuple[int, bool, float]]:
         """(width, with height, cost), from wide to narrow, until narrowing no longer pays."""

@@ -27,6 +27,8 @@ class LaneFilter:
         self._space, self._table = space, build_table(space.items, team)
         blocks = self._table.blocks
         self._middles, self._strips = (blocks[:, SHORTEST] + blocks[:, LONGEST]) // 2, int(blocks[-1, STRIPS])
+        # Symbols that share a code count as equal, and Damerau's distance is only bounded.
+        self._is_exact = space.metric != "damerau" and bool((self._table.codes < CODES).sum() <= CODES)
         self._cost_a_symbol = costs.ALIGNMENT_STEP * float(blocks[:, STRIPS].sum())
 
     @property
@@ -58,7 +60,12 @@ class LaneFilter:
             bench = self._bench(job, rows, route[part[1] :: shares].copy())
             screen = partial(SCREENS[self._space.metric], self._table, bench)
             stream(
-                job, rows, slice(0, len(bench.route)), lambda *rest: screen(*job.limits(rows), *rest), blocks
+                job,
+                rows,
+                slice(0, len(bench.route)),
+                lambda *rest: screen(*job.limits(rows), *rest),
+                blocks,
+                exact=self._is_exact,
             )
             with job.lock:
                 met[rows] += bench.aligned

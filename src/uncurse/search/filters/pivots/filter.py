@@ -79,7 +79,9 @@ class PivotFilter:
             job.sheet, job.rows, cuts, self._but_pivots, self.table.units
         )
         rows, ids = np.empty(waiting, np.int32), np.empty(waiting, np.int32)
-        picked, _ = pick(shortlist, thresholds, wanted, wanted, False, SKIP_NONE, rows, ids)
+        picked, _ = pick(
+            shortlist, thresholds, wanted, wanted, False, SKIP_NONE, rows, ids, np.empty(len(ids))
+        )
         lines = rows[:picked] - job.rows[0]
         # Whole classes of ties are picked, and may be large.
         kept = np.flatnonzero(np.arange(picked) - np.searchsorted(lines, lines) < wanted)

@@ -1,6 +1,5 @@
-"""Searches the tree, nearest box first. A key is the distance between coordinates, or its square."""
+"""Searches the tree, nearest box first."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -13,14 +12,12 @@ from uncurse._native.simd import F64, I1, I16, Code, Memory, Value, Variable, al
 from uncurse._native.threads import Team
 from uncurse.search.filters import costs
 from uncurse.search.filters.hunt import BLOCK, Catch, hunt_all, hunting, offer_block
+from uncurse.search.filters.norms import ADDERS, Add, power_of
 from uncurse.search.filters.tree.build import FAN, Tree, grow
 from uncurse.search.filters.units import Units
 from uncurse.search.job import Job
-from uncurse.spaces.coordinates import EuclideanSpace
 from uncurse.spaces.rows import Rows, as_float64, factor_of, widen
 from uncurse.spaces.vectors import Vectors
-
-Add = Callable[[Value, Value], Value]  # (key so far, gap along one axis)
 
 
 class _Walk(NamedTuple):
@@ -35,7 +32,7 @@ class TreeFilter:
     def __init__(self, space: Vectors, team: Team) -> None:
         assert space.geometry is not None
         self._space, self._units = space, Units.of(space.geometry)
-        self._power = 2 if isinstance(space, EuclideanSpace) else space.power
+        self._power = power_of(space)
         self._tree, self._ids = grow(as_float64(space.items, slice(None)), team)
 
     @property
@@ -125,9 +122,4 @@ def _hunt_with(name: str, add: Add) -> Callable[..., tuple[int, int]]:
     return hunting(helper(find))
 
 
-# Each keeps a NaN: `max` and `min` give their argument unless the comparison holds.
-_HUNTS = {
-    2: _hunt_with("squares", lambda key, gap: gap.fma(gap, key)),
-    1: _hunt_with("sum", lambda key, gap: key + gap.abs()),
-    math.inf: _hunt_with("largest", lambda key, gap: key.max(gap.abs())),
-}
+_HUNTS = {power: _hunt_with(f"power_{power}", add) for power, add in ADDERS.items()}

@@ -1,0 +1,195 @@
+"""Hundreds of random workloads, each from the array to the answer, beside every peer that can do it."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from benchmarks import draws
+from benchmarks.contenders import THREADS
+from benchmarks.draws import Draw
+from benchmarks.harness import best_of
+
+COUNTED_FROM = 0.01  # seconds of the fastest peer
+_CHECKED = 4  # queries of each answer
+_POWERS = {"euclidean": 2, "cosine": 2, "manhattan": 1, "chebyshev": np.inf}
+_WIDEST_TREE = 16
+
+
+class Work(NamedTuple):
+    drawn: Draw
+    items: Any
+    queries: Any
+    truth: Any  # the sorted distances of the first few queries
+    radius: float | None
+
+    @classmethod
+    def of(cls, drawn: Draw) -> "Work":
+        items, queries = draws.data(drawn)
+        truth = np.sort(_distances(drawn, queries[: 32 if drawn.is_range else _CHECKED], items), axis=1)
+        radius = float(np.sort(truth[:, : 32 * drawn.k], axis=None)[len(truth) * drawn.k - 1])
+        if (truth <= radius).mean() * drawn.items * drawn.queries > draws.MOST_ENTRIES:  # ties
+            drawn = drawn._replace(is_range=False)
+        return cls(drawn, items, queries, truth[:_CHECKED, : drawn.k + 1], radius if drawn.is_range else None)
+
+    @property
+    def k(self) -> int:
+        """For a peer, to which an item is its own neighbour."""
+        return self.drawn.k + (not self.drawn.queries)
+
+
+def _distances(drawn: Draw, queries: Any, items: Any) -> Any:
+    if drawn.kind == "strings":
+        from rapidfuzz import process
+
+        return process.cdist(queries, items, scorer=_scorer(drawn.metric))
+    if drawn.kind == "bits":
+        return np.array([np.bitwise_count(items ^ query).sum(axis=1) for query in queries])
+    if drawn.kind == "sparse":
+        from sklearn.metrics import pairwise_distances
+
+        return pairwise_distances(queries, items, drawn.metric)
+    parts, name = np.array_split(items, 16), drawn.metric.replace("manhattan", "cityblock")
+    if name == "dot":
+        return np.hstack([-queries.astype(float) @ part.T for part in parts])
+    return np.hstack([cdist(queries, part, name) for part in parts])
+
+
+def _scorer(metric: str) -> Any:
+    from rapidfuzz import distance
+
+    return {"levenshtein": distance.Levenshtein, "indel": distance.Indel, "osa": distance.OSA}[
+        metric
+    ].distance
+
+
+def _index(work: Work) -> Any:
+    import uncurse
+
+    drawn, wrap = work.drawn, uncurse.Bits if work.drawn.kind == "bits" else lambda rows: rows
+    index = uncurse.Index(wrap(work.items), drawn.metric, workers=THREADS)
+    if drawn.is_range:
+        return index.range(wrap(work.queries), work.radius)
+    return (index.knn(wrap(work.queries), drawn.k) if drawn.queries else index.knn_graph(drawn.k)).distances
+
+
+def _estimator(kind: Any, work: Work, **options: Any) -> Any:
+    fitted = kind(metric=work.drawn.metric, n_jobs=THREADS, **options).fit(work.items)
+    if work.drawn.is_range:
+        return fitted.radius_neighbors(work.queries, work.radius)
+    return fitted.kneighbors(work.queries if work.drawn.queries else None, work.drawn.k)[0]
+
+
+def _unit(rows: Any, metric: str, dtype: Any) -> Any:
+    rows = np.asarray(rows, dtype)
+    return rows / np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, np.newaxis] if metric == "cosine" else rows
+
+
+def _faiss(work: Work) -> Any:
+    import faiss
+
+    metric, radius = work.drawn.metric, work.radius
+    if work.drawn.kind == "bits":
+        (index := faiss.IndexBinaryFlat(work.drawn.width)).add(work.items)
+        return (
+            index.search(work.queries, work.k)
+            if radius is None
+            else index.range_search(work.queries, int(radius) + 1)
+        )
+    items = _unit(work.items, metric, np.float32)
+    queries = _unit(work.queries, metric, np.float32) if work.drawn.queries else items
+    kinds = {"euclidean": faiss.METRIC_L2, "manhattan": faiss.METRIC_L1, "chebyshev": faiss.METRIC_Linf}
+    (index := faiss.IndexFlat(items.shape[1], kinds.get(metric, faiss.METRIC_INNER_PRODUCT))).add(items)
+    batches = np.array_split(queries, -(-len(queries) // 2000))  # it is slower on all of them at once
+    if radius is None:
+        return [index.search(batch, work.k) for batch in batches]
+    radius = {"euclidean": radius**2, "cosine": 1 - radius, "dot": -radius}.get(metric, radius)
+    return [index.range_search(batch, radius) for batch in batches]
+
+
+def _tree(name: str, work: Work) -> Any:
+    from pykdtree.kdtree import KDTree
+    from scipy.spatial import cKDTree
+
+    metric = work.drawn.metric
+    items, queries = (_unit(rows, metric, np.result_type(rows, np.float32)) for rows in work[1:3])
+    if name == "pykdtree":
+        return KDTree(items).query(queries, work.k)
+    tree, options = cKDTree(items, balanced_tree=False), {"p": _POWERS[metric], "workers": THREADS}
+    if work.radius is None:
+        return tree.query(queries, work.k, **options)
+    return tree.query_ball_point(
+        queries, np.sqrt(2 * work.radius) if metric == "cosine" else work.radius, **options
+    )
+
+
+def _rapidfuzz(work: Work) -> Any:
+    from rapidfuzz import process
+
+    matcher = process.Matcher(work.items, _scorer(work.drawn.metric))
+    if work.radius is None:
+        return matcher.topk(work.queries, k=work.k, workers=THREADS)
+    return matcher.within(work.queries, score_cutoff=int(work.radius), workers=THREADS)
+
+
+def _peers(work: Work) -> Iterator[tuple[str, Callable[[Work], Any]]]:
+    """Those that could be the fastest."""
+    from sklearn.neighbors import NearestNeighbors
+
+    drawn = work.drawn
+    is_summed = drawn.metric in ("manhattan", "chebyshev")
+    if drawn.kind == "strings":
+        yield "RapidFuzz", _rapidfuzz
+    if drawn.kind == "vectors" and drawn.width <= _WIDEST_TREE and drawn.metric != "dot":
+        yield "cKDTree", partial(_tree, "cKDTree")
+        if _POWERS[drawn.metric] == 2 and not drawn.is_range:
+            yield "pykdtree", partial(_tree, "pykdtree")
+        if drawn.items * (drawn.queries or drawn.items) > (1e9 if is_summed else 5e9):
+            return
+    if drawn.kind in ("vectors", "bits") and not (is_summed and drawn.is_range):  # FAISS has no such range
+        yield "FAISS", _faiss
+    if drawn.kind == "sparse" or (
+        drawn.kind == "vectors" and (drawn.metric == "euclidean" or (is_summed and drawn.is_range))
+    ):
+        yield "scikit-learn", partial(_estimator, NearestNeighbors, algorithm="brute")
+
+
+def _seconds(work: Callable[[], Any]) -> tuple[float, Any]:
+    """Fresh memory is slow the first time or two that it is touched."""
+    return min(best_of(work, patience=0.25, most=5), best_of(work, most=1), key=lambda timing: timing.seconds)
+
+
+def time_peers(drawn: Draw) -> tuple[float, str]:
+    work, times = Work.of(drawn), []
+    for name, peer in _peers(work):
+        time.sleep(0.05)  # the threads of the one before may still be spinning
+        times.append((_seconds(partial(peer, work))[0], name))
+    return min(times)
+
+
+def time_ours(drawn: Draw) -> float:
+    from uncurse.sklearn import NearestNeighbors
+
+    drawn = (work := Work.of(drawn)).drawn
+    search = (
+        partial(_index, work) if drawn.interface == "Index" else partial(_estimator, NearestNeighbors, work)
+    )
+    time.sleep(0.15)  # BLAS's threads spin after the oracle
+    found = search()  # compiles
+    if not drawn.is_range:
+        expected = work.truth[:, :-1] if drawn.queries else work.truth[:, 1:]
+        if drawn.queries or drawn.metric != "dot":  # under which an item need not be its own nearest
+            atol = {"sparse": 1e-6, "vectors": 1e-12}.get(drawn.kind, 0)
+            np.testing.assert_allclose(found[:_CHECKED], expected, rtol=1e-9, atol=atol, err_msg=str(drawn))
+    return _seconds(search)[0]
+
+
+def _each(timer: Callable[[Draw], Any], drawn: list[Draw]) -> list[Any]:
+    return [timer(each) for each in drawn]
+
+
+def run(first_seed: int, count: int) -> None:
+    pass

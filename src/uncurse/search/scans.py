@@ -1,0 +1,80 @@
+"""For each kind of space: the ways to search it that keep nothing, what each costs, and which is precise enough."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+from uncurse.search.filters import costs
+from uncurse.search.filters.base import Filter
+from uncurse.search.filters.codes.build import plain_codes
+from uncurse.search.filters.codes.table import MAX_WIDTH
+from uncurse.search.filters.grid import GridFilter
+from uncurse.search.filters.matrix import MatrixScan
+from uncurse.search.filters.postings import PostingsFilter
+from uncurse.search.filters.rehearsal import is_swamped
+from uncurse.search.filters.scan import CodedScan, Scan
+from uncurse.search.filters.side_by_side import SideBySideScan
+from uncurse.search.job import Job
+from uncurse.spaces.base import Space
+from uncurse.spaces.minkowski import ChebyshevVectors, ManhattanVectors
+from uncurse.spaces.precomputed import Precomputed
+from uncurse.spaces.sparse import SparseRows
+from uncurse.spaces.vectors import EuclideanSpace
+
+ROUGH, FINE, SHARP = range(3)  # bounds from 8 bits, from 16, or from the values themselves
+FEWEST_REHEARSED = 24  # queries
+_WORTH_REHEARSING = 40e6  # nanoseconds, if every item had to be measured
+_MOST_FINE_VALUES = 1 << 29  # a gigabyte of codes
+
+
+class Option(NamedTuple):
+    cost: float
+    precision: int
+    make: Callable[[], Filter]
+
+
+def is_coded(space: Space[Any]) -> bool:
+    return (
+        isinstance(space, EuclideanSpace | ManhattanVectors | ChebyshevVectors) and space.width <= MAX_WIDTH
+    )
+
+
+def precise_enough(chosen: Option, others: list[Option], job: Job) -> Filter:
+    """The one chosen, unless it would measure so much in vain that a more precise one is cheaper."""
+    made = chosen.make()
+    if len(job) >= FEWEST_REHEARSED and costs.direct_scan(job.space, len(job)) > _WORTH_REHEARSING:
+        for option in sorted(others, key=lambda option: option.cost):
+            if chosen.precision == SHARP:
+                break
+            if option.precision != ROUGH:
+                saving = max(option.cost - chosen.cost / 2, chosen.cost / 2)
+                if not is_swamped(made, job, 2 * saving / len(job) / costs.fetch(job.space)):
+                    break
+                del made  # before the next takes its memory
+                chosen, made = option, option.make()
+    return made
+
+
+def scans(space: Space[Any], job: Job) -> list[Option]:
+    """Cheapest first."""
+    return sorted(_options(space, job), key=lambda option: option.cost)
+
+
+def _options(space: Any, job: Job) -> Iterator[Option]:
+    def coded(cost: float, precision: int, encode: Callable[..., Filter], **options: Any) -> Option:
+        return Option(cost, precision, partial(CodedScan, partial(encode, space, **options)))
+
+    queries = len(job) / 2 if job.is_mutual else len(job)
+    yield Option(costs.direct_scan(space, queries), SHARP, Scan)
+    if is_coded(space):
+        yield Option(costs.side_by_side_scan(space, len(job)), SHARP, partial(SideBySideScan, space))
+        if not isinstance(space, EuclideanSpace):
+            yield coded(costs.grid_scan(space, len(job)), ROUGH, GridFilter)
+            return
+        yield coded(costs.coded_scan(space, queries), ROUGH, plain_codes)
+        if len(space) * space.width <= _MOST_FINE_VALUES:
+            yield coded(costs.coded_scan(space, queries, is_fine=True), FINE, plain_codes, is_fine=True)
+    elif isinstance(space, SparseRows) and not job.joining:
+        yield coded(costs.postings_scan(space, len(job)), SHARP, PostingsFilter, queries=job.queries)
+    elif isinstance(space, Precomputed):
+        yield Option(0, SHARP, partial(MatrixScan, space.places))

@@ -1,0 +1,102 @@
+"""Data that blurs 8-bit codes, or ties thousands of times: the answer is exact, and few items are measured."""
+
+import numpy as np
+import pytest
+from engines import assert_same, make_index
+from hypothesis import given
+from hypothesis import strategies as st
+
+import uncurse
+from uncurse.search import ranking
+from uncurse.search.job import Job
+
+
+@pytest.fixture
+def measured(monkeypatch):
+    """The pairs handed to collectors, call by call."""
+    counts, offer = [], Job._offer
+    monkeypatch.setattr(Job, "_offer", lambda job, *pairs: (counts.append(len(pairs[0])), offer(job, *pairs)))
+    return counts
+
+
+def _noise(*shape):
+    return np.random.default_rng(shape).standard_normal(shape, np.float32)
+
+
+def _clusters():
+    rows = _noise(6400, 200) + 1e5 * _noise(3, 200)[np.arange(6400) % 3]
+    return rows[400:], rows[:400]
+
+
+BLURRED = {
+    "far queries": ("euclidean", lambda: (_noise(6000, 400), 300 * _noise(400, 400))),
+    "tight clusters": ("euclidean", _clusters),
+    "a few huge items": (
+        "dot",
+        lambda: (_noise(6000, 300) * np.r_[1e3, np.ones(5999)][:, None], _noise(400, 300)),
+    ),
+    "heavy tails": ("manhattan", lambda: np.split(_noise(6400, 300) / _noise(6400, 1) ** 2, [6000])),
+}
+
+
+@pytest.mark.parametrize("prepared", [False, True])
+@pytest.mark.parametrize("name", BLURRED)
+def test_a_batch_moves_on_to_bounds_that_are_tight_enough(name, prepared, measured):
+    metric, make = BLURRED[name]
+    items, queries = make()
+    index = uncurse.Index(items, metric)
+    found = (index.prepare() if prepared else index).knn(queries)
+    assert sum(measured) < 150 * len(queries)
+    assert_same(found, make_index(items, metric, "direct").knn(queries))
+
+
+def test_wide_noise_gets_fine_codes():
+    assert "16-bit" in uncurse.Index(_noise(4000, 3000)).prepare().explain().details
+    assert "8-bit" in uncurse.Index(_noise(4000, 30)).prepare().explain().details
+
+
+@pytest.mark.parametrize("share", [0.08, 0.7])
+@pytest.mark.parametrize(
+    ("metric", "width"), [("euclidean", 3), ("cosine", 40), ("dot", 40), ("hamming", 90)]
+)
+def test_queries_pass_over_surplus_copies(metric, width, share, measured):
+    items = _noise(9000, width) > 0 if metric == "hamming" else _noise(9000, width)
+    items[np.random.default_rng(0).random(9000) < share] = items[5000]
+    queries, index = np.concatenate([items[:50], items[[5000] * 50]]), uncurse.Index(items, metric).prepare()
+    for k in (3, 1, 40):
+        measured.clear()
+        found = index.knn(queries, k)
+        assert sum(measured) < (100 + 6 * k) * len(queries)
+        assert_same(found, uncurse.Index(items, metric, "scan").knn(queries, k))
+    first = index.knn(items[5000], 64).indices[0]
+    index.remove(first)
+    assert index.knn(queries, 3).distances[-1, -1] == found.distances[-1, 0]
+    assert not np.isin(index.knn(queries, 3).indices, first).any()
+
+
+@pytest.mark.parametrize("k", [64, 65, 300, 2999])
+@pytest.mark.parametrize(("width", "engine"), [(2, "tree"), (30, "codes"), (30, "axes"), (600, "direct")])
+def test_many_neighbours_come_in_order(k, width, engine):
+    items = np.round(_noise(3000, width) * 3).astype(np.float64)  # with ties
+    exact = np.sqrt(((items[:40, None] - items) ** 2).sum(axis=2))
+    index = make_index(items, "euclidean", engine)
+    np.testing.assert_array_equal(index.knn(items[:40], k).indices, exact.argsort(kind="stable")[:, :k])
+    np.fill_diagonal(exact, np.inf)
+    graph = index.knn_graph(k)
+    np.testing.assert_array_equal(graph.indices[:40], exact.argsort(kind="stable")[:, :k])
+    np.testing.assert_array_equal(graph.distances[:40], np.sort(exact)[:, :k])
+
+
+@given(
+    st.lists(st.integers(-(2**63), 2**63 - 1), min_size=1, max_size=40),
+    st.integers(0, 5000),
+    st.integers(0, 63),
+)
+def test_sorting_agrees_with_numpy(values, size, spread):
+    rng = np.random.default_rng(size)
+    keys, ties = rng.choice(values, size) ^ rng.integers(2**spread, size=size), rng.permutation(size)
+    offsets = np.array([0, size // 3, size])
+    order = np.lexsort([ties, keys, np.arange(size) >= size // 3])
+    expected = keys[order], ties[order]
+    ranking.sort_runs(keys, ties, offsets, ranking.room_for(size))
+    np.testing.assert_array_equal((keys, ties), expected)
