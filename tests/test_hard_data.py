@@ -1,4 +1,4 @@
-"""Data that blurs 8-bit codes, or ties thousands of times: the answer is exact, and few items are measured."""
+"""Data that blurs 8-bit codes, or ties thousands of times: answers are exact, and little is measured."""
 
 import numpy as np
 import pytest

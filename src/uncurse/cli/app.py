@@ -1,5 +1,7 @@
 """The program."""
 
+import atexit
+import gc
 from typing import Annotated
 
 import typer
@@ -35,4 +37,7 @@ def _root(
 
 
 def main() -> None:
+    # A command makes few objects of its own, and tracing those of its imports is a fifth of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     app(prog_name="uncurse")

@@ -11,7 +11,7 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.jit import helper, kernel
 from uncurse._native.simd import Code, Memory, Value, emitted
-from uncurse.search.ranking import Room, comes_before, room_for, sort, to_distance, to_ordinal
+from uncurse.search.ranking import ROOM_ROWS, comes_before, room_for, sort, to_distance, to_ordinal
 
 NO_ITEM = np.iinfo(np.int64).max
 FILLED, WAITING, CUTOFF = range(3)
@@ -45,7 +45,7 @@ def admit(
     """If `settling`, nothing of these rows is left waiting."""
     k, waiting = lists.ids.shape[1], lists.newcomers.shape[2]
     size = min(len(rows), k + k // 2 + 4) + waiting
-    _admit(lists, rows, ids, distances, thresholds, settling, np.empty((2, size), np.int64), room_for(size))
+    _admit(lists, rows, ids, distances, thresholds, settling, room_for(size, 2))
 
 
 @emitted()
@@ -83,11 +83,10 @@ def _admit(
     distances: Array,
     thresholds: Array,
     settling: bool,
-    taken: Array,
-    room: Room,
+    room: Array,
 ) -> None:
     k, may_wait, pair = lists.ids.shape[1], lists.newcomers.shape[2], 0
-    new_ordinals, new_ids = taken[0], taken[1]
+    new_ordinals, new_ids = room[ROOM_ROWS], room[ROOM_ROWS + 1]
     while pair < rows.size:
         row = np.uint64(rows[pair])
         if not (settling or distances[pair] <= thresholds[row]):

@@ -20,6 +20,8 @@ class _Bar:
         if self._display is None:
             if done >= 1 or time.monotonic() < self._due:
                 return
+            if not (sys.stderr is not None and sys.stderr.isatty()) and "IPython" not in sys.modules:
+                return  # without the time that Rich takes to load
             from rich.console import Console
             from rich.progress import Progress as Display
 

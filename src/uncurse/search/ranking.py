@@ -3,8 +3,6 @@
 Distances are sorted as *ordinals*: int64 values in the same order, which are their own bits unless negative.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from uncurse._native import Array
@@ -15,6 +13,8 @@ LANES = 32  # values read at once, so as many NaN must follow the last
 _HALVINGS = 48
 _INSERTED = 16  # entries: no more than these are quickest sorted by insertion
 _MOST_BUCKETS = 1 << 12
+# The rows of a room: entries as they are dealt, the end of each bucket, and buckets still to be dealt out.
+_KEYS, _TIES, _ENDS, _CROWDED, ROOM_ROWS = range(5)
 
 
 def _flipped(bits: Value) -> Value:
@@ -36,18 +36,9 @@ def comes_before(key: int, tie: int, other_key: int, other_tie: int) -> bool:
     return (key < other_key) | ((key == other_key) & (tie < other_tie))
 
 
-class Room(NamedTuple):
-    """Scratch for sorting."""
-
-    keys: Array
-    ties: Array
-    ends: Array  # of the buckets
-    crowded: Array  # the start and stop of each bucket that is still to be dealt out
-
-
-def room_for(entries: int) -> Room:
-    size = entries if entries > _INSERTED else 0
-    return Room(*np.empty((4, size + 1), np.int64))
+def room_for(entries: int, spare_rows: int = 0) -> Array:
+    """Scratch for sorting. The rows beyond ROOM_ROWS are the caller's."""
+    return np.empty((ROOM_ROWS + spare_rows, entries + 1), np.int64)
 
 
 @helper
@@ -59,7 +50,7 @@ def _is_sorted(keys: Array, ties: Array) -> bool:
 
 
 @helper
-def _deal(keys: Array, ties: Array, room: Room) -> int:
+def _deal(keys: Array, ties: Array, room: Array) -> int:
     """Put the entries in order of their leading digits, and return how many buckets that makes."""
     low, high, digits = keys[0], keys[0], keys
     for _ in range(2):
@@ -71,7 +62,7 @@ def _deal(keys: Array, ties: Array, room: Room) -> int:
     span, shift = np.uint64(high - low), np.uint64(0)
     while span >> shift >= np.uint64(min(keys.size, _MOST_BUCKETS)):
         shift += np.uint64(1)
-    buckets, ends = int(np.int64(span >> shift)) + 1, room.ends
+    buckets, ends = int(np.int64(span >> shift)) + 1, room[_ENDS]
     for bucket in range(buckets + 1):
         ends[bucket] = 0
     for place in range(keys.size):
@@ -81,35 +72,35 @@ def _deal(keys: Array, ties: Array, room: Room) -> int:
     for place in range(keys.size):
         digit = np.uint64(digits[place] - low) >> shift
         target = np.uint64(ends[digit])
-        room.keys[target], room.ties[target], ends[digit] = keys[place], ties[place], ends[digit] + 1
+        room[_KEYS, target], room[_TIES, target], ends[digit] = keys[place], ties[place], ends[digit] + 1
     for place in range(keys.size):
-        keys[place] = room.keys[place]
+        keys[place] = room[_KEYS, place]
     for place in range(keys.size):
-        ties[place] = room.ties[place]
+        ties[place] = room[_TIES, place]
     return buckets
 
 
 @kernel
-def sort_runs(keys: Array, ties: Array, offsets: Array, room: Room) -> None:
+def sort_runs(keys: Array, ties: Array, offsets: Array, room: Array) -> None:
     """Sort each run `offsets[i]:offsets[i + 1]` by key, and then by tie. Both are int64."""
     for run in range(offsets.size - 1):
         sort(keys[offsets[run] : offsets[run + 1]], ties[offsets[run] : offsets[run + 1]], room)
 
 
 @helper
-def sort(keys: Array, ties: Array, room: Room) -> None:
+def sort(keys: Array, ties: Array, room: Array) -> None:
     waiting, start, stop = 0, 0, keys.size
     while stop - start > _INSERTED:
         if not _is_sorted(keys[start:stop], ties[start:stop]):
             first = start
             for bucket in range(_deal(keys[start:stop], ties[start:stop], room)):
-                last = start + room.ends[bucket]
-                room.crowded[waiting], room.crowded[waiting + 1] = first, last
+                last = start + room[_ENDS, bucket]
+                room[_CROWDED, waiting], room[_CROWDED, waiting + 1] = first, last
                 waiting, first = waiting + 2 * (last - first > _INSERTED), last
         if not waiting:
             break
         waiting -= 2
-        start, stop = room.crowded[waiting], room.crowded[waiting + 1]
+        start, stop = room[_CROWDED, waiting], room[_CROWDED, waiting + 1]
     one = np.uint64(1)  # unsigned places spare each access Numba's test for a negative index
     for place in range(1, keys.size):
         key, tie, hole = keys[place], ties[place], np.uint64(place)

@@ -14,9 +14,9 @@ from uncurse._native.threads import Team
 from uncurse.spaces.base import Space
 
 _FEWEST_SURPLUS = 48  # copies of one item
-_ONE_IN, _LEAST_SAMPLE, _MOST_SAMPLE = 64, 128, 4096
+_ONE_IN, _LEAST_SAMPLE, _MOST_SAMPLE = 32, 128, 4096
 _WEIGHTS = np.random.default_rng(0).integers(2**32, size=256, dtype=np.uint32) | 1
-_FIRST, _COUNT, _LAST_KEPT = range(3)
+_KNOWN, _COUNT, _LAST_KEPT = range(3)
 
 
 def stand_ins(space: Space[Any], kept: int) -> Array | None:
@@ -26,27 +26,39 @@ def stand_ins(space: Space[Any], kept: int) -> Array | None:
     size = min(max(len(space) // _ONE_IN, _LEAST_SAMPLE), _MOST_SAMPLE, len(space))
     if (forms := space.forms(np.random.default_rng(0).choice(len(space), size, replace=False))) is None:
         return None
-    telling = (kept + _FEWEST_SURPLUS) * size // len(space) + 2
-    if (_stand_ins(forms, telling) == np.arange(size)).all():
+    table = np.zeros((4 << size.bit_length(), 3), np.int32)  # of the sample's distinct rows
+    known, telling = _as_bytes(forms), (kept + _FEWEST_SURPLUS) * size // len(space) + 2
+    if (_matched(known, known, telling, table) == np.arange(size)).all():
         return None
-    found = _stand_ins(space.forms(slice(None)), kept)
+    table[:, _COUNT] = 0
+    found = _matched(_as_bytes(space.forms(slice(None))), known, kept, table)
     return found if np.count_nonzero(found != np.arange(len(space))) >= _FEWEST_SURPLUS else None
 
 
-def _stand_ins(forms: Any, kept: int) -> Array:
-    rows, bits = forms.view(np.uint8), len(forms).bit_length() + 1
-    rows.setflags(write=False)
-    groups, found = np.zeros((1 << bits, 3), np.int32), np.empty(len(rows), np.int32)
-    for part in Team(1).share_out(len(rows), 50 + rows.shape[1] / 4):
-        _group(rows, part.start, part.stop, kept, _WEIGHTS, 64 - bits, groups, found)
+def _as_bytes(forms: Any) -> Array:
+    (rows := forms.view(np.uint8)).setflags(write=False)
+    return rows
+
+
+def _matched(rows: Array, known: Array, kept: int, table: Array) -> Array:
+    found = np.empty(len(rows), np.int32)
+    for part in Team(1).share_out(len(rows), 20 + rows.shape[1] / 4):
+        _match(rows, part.start, part.stop, known, rows is known, kept, _WEIGHTS, table, found)
     return found
 
 
 @kernel
-def _group(
-    rows: Array, start: int, stop: int, kept: int, weights: Array, shift: int, groups: Array, out: Array
+def _match(
+    rows: Array,
+    start: int,
+    stop: int,
+    known: Array,
+    learning: bool,
+    kept: int,
+    weights: Array,
+    table: Array,
+    out: Array,
 ) -> None:
-    """`groups` is a hash table of the distinct rows."""
     for item in range(start, stop):
         row, code = rows[item], np.uint64(0)
         for first in range(0, row.size, weights.size):
@@ -54,17 +66,18 @@ def _group(
             for place in range(min(piece.size, weights.size)):
                 total = np.uint32(total + np.uint32(piece[place] * weights[place]))
             code = (code ^ code >> np.uint64(29) ^ total) * np.uint64(0x9E3779B97F4A7C15)
-        slot = np.int64(code >> np.uint64(shift))
-        while groups[slot, _COUNT]:
-            other, differences = rows[groups[slot, _FIRST]], np.uint8(0)
+        slot = np.int64(code >> np.uint64(40)) & len(table) - 1
+        while table[slot, _KNOWN]:
+            other, differences = known[table[slot, _KNOWN] - 1], np.uint8(0)
             for place in range(row.size):
                 differences = np.uint8(differences | row[place] ^ other[place])
             if not differences:
                 break
-            slot = (slot + 1) & len(groups) - 1
-        group = groups[slot]
-        if not group[_COUNT]:
-            group[_FIRST] = item
-        if group[_COUNT] < kept:
+            slot = (slot + 1) & len(table) - 1
+        group, out[item] = table[slot], item
+        if learning and not group[_KNOWN]:
+            group[_KNOWN] = item + 1
+        if group[_COUNT] == kept:
+            out[item] = group[_LAST_KEPT]
+        elif group[_KNOWN]:
             group[_COUNT], group[_LAST_KEPT] = group[_COUNT] + 1, item
-        out[item] = group[_LAST_KEPT]

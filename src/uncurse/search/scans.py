@@ -1,4 +1,4 @@
-"""For each kind of space: the ways to search it that keep nothing, what each costs, and which is precise enough."""
+"""The ways to search a space that keep nothing: what each costs, and which is precise enough."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -71,7 +71,8 @@ def _options(space: Any, job: Job) -> Iterator[Option]:
         if not isinstance(space, EuclideanSpace):
             yield coded(costs.grid_scan(space, len(job)), ROUGH, GridFilter)
             return
-        yield coded(costs.coded_scan(space, queries), ROUGH, plain_codes)
+        blurred = queries * costs.blur(space, job.collector.wanted or 0)
+        yield coded(costs.coded_scan(space, queries) + blurred, ROUGH, plain_codes)
         if len(space) * space.width <= _MOST_FINE_VALUES:
             yield coded(costs.coded_scan(space, queries, is_fine=True), FINE, plain_codes, is_fine=True)
     elif isinstance(space, SparseRows) and not job.joining:

@@ -46,8 +46,12 @@ class DotVectors(Vectors, Reduced[Rows]):
         lifted = _scratch.empty(
             (len(array), self.width + 1), np.float32 if is_narrow else np.float64, source=array
         )
-        lifted[:, :-1] = array.reshape(len(array), self.width)
-        lifted[:, -1] = np.sqrt(np.maximum(self._longest**2 - squares, 0))
+
+        def lift(part: slice) -> None:
+            lifted[part, :-1] = typed(rows)[part]
+            lifted[part, -1] = np.sqrt(np.maximum(self._longest**2 - squares[part], 0))
+
+        team.run(lift, self._pieces(len(lifted), team))
         return as_rows(lifted)
 
     def _hold(self, items: Rows) -> None:
@@ -68,13 +72,18 @@ class DotVectors(Vectors, Reduced[Rows]):
         return self.of_new_items(given, 0, team)
 
     def reduce(self, queries: Rows, team: Team) -> tuple[Rows, Array]:
-        lifted = np.zeros((self.size(queries), self.width + 1))
-        lifted[:, :-1] = as_float64(queries, slice(None))[:, : self.width]
-        lengths = np.linalg.norm(lifted, axis=1)
-        # A query with no direction to speak of sits at the origin, and may reach anything.
-        scales = np.divide(self._longest, lengths, where=lengths > SHORTEST, out=np.zeros_like(lengths))
-        lifted *= scales[:, np.newaxis]
-        return self.proxy.admit(lifted, team), np.where(scales > 0, scales, np.nan)
+        lifted, scales = np.empty((self.size(queries), self.width + 1)), np.zeros(self.size(queries))
+
+        def lift(part: slice) -> None:
+            values = as_float64(queries, part)[:, : self.width]
+            lengths = np.sqrt(np.einsum("ij,ij->i", values, values))
+            # A query with no direction to speak of sits at the origin, and may reach anything.
+            np.divide(self._longest, lengths, where=lengths > SHORTEST, out=scales[part])
+            np.multiply(values, scales[part, np.newaxis], out=lifted[part, :-1])
+            lifted[part, -1] = 0
+
+        team.run(lift, self._pieces(len(lifted), team))
+        return as_rows(lifted), np.where(scales > 0, scales, np.nan)
 
     def proxy_thresholds(self, thresholds: Array, scales: Array) -> Array:
         with np.errstate(over="ignore"):

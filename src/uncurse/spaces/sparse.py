@@ -93,7 +93,30 @@ def _euclidean(queries: Entries, row: int, items: Entries, item: int) -> float:
 
 @helper
 def _cosine(queries: Entries, row: int, items: Entries, item: int) -> float:
-    distance = 1 - _dot(queries, row, items, item)
+    return _from_dot(_dot(queries, row, items, item), queries, row, items, item)
+
+
+@kernel
+def _cosines_by_lookup(
+    queries: Entries, rows: Array, items: Entries, ids: Array, dense: Array, out: Array
+) -> None:
+    """The same sums, less their zeros, without merging. `dense` has a 0 for each column, before and after."""
+    for pair in range(ids.size):
+        row, item, dot = rows[pair], ids[pair], 0.0
+        if pair == 0 or row != rows[pair - 1]:
+            for place in range(queries.spans[row, 0], queries.spans[row, 1]):
+                dense[queries.columns[place]] = queries.values[place]
+        for place in range(np.uint64(items.spans[item, 0]), np.uint64(items.spans[item, 1])):
+            dot += dense[np.uint64(items.columns[place])] * items.values[place]
+        out[pair] = _from_dot(dot, queries, row, items, item)
+        if pair + 1 == ids.size or row != rows[pair + 1]:
+            for place in range(queries.spans[row, 0], queries.spans[row, 1]):
+                dense[queries.columns[place]] = 0
+
+
+@helper
+def _from_dot(dot: float, queries: Entries, row: int, items: Entries, item: int) -> float:
+    distance = 1 - dot
     return cosine.settled(
         _squared_distance(queries, row, items, item) / 2 if distance < cosine.NEAR else distance
     )
@@ -163,7 +186,10 @@ class SparseRows(Space[Entries]):
 
     def _restored_items(self, saved: Mapping[str, Any]) -> Entries:
         counts, columns, values = saved["counts"].astype(np.int64), saved["entry_columns"], saved["values"]
-        require(columns.shape == values.shape == (counts.sum(),) and columns.max(initial=0) < _END)
+        require(columns.shape == values.shape == (counts.sum(),))
+        require(
+            0 <= columns.min(initial=0) <= columns.max(initial=0) < max(getattr(self, "columns", _END), 1)
+        )
         require((counts >= 0) & (counts <= len(values)))
         return self._assembled(counts, columns, values.astype(np.float64, copy=False))
 
@@ -195,6 +221,7 @@ class SparseRows(Space[Entries]):
                 values.reshape(1, -1) if values.ndim == 1 else values, dtype=np.float64, copy=True
             )
         matrix = csr_array(values)
+        matrix.check_format(full_check=True)  # kernels trust its indices
         if role == "data":
             self.columns: int = matrix.shape[1]
         if matrix.shape[1] != self.columns or self.columns > MAX_COLUMNS:
@@ -228,6 +255,14 @@ class EuclideanSparse(SparseRows):
 class CosineSparse(SparseRows):
     metric, geometry = "cosine", cosine.CosineVectors.geometry
     kernel = staticmethod(_pairwise(_cosine))
+
+    def measure(self, queries: Entries, rows: Array, ids: Array) -> Array:
+        if len(ids) * self.cost < 4 * self.columns + 20e3:  # not worth a dense row
+            return super().measure(queries, rows, ids)
+        _cosines_by_lookup(
+            queries, rows, self.items, ids, np.zeros(self.columns), distances := np.empty(len(ids))
+        )
+        return distances
 
     def _stored(self, entries: Entries, role: str) -> Entries:
         def has_values(rows: Array) -> Array:

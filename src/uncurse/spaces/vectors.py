@@ -117,6 +117,11 @@ class Vectors(Space[Rows]):
         rows = as_rows(matrix.astype(stored_type(matrix.dtype), copy=False))
         return rows._replace(factors=factors, spill=as_rows(spill).bytes, spill_places=places)
 
+    def _pieces(self, rows: int, team: Team) -> list[slice]:
+        """Runs of rows that stay in the cache while NumPy makes several passes over them."""
+        at_once = max(_VALUES_AT_ONCE // self.width, 1)
+        return team.split(rows, most=at_once, least=at_once)
+
     def _finish(self, rows: Rows, squares: Array, array: Array, role: str) -> Rows:
         """Apply the metric's own rules to the finite rows of `array`, which have these squared lengths."""
         return rows
@@ -151,8 +156,7 @@ class Mapped(Vectors):
         def fill(part: slice) -> None:
             mapped[part] = self._map(as_float64(given, part), part.start, role)
 
-        rows_at_once = max(_VALUES_AT_ONCE // self.width, 1)
-        team.run(fill, team.split(len(array), most=rows_at_once, least=rows_at_once))
+        team.run(fill, self._pieces(len(array), team))
         return super()._admit(mapped, role, team, copy=False)
 
     def _fit(self, items: Rows) -> None:

@@ -46,6 +46,11 @@ def coded_scan(space: EuclideanSpace, queries: float, *, is_fine: bool = False) 
     return encoding + queries * (QUERY + sweep(len(space), size + 40))
 
 
+def blur(space: Vectors, wanted: int) -> float:
+    """What a query measures in vain under 8-bit codes. Distances concentrate as coordinates multiply."""
+    return (wanted + 10) * space.width / 1000 * space.cost
+
+
 def kept_codes(space: Vectors, queries: float) -> float:
     """Before it is known how many coordinates and cells they spare."""
     return queries * (QUERY + sweep(len(space), space.width) / 2)

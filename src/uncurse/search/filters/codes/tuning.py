@@ -29,7 +29,7 @@ _ROTATED_CODE_ERROR = 0.006  # of a point's length
 
 def choose_frame(space: EuclideanSpace) -> Projection:
     """An origin amid the data and a scale that makes its spread 1, by medians, which outliers don't move."""
-    count = min(len(space), _FRAME_SAMPLE)
+    count = min(len(space), _FRAME_SAMPLE // (1 if space.width < 512 else 4))
     sample = spaced_sample(space.items, count)
     origin = np.partition(sample, count // 2, axis=0)[count // 2].copy()
     lengths = np.sort(np.linalg.norm(sample - origin, axis=1))
