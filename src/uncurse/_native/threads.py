@@ -145,7 +145,9 @@ class Team:
                     _pool().submit(assist)
             work()
             # After Ctrl-C the others stop by themselves, and a user's function may take long to return.
-            if finishes and not any(isinstance(failure, KeyboardInterrupt) for failure in self._failures):
+            if finishes and not any(
+                isinstance(failure, KeyboardInterrupt | SystemExit) for failure in self._failures
+            ):
                 for finished in finishes:
                     finished.wait()
         except BaseException as interruption:

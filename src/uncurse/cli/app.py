@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import signal
+import sys
 from typing import Annotated
 
 import typer
@@ -40,4 +42,7 @@ def main() -> None:
     # A command makes few objects of its own, and tracing those of its imports is a fifth of a short run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    signal.signal(
+        signal.SIGTERM, lambda number, frame: sys.exit(128 + number)
+    )  # so that no part of a file stays
     app(prog_name="uncurse")

@@ -28,7 +28,7 @@ def npz(source: Source, request: Request) -> Dataset:
             return _choose(source, request, {name: archive[name] for name in archive}, {})
     except FileError:
         raise
-    except (ValueError, EOFError, KeyError, zipfile.BadZipFile, zlib.error) as error:
+    except (ValueError, EOFError, KeyError, OSError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise FileError(f"it is not a whole .npz archive of numbers ({error})") from None
 
 
@@ -52,7 +52,7 @@ def hdf5(source: Source, request: Request) -> Dataset:
                         for row in np.split(file[name][:], file[f"size_{name}"][:].cumsum()[:-1])
                     ]
             return _choose(source, request, arrays, file.attrs)
-    except (OSError, KeyError) as error:
+    except (OSError, KeyError, RuntimeError) as error:
         raise FileError(f"it is not a whole HDF5 file of a known layout ({error})") from None
 
 

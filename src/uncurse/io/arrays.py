@@ -1,5 +1,6 @@
 """Readers of files that hold one array of numbers."""
 
+import io
 import math
 from tokenize import TokenError
 
@@ -29,7 +30,7 @@ def npy(source: Source, request: Request) -> Dataset:
             if source.is_plain_file
             else np.lib.format.read_array(source.file(), allow_pickle=False)
         )
-    except (ValueError, EOFError, SyntaxError, TokenError) as error:
+    except (ValueError, EOFError, SyntaxError, TokenError, OverflowError) as error:
         raise FileError(f"it is not a whole .npy array of numbers ({error})") from None
     return Dataset(str(source), array)
 
@@ -66,8 +67,13 @@ def idx(source: Source, request: Request) -> Dataset:
 def matrix_market(source: Source, request: Request) -> Dataset:
     from scipy.io import mmread
 
+    # SciPy's reader crashes on a NUL, and on a last line that is cut short.
+    if (place := source.content.find(b"\0")) >= 0:
+        raise FileError(f"byte {place:,} is not text, so it is not a whole MatrixMarket file")
     try:
-        matrix = mmread(source.file())
+        matrix = mmread(
+            source.file() if source.content[-1:] == b"\n" else io.BytesIO(source.content[:] + b"\n")
+        )
     except (ValueError, OverflowError) as error:
         raise FileError(f"it is not a whole MatrixMarket file ({error})") from None
     return Dataset(str(source), matrix.tocsr() if hasattr(matrix, "tocsr") else matrix)

@@ -56,8 +56,15 @@ class Nearest(Collector):
     def cutoffs(self, rows: Array) -> Array:
         return self._lists.states[rows, nearest.CUTOFF]
 
-    def sorted(self, team: Team) -> tuple[Array, Array]:
-        """Ids and distances, a row for each query. Where a row is not full, the rest of it is undefined."""
+    def rows(self, team: Team) -> tuple[Array, Array]:
+        """The ids and distances of each query's k, where there was no first threshold."""
+        ids, distances = self._sorted(team)
+        if ids.size and self._lists.states[:, nearest.FILLED].min() < ids.shape[1]:
+            raise ValueError("Some distances are NaN: the file that holds the data has been altered.")
+        return ids, distances
+
+    def _sorted(self, team: Team) -> tuple[Array, Array]:
+        """Where a row is not full, the rest of it is undefined."""
         lists = self._lists
         if lists.newcomers.size:
             rows = np.flatnonzero(lists.states[:, nearest.WAITING]).astype(np.int32)
@@ -70,7 +77,7 @@ class Nearest(Collector):
         return lists.ids, _as_distances(lists.ordinals, lists.ordinals[:, :1])
 
     def matches(self, team: Team) -> Matches:
-        ids, distances = self.sorted(team)
+        ids, distances = self._sorted(team)
         counts = self._lists.states[:, nearest.FILLED]
         found = np.arange(ids.shape[1]) < counts[:, np.newaxis]
         return Matches(_offsets(counts), ids[found], distances[found], self.evaluations)

@@ -44,7 +44,7 @@ def collect(state: Snapshot, batch: Any, collector: Collector) -> Team:
 def neighbors(state: Snapshot, batch: Any, k: int) -> Neighbors:
     count = state.newest.size(batch)
     collector = Nearest(np.full(count, np.inf), k)
-    ids, distances = collector.sorted(collect(state, batch, collector))
+    ids, distances = collector.rows(collect(state, batch, collector))
     return Neighbors(ids, distances, collector.evaluations, np.arange(count), state.next_id)
 
 

@@ -83,6 +83,10 @@ class Precomputed(Space[Array]):
 
     def _restored_items(self, saved: Mapping[str, Any]) -> Array:
         require(saved["rows"].ndim == 2 and self.places.shape == saved["rows"].shape[:1])
+        require(
+            self.places.dtype.kind == "i"
+            and np.all((self.places >= 0) & (self.places < saved["rows"].shape[1]))
+        )
         return saved["rows"]
 
 

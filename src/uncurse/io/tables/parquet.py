@@ -41,11 +41,13 @@ def parquet(source: Source, request: Request) -> Dataset:
             table = files.to_table()
         else:
             table = parquet.read_table(source.file())
+        table.validate(full=True)  # that its text is UTF-8
+        cells = Cells(table.columns, table.column_names)
     except _scratch.NoRoomError:
         raise
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, UnicodeError) as error:
         raise FileError(f"it is not a whole Parquet file ({error})") from None
-    return request.part_of(interpret(str(source), Cells(table.columns, table.column_names), request))
+    return request.part_of(interpret(str(source), cells, request))
 
 
 def _streamed(name: str, files: Any, rows: slice, request: Request) -> Dataset:

@@ -9,6 +9,7 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.datasets.dataset import Layout
+from uncurse.search.limits import MAX_ITEMS
 from uncurse.search.saving import filters
 from uncurse.search.saving.container import well_formed
 from uncurse.search.saving.values import is_plain
@@ -60,6 +61,7 @@ def restore_space(saved: dict[str, Any], metric: Any, items: Any, processes: int
     with well_formed():
         family, fields = saved["family"], saved["space"]
         needs_items = any(fields.get(name, True) is None for name in _USERS_OWN)
+        require(0 <= saved["size"] <= MAX_ITEMS)
         ids = np.arange(saved["size"]) if saved["ids"] is None else saved["ids"]
     if (family == Objects.family) != callable(metric):
         raise ValueError(
@@ -97,6 +99,9 @@ def restore_state(saved: dict[str, Any], space: Space[Any], plan: Plan) -> Snaps
         require(len(space) == saved["size"] and (labels is None or len(labels) == len(space)))
         require(
             next_id == len(space) if ids is None else ids.shape == (len(space),) and ids.dtype == np.int32
+        )
+        require(
+            next_id <= MAX_ITEMS and (ids is None or np.all(np.diff(ids, prepend=-1, append=next_id) > 0))
         )
         if labels is not None and ids is not None:
             labels, by_place = np.zeros(next_id, labels.dtype), labels
