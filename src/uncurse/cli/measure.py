@@ -42,12 +42,12 @@ def diagnose(
         with contextlib.nullcontext() if output is None else replacing(output) as stream:
             is_file = options["target"] and Path(options["target"]).is_file()
             target = uncurse.read(options["target"], target="").data if is_file else None
-            index, dataset = stack.enter_context(
-                open_index(data, options | {"target": None} if is_file else options, progress=False)
+            index, own_target = stack.enter_context(
+                open_index(
+                    data, options | {"target": None} if is_file else options, progress=False, with_target=True
+                )
             )
-            if dataset is None and options["target"] and not is_file:
-                raise ValueError("A saved index holds no target, so give --target a file of one.")
-            target = dataset.target if target is None and dataset is not None else target
+            target = target if is_file else own_target
             with spinner("Measuring", quiet=options["quiet"]):
                 report = uncurse.diagnose(index, target=target, k=k, task=task, rng=options["seed"])
                 if stream is not None:

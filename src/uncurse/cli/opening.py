@@ -19,8 +19,10 @@ _FIXED_BY_BUILD = ("metric", "p", "method", "pivots", "columns", "standardize")
 
 
 @contextlib.contextmanager
-def open_index(name: str, options: dict[str, Any], *, progress: bool = True) -> Iterator[tuple[Any, Any]]:
-    """The index, and what holds the data's target, unless it was a saved one."""
+def open_index(
+    name: str, options: dict[str, Any], *, progress: bool = True, with_target: bool = False
+) -> Iterator[tuple[Any, Any]]:
+    """The index, and if asked for, the data's target, if it has one."""
     running = {key: options[key] for key in ("workers", "max_results") if options.get(key) is not None}
     choices = {key: options[key] for key in ("method", "pivots") if options.get(key) is not None}
     choices |= {
@@ -40,6 +42,8 @@ def open_index(name: str, options: dict[str, Any], *, progress: bool = True) -> 
                 )
         if options.get("scheduler"):
             raise ValueError(f"{name} is a saved index, and --scheduler needs the data itself.")
+        if with_target and options["target"]:
+            raise ValueError(f"{name} is a saved index, and holds no target. Give --target a file of one.")
         yield uncurse.load(name, **running, progress=progress), None
     elif options.get("scheduler"):
         if options.get("show_text"):
@@ -48,12 +52,14 @@ def open_index(name: str, options: dict[str, Any], *, progress: bool = True) -> 
             from uncurse.distributed import ShardedIndex
 
             running["workers"] = max(running["workers"], 1)
-            index = ShardedIndex(name, client=client, read_options=reading, **choices, **running)
-            _tell(index.notes, options)
-            yield index, index
+            sharded = ShardedIndex(name, client=client, read_options=reading, **choices, **running)
+            _tell(sharded.notes, options)
+            yield sharded, sharded.target if with_target else None
     else:
         data = _read(name, options, reading)
-        yield uncurse.Index(data, **choices, **running, progress=progress), data
+        index, target = uncurse.Index(data, **choices, **running, progress=progress), data.target
+        del data  # the index has its own copy
+        yield index, target
 
 
 def read_queries(name: str, index: Any, options: dict[str, Any]) -> Dataset:

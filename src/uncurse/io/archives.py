@@ -43,7 +43,7 @@ def hdf5(source: Source, request: Request) -> Dataset:
                 return _annotated(source, request, file)
             arrays: dict[str, Any] = {}
             file.visititems(
-                lambda name, node: arrays.update({name: node} if isinstance(node, h5py.Dataset) else {})
+                lambda name, node: arrays.update({str(name): node} if isinstance(node, h5py.Dataset) else {})
             )
             if file.attrs.get("type") == "sparse":  # sets, end to end
                 for name in ("train", "test"):

@@ -23,7 +23,8 @@ class Components(NamedTuple):
 def principal_components(subject: Subject, ids: Array) -> Components:
     mean = sum(rows.sum(axis=0) for rows in _pieces(subject, ids)) / len(ids)
     if len(ids) < np.size(mean):
-        rows = subject.coordinates(ids) - mean
+        rows = subject.coordinates(ids)
+        rows -= mean
         squares, weights = np.linalg.eigh(rows @ rows.T)
         kept = np.flatnonzero(squares > 1e-13 * squares[-1])[::-1]
         axes = rows.T @ (weights[:, kept] / np.sqrt(squares[kept]))
@@ -34,5 +35,5 @@ def principal_components(subject: Subject, ids: Array) -> Components:
 
 
 def _pieces(subject: Subject, ids: Array) -> Iterator[Array]:
-    step = max(_VALUES_AT_ONCE // subject.vectors("This").width, 256)
+    step = max(_VALUES_AT_ONCE // subject.vectors("This").width, 32)
     return (subject.coordinates(ids[start : start + step]) for start in range(0, len(ids), step))

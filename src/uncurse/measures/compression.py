@@ -10,14 +10,16 @@ import numpy as np
 
 from uncurse import theory
 from uncurse._native import Array
+from uncurse.datasets.dataset import Seed
 from uncurse.measures import plots
 from uncurse.measures.components import principal_components
 from uncurse.measures.results import Result, percent
-from uncurse.measures.subject import MetricChoice, NotApplicableError, Seed, Subject
+from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject
 from uncurse.search import arguments
 
 _QUERIES, _ITEMS, _PAIRS = 256, 10_000, 50_000
 _WIDEST = 1024
+_MOST_VALUES = 1 << 25  # in a set of axes, which keeps very wide rows to seconds
 _MOST_FITTED = 5000  # rows; fewer, where they are very wide
 _KEPT = 0.99  # of the pairs lie within the distortion
 
@@ -85,7 +87,8 @@ def compression(
 ) -> Compression:
     """The widths at which PCA and a random projection keep this data's geometry, beside the theory's.
 
-    It is measured on up to 10,000 items and 1,024 coordinates, under the Euclidean or cosine metric.
+    It is measured on up to 10,000 items and 1,024 coordinates, or fewer if the rows are very wide, under the
+    Euclidean or cosine metric.
 
     Args:
         data: Whatever `Index` takes, with its `metric` and `workers`; or an `Index`.
@@ -104,14 +107,16 @@ def compression(
 
     # Axes are fitted on other items than they are judged on, where there are enough.
     order = generator.permutation(len(subject))
-    judged, fitted = order[:_ITEMS], order[::-1][: _MOST_FITTED if width <= 2 * _WIDEST else 2 * _WIDEST]
-    components = principal_components(subject, np.sort(fitted))
+    widest = min(width, _WIDEST, max(_MOST_VALUES // width, 32))
+    judged = order[: min(_ITEMS, max(4 * _MOST_VALUES // width, 1000))]
+    fitted = order[::-1][: _MOST_FITTED if width <= 2 * _WIDEST else 2 * widest]
     truth = subject.distances(judged[:_QUERIES, np.newaxis], judged)
     if not truth.any():
         raise NotApplicableError("Compression needs items that differ, and these are all equal.")
     trial = _Trial(truth, k, generator)
-    widest = min(width, _WIDEST)
-    gaussian = components._replace(axes=generator.standard_normal((width, widest)))
+    components = principal_components(subject, np.sort(fitted))
+    pca = trial.judge(components.project(subject, judged, widest), distortion, recall, averaged=False)
+    components = components._replace(axes=generator.standard_normal((width, widest)))
     return Compression(
         width=width,
         distortion=distortion,
@@ -119,8 +124,8 @@ def compression(
         k=k,
         jl_width=int(theory.jl_width(len(subject), distortion)),
         jl_width_squared=int(theory.jl_width_squared(len(subject), distortion)),
-        pca=trial.judge(components.project(subject, judged, widest), distortion, recall, averaged=False),
-        random=trial.judge(gaussian.project(subject, judged, widest), distortion, recall, averaged=True),
+        pca=pca,
+        random=trial.judge(components.project(subject, judged, widest), distortion, recall, averaged=True),
         n_sampled=len(judged),
     )
 

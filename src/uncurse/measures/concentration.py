@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from uncurse._native import Array
+from uncurse.datasets.dataset import Seed
 from uncurse.measures import plots
 from uncurse.measures.dimension.ties import shell_edges
 from uncurse.measures.results import Result, figure
-from uncurse.measures.subject import MetricChoice, NotApplicableError, Seed, Subject
+from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject
 from uncurse.spaces.vectors import Vectors
 
 _BINS = 60

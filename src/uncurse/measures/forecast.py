@@ -10,9 +10,10 @@ import numpy as np
 from scipy.special import digamma, poch
 
 from uncurse._native import Array
+from uncurse.datasets.dataset import Seed
 from uncurse.measures import plots
 from uncurse.measures.results import Result, figure, percent
-from uncurse.measures.subject import MetricChoice, Seed, Subject
+from uncurse.measures.subject import MetricChoice, Subject
 from uncurse.search import arguments
 from uncurse.search.filters import costs
 from uncurse.search.filters.pivots.rehearsal import survivors

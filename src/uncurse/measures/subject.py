@@ -11,6 +11,7 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.threads import Team
+from uncurse.datasets.dataset import Dataset
 from uncurse.search import chunks, searching
 from uncurse.search.arguments import one_each
 from uncurse.search.index import Index
@@ -23,7 +24,6 @@ from uncurse.spaces.rows import as_float64
 from uncurse.spaces.vectors import Vectors
 
 MetricChoice = str | Callable[..., Any] | None
-Seed = int | np.random.Generator | None
 
 _COSTLY = 2000  # nanoseconds
 _MATRIX_RTOL = 1e-5
@@ -60,8 +60,9 @@ class Subject:
 
     @classmethod
     def of(cls, data: Any, metric: MetricChoice, params: Mapping[str, Any] | None, workers: int) -> Subject:
-        if type(data) is np.ndarray and data.nbytes > _MOST_COPIED:
-            data = data.view(Borrowed)
+        values = data.data if isinstance(data, Dataset) else data
+        if type(values) is np.ndarray and values.nbytes > _MOST_COPIED:
+            data = values.view(Borrowed) if values is data else replace(data, data=values.view(Borrowed))
         if not hasattr(data, "knn_graph"):
             return cls(Index(data, metric, workers=workers, metric_params=params))
         if metric is not None or params is not None:
@@ -161,7 +162,7 @@ class Subject:
         left, right = np.broadcast_arrays(left, right)
         rows, ids = left.astype(np.int32).ravel(), right.astype(np.int32).ravel()
         back: Array | slice = slice(None)
-        if self.space.opaque:  # every call counts
+        if self.space.opaque or self.space.cost > _COSTLY:  # so measure each pair once
             ends = np.sort([rows, ids], axis=0) if self.space.symmetric else np.array([rows, ids])
             pairs, back = np.unique(ends[0].astype(np.int64) * len(self) + ends[1], return_inverse=True)
             rows, ids = (end.astype(np.int32) for end in np.divmod(pairs, len(self)))

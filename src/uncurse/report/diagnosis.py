@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from uncurse.datasets import Dataset
+from uncurse.datasets.dataset import Seed
 from uncurse.measures.columns import dominant_column
 from uncurse.measures.compression import compression
 from uncurse.measures.concentration import concentration
@@ -14,7 +15,7 @@ from uncurse.measures.duplicates import take_census
 from uncurse.measures.forecast import forecast
 from uncurse.measures.hubs.api import hubness
 from uncurse.measures.learning.api import learning_curve
-from uncurse.measures.subject import MetricChoice, NotApplicableError, Seed, Subject
+from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject
 from uncurse.measures.targets import checked_column, interpret
 from uncurse.report.findings import findings
 from uncurse.report.measurements import Measurements

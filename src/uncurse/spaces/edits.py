@@ -77,7 +77,7 @@ def aligned(kind: type[Strip]) -> Callable[..., int]:
         patterns: Texts, start: int, length: int, texts: Texts, text: int, columns: int, scratch: Scratch
     ) -> int:
         # A narrow band is quick, and fails early if it is too narrow.
-        limit = abs(length - columns) + STRIP + length // 16
+        limit = abs(length - columns) + STRIP + min(length // 16, 2 * STRIP)
         while True:
             limit = limit if 3 * limit < length else _NEVER
             found = up_to(limit, patterns, start, length, texts, text, columns, scratch)

@@ -30,7 +30,10 @@ def parquet(source: Source, request: Request) -> Dataset:
             size = sum(
                 max(
                     group.total_byte_size,
-                    *(4 * each["num_values"] for each in group.metadata.to_dict()["columns"]),
+                    *(
+                        4 * group.metadata.column(each).num_values
+                        for each in range(group.metadata.num_columns)
+                    ),
                 )
                 for group in groups
             )

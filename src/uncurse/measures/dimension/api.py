@@ -7,6 +7,7 @@ from typing import Any, overload
 import numpy as np
 
 from uncurse._native import Array
+from uncurse.datasets.dataset import Seed
 from uncurse.measures.dimension.auto.levels import FEWEST_ITEMS
 from uncurse.measures.dimension.auto.verdict import judge
 from uncurse.measures.dimension.classic import ESTIMATORS
@@ -14,7 +15,7 @@ from uncurse.measures.dimension.neighborhoods import Neighborhoods
 from uncurse.measures.dimension.result import Dimension
 from uncurse.measures.dimension.settings import Estimator, estimators
 from uncurse.measures.duplicates import Census, take_census
-from uncurse.measures.subject import MetricChoice, NotApplicableError, Seed, Subject
+from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject
 from uncurse.search import arguments
 
 METHODS = ("auto", *ESTIMATORS)

@@ -10,11 +10,12 @@ import numpy as np
 from scipy.special import bdtr
 
 from uncurse._native import Array
+from uncurse.datasets.dataset import Seed
 from uncurse.measures import plots
 from uncurse.measures.duplicates import take_census
 from uncurse.measures.hubs.occurrences import occurrences
 from uncurse.measures.results import Result, figure, percent
-from uncurse.measures.subject import MetricChoice, Seed, Subject
+from uncurse.measures.subject import MetricChoice, Subject
 from uncurse.measures.targets import checked_column, interpret
 from uncurse.search import arguments
 from uncurse.search.results import Neighbors

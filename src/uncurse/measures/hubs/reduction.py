@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from uncurse._native import Array
-from uncurse.measures.subject import Graph, MetricChoice, Seed, Subject
+from uncurse.datasets.dataset import Seed
+from uncurse.measures.subject import Graph, MetricChoice, Subject
 from uncurse.search import arguments
 from uncurse.search.results import Neighbors
 

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from uncurse._native import Array
+from uncurse.datasets.dataset import Seed
 from uncurse.measures.dimension.api import intrinsic_dimension
 from uncurse.measures.learning import power_law
 from uncurse.measures.learning.curve import LearningCurve
-from uncurse.measures.subject import MetricChoice, NotApplicableError, Seed, Subject
+from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject
 from uncurse.measures.targets import Target, checked_column, interpret
 from uncurse.search import arguments
 

@@ -15,11 +15,12 @@ from uncurse.search.filters.buckets.strings import DeletionKeys
 from uncurse.search.filters.lanes.screen import MOST_LANES, SCREENS, Bench
 from uncurse.search.filters.lanes.table import CODES, LONGEST, SHORTEST, STRIPS, build_table
 from uncurse.search.filters.scan import possible_pairs, stream
-from uncurse.search.job import Job
+from uncurse.search.job import Job, measure_together
 from uncurse.spaces.strings import Strings
 from uncurse.spaces.texts import Texts, symbol_at
 
 _QUERIES_AT_ONCE = 64
+_LONG = 4096  # symbols
 
 
 class LaneFilter:
@@ -40,6 +41,8 @@ class LaneFilter:
 
     def search(self, job: Job) -> None:
         lengths, blocks = job.queries.spans[:, 1], len(self._table.blocks)
+        if job.collector.wanted and lengths.mean() > _LONG:
+            _guess_thresholds(job, job.collector.wanted + job.joining)
         order = np.argsort(lengths, kind="stable").astype(np.int32)
         met, cost = np.zeros(len(job), np.int64), self._cost_a_symbol * (lengths.mean() + 1)
         longest_step = costs.ALIGNMENT_STEP * self._strips * (int(lengths[order[-1]]) + 1)
@@ -97,6 +100,25 @@ class LaneFilter:
             edges,
             np.zeros(MOST_LANES, np.int32),
             np.zeros(len(rows), np.int64),
+        )
+
+
+def _guess_thresholds(job: Job, count: int) -> None:
+    """Any few items bound the answer. Without that, the first block would fill whole tables, not bands."""
+    ids = np.flatnonzero(job.allowed) if len(job.allowed) else np.arange(len(job.space))
+    if len(ids) < count:
+        return
+    rows, some = np.arange(len(job), dtype=np.int32), ids[:: len(ids) // count][:count].astype(np.int32)
+    # One pair at a time is slow, unless the strings are alike and its band is narrow.
+    if (
+        len(ids) >= 8 * count
+        or 16 * job.space.measure(job.queries, rows[-1:], some[:1])[0] < job.queries.spans[-1, 1]
+    ):
+        found = measure_together(
+            job.space, job.queries, rows.repeat(count), np.tile(some, len(job)), job.team
+        )
+        np.minimum(
+            job.collector.thresholds, found.reshape(-1, count).max(axis=1), out=job.collector.thresholds
         )
 
 
