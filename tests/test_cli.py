@@ -1,5 +1,6 @@
 import io
 import os
+import signal
 import subprocess
 import sys
 
@@ -139,3 +140,27 @@ def test_a_terminal_shows_progress():
     assert b"Searching" in os.read(screen, 1 << 16)
     os.close(screen)
     os.close(terminal)
+
+
+def test_a_full_disk_spares_the_old_output(tmp_path):
+    resource = pytest.importorskip("resource")
+    (output := tmp_path / "out.csv").write_text("old")
+    done = subprocess.run(
+        [sys.executable, "-m", "uncurse", "knn", "example:digits", "-q", "-o", output],
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)),
+    )
+    assert (done.returncode, done.stderr) == (1, f"Error: {output}: File too large.\n")
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("out.csv", "old")]
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_leaves_no_part_of_the_output(tmp_path, sent):
+    command = [sys.executable, "-m", "uncurse", "knn", "-", "-o", tmp_path / "out.csv"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdin.write(b"word\n" * 100_000)  # more than a pipe holds, so the command is reading by now
+        assert any(tmp_path.iterdir())
+        process.send_signal(sent)
+        assert (process.communicate()[1], process.returncode) == (b"", 128 + sent)
+    assert not any(tmp_path.iterdir())

@@ -135,3 +135,28 @@ def test_a_helper_that_runs_though_its_submission_failed_is_waited_for(monkeypat
     monkeypatch.setattr("uncurse._native.threads._pool", ExhaustedPool)
     Team(2).run(task, range(2))
     assert sorted(done) == [0, 1]
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "dot", "manhattan"])
+def test_eight_threads_ask_everything_of_one_index(tmp_path, metric):
+    rng = np.random.default_rng(0)
+    items = rng.standard_normal((5000, 300), np.float32)
+    items[rng.random(5000) < 0.3] = items[0]
+    near, far = items[:200], 200 * rng.standard_normal((200, 300), np.float32)
+    calls = [
+        lambda index: index.knn(near, 3),
+        lambda index: index.knn(far, 70),
+        lambda index: index.knn(near[0], 20),
+        lambda index: index.knn(near, 5, where=np.arange(5000) % 3 > 0),
+        lambda index: index.range(far[:30], 1),
+        lambda index: index.prepare().knn(far, 1),
+        lambda index: index.knn_graph(2, ids=np.arange(100)),
+        lambda index: index.save(tmp_path / "index") or uncurse.load(tmp_path / "index").knn(near, 1),
+    ]
+    expected = [call(uncurse.Index(items, metric, "scan", workers=1)) for call in calls]
+    shared = uncurse.Index(items, metric)
+    with ThreadPoolExecutor(8) as threads:
+        for found, wanted in zip(
+            threads.map(lambda call: call(shared), calls * 3), expected * 3, strict=True
+        ):
+            assert_same(found, wanted)

@@ -70,8 +70,8 @@ def _describe(error: Exception) -> str:
 
     if isinstance(error, ResultTooLargeError):
         return f"{error.problem} Ask for less, or raise --max-results."
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     if isinstance(error, MemoryError):
         return f"Out of memory. {error}"
     return str(error)
