@@ -130,7 +130,7 @@ def test_a_forged_index_is_refused_or_safe_to_search(tmp_path, name):
     index = uncurse.Index(items, metric, labels=list(map(str, range(np.shape(items)[0]))))
     if name != "matrix":
         index.remove([0])
-    index.save(path := tmp_path / "index")
+    index.prepare().save(path := tmp_path / "index")
     content, refusals = path.read_bytes(), 0
     length = struct.unpack("<Q", content[-16:-8])[0]
     for seed in range(ROUNDS):
@@ -155,7 +155,7 @@ def test_a_forged_index_is_refused_or_safe_to_search(tmp_path, name):
         )
         try:
             with warnings.catch_warnings(action="ignore"):
-                _use(uncurse.load(path, rebuild=True), items)
+                _use(uncurse.load(path), items)
         except (ValueError, TypeError):
             refusals += 1
         path.unlink()

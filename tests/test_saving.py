@@ -18,7 +18,7 @@ from released import CASES
 
 import uncurse
 from uncurse import Index, Metric, load
-from uncurse.search.saving import filters
+from uncurse.search.saving import filters, seal
 
 POINTS = np.random.default_rng(0).random((3000, 24))
 
@@ -47,6 +47,9 @@ def test_the_filter_is_a_cache(path, method, monkeypatch):
         "it was saved with the index.",
     )
     np.testing.assert_array_equal(kept.knn(POINTS[:5]).evaluations, index.knn(POINTS[:5]).evaluations)
+    with monkeypatch.context() as stranger:
+        stranger.setattr(seal, "_key", lambda: b"another user's")
+        assert load(path).explain().index_bytes == 0 < load(path, rebuild=False).explain().index_bytes
     monkeypatch.setattr(filters, "maker", lambda: "another release")
     for rebuilt in (load(path), load(path, rebuild=True)):
         assert rebuilt.explain().index_bytes == 0
@@ -133,7 +136,7 @@ def test_a_file_with_right_checksums_and_wrong_contents_is_refused(path, old, ne
     trailer = json.dumps(json.loads(whole[start:-16].replace(old.encode(), new.encode()))).encode()
     path.write_bytes(whole[:start] + trailer + struct.pack("<QQ", start, xxhash.xxh3_64_intdigest(trailer)))
     with pytest.raises(ValueError, match="not those of an index"):
-        load(path)
+        load(path, rebuild=False)
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs POSIX")

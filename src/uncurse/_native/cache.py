@@ -34,14 +34,16 @@ def source_digest() -> str:
     return digest.hexdigest()[:16]
 
 
+def cache_folder() -> Path:
+    return Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir(), "uncurse")
+
+
 class KernelCache:
     """Stands in for the cache of one Numba dispatcher."""
 
     def __init__(self, function: Callable[..., object]) -> None:
         self._name = f"{function.__module__}.{function.__qualname__}"
-        self.cache_path = Path(
-            numba.config.CACHE_DIR or platformdirs.user_cache_dir(), "uncurse", source_digest()
-        )
+        self.cache_path = cache_folder() / source_digest()
 
     def _file(self, signature: Any, codegen: Any) -> Path:
         variant = f"{signature} {codegen.magic_tuple()} {numba.config.BOUNDSCHECK} {numba.config.OPT}"

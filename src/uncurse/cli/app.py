@@ -17,6 +17,7 @@ app.command()(measure.dimension)
 app.command()(search.knn)
 app.command("range")(search.within)
 app.command()(search.pairs)
+app.command()(search.groups)
 app.command()(search.build)
 
 

@@ -56,6 +56,15 @@ def pairs(data: Data, radius: Radius, exclusive: Exclusive = False, **options: A
     _search(data, None, options, "pairs", radius=radius, inclusive=not exclusive)
 
 
+@taking(RESULTS, METHOD, CLUSTER)
+def groups(data: Data, radius: Radius, exclusive: Exclusive = False, **options: Any) -> None:
+    """Group the items that a chain of pairs within a radius connects: duplicates, or clusters.
+
+    Writes the columns item,group,size.
+    """
+    _search(data, None, options, "groups", radius=radius, inclusive=not exclusive)
+
+
 @taking(METHOD)
 def build(
     data: Data,
@@ -94,8 +103,14 @@ def _search(data: str, queries: str | None, options: dict[str, Any], query: str,
 
 
 def _pieces(index: Any, query: str, options: dict[str, Any], settings: dict[str, Any]) -> Iterable[Any]:
-    from uncurse.search.limits import MAX_RESULTS, check_size
+    import numpy as np
 
+    from uncurse.search.limits import MAX_RESULTS, check_size
+    from uncurse.search.results import Groups
+
+    if query == "groups":
+        ids = np.arange(len(index)) if options["scheduler"] else index.ids
+        return [Groups(_pieces(index, "pairs", options, settings), ids, index.labels)]
     limit = options["max_results"] or MAX_RESULTS
     if not options["scheduler"]:
         if query == "knn_graph":  # a graph in one piece measures each pair once, not twice

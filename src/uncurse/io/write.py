@@ -14,7 +14,7 @@ import numpy as np
 
 from uncurse._files import replacing
 from uncurse._native import Array
-from uncurse.search.results import Matches, Neighbors, Pairs
+from uncurse.search.results import Table
 
 Columns = dict[str, Array]
 _ROWS_AT_ONCE = 1 << 16
@@ -23,7 +23,7 @@ _NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
 @contextlib.contextmanager
-def open_output(path: Path | None) -> Iterator[Callable[[Iterable[Neighbors | Matches | Pairs]], None]]:
+def open_output(path: Path | None) -> Iterator[Callable[[Iterable[Table]], None]]:
     """Gives a function to call once, with the pieces of a result. A file appears whole or not at all.
 
     Enter it before the work, so as to fail early.
@@ -38,10 +38,10 @@ def open_output(path: Path | None) -> Iterator[Callable[[Iterable[Neighbors | Ma
         yield lambda results: write(stream, _pieces(results))
 
 
-def _pieces(results: Iterable[Neighbors | Matches | Pairs]) -> Iterator[Columns]:
+def _pieces(results: Iterable[Table]) -> Iterator[Columns]:
     """An empty result gives one too, for its header."""
     for result in results:
-        for start in range(0, max(size := result.distances.size, 1), _ROWS_AT_ONCE):
+        for start in range(0, max(size := result.entries, 1), _ROWS_AT_ONCE):
             yield result.columns(np.arange(start, min(start + _ROWS_AT_ONCE, size)))
 
 
@@ -79,7 +79,7 @@ def _csv(stream: Any, pieces: Iterator[Columns], separator: str = ",") -> None:
 
 def _json_lines(stream: Any, pieces: Iterator[Columns]) -> None:
     for columns in pieces:
-        if not np.isfinite(distances := columns["distance"]).all():
+        if not np.isfinite(distances := columns.get("distance", np.zeros(0))).all():
             raise ValueError(f"JSON cannot hold the distance {distances.max()}. Write another format.")
         pattern = "{" + ", ".join(f'"{name}": %s' for name in columns) + "}\n"
         _write_lines(stream, pattern, columns, partial(json.dumps, ensure_ascii=False))

@@ -21,15 +21,17 @@ def load(
     processes: int = 1,
     max_results: int = MAX_RESULTS,
     progress: Progress | bool | None = None,
-    rebuild: bool = False,
+    rebuild: bool | None = None,
 ) -> Index:
     """Open a saved index. The file is checked, and then mapped into memory. Nothing in it is run.
 
     Args:
         metric: Your own function or `Metric` again, if the index has one. It is checked on stored distances.
         items: The items again, in order of id, if they had no plain form to be saved in.
-        rebuild: Ignore the saved filter. Do so for a file from a stranger, as kernels trust what is in it.
+        rebuild: Whether to ignore the saved filter. By default it is used only if you saved the file on this
+            machine, as kernels trust what is in it. False trusts a file from elsewhere.
     """
     with container.opened(Path(path), Team(arguments.core_count(workers, "workers"))) as saved:
-        saved = saved | {"filter": None} if rebuild else saved
+        if rebuild or (rebuild is None and not saved["is_own"]):
+            saved = saved | {"filter": None}
         return Index._restored(saved, metric, items, (workers, processes, max_results, progress))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -27,10 +27,14 @@ class ResultTooLargeError(ValueError):
         return f"{self.problem} {self.remedy}"
 
 
-class _Table(ABC):
+class Table(ABC):
     """A result as rows, in which queries and items go by their labels, if they have any."""
 
     distances: Array
+
+    @property
+    def entries(self) -> int:
+        return self.distances.size
 
     @abstractmethod
     def columns(self, entries: Array) -> dict[str, Array]:
@@ -40,7 +44,7 @@ class _Table(ABC):
         """A pandas frame with the columns query, rank, neighbor and distance; or left, right and distance."""
         import pandas
 
-        return pandas.DataFrame(self.columns(np.arange(self.distances.size)))
+        return pandas.DataFrame(self.columns(np.arange(self.entries)))
 
 
 def _names(labels: Array | None, ids: Array) -> Array:
@@ -48,7 +52,7 @@ def _names(labels: Array | None, ids: Array) -> Array:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Neighbors(_Table):
+class Neighbors(Table):
     """The k nearest items of each query, ordered by distance and then by id."""
 
     indices: Array  # int64, (queries, k)
@@ -90,7 +94,7 @@ class Neighbors(_Table):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Matches(_Table):
+class Matches(Table):
     """Any number of items for each query: those of query i are at `offsets[i]:offsets[i + 1]`.
 
     `matches[i]` gives their ids and distances, ordered by distance and then by id.
@@ -129,7 +133,7 @@ class Matches(_Table):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Pairs(_Table):
+class Pairs(Table):
     """Pairs of items, each once with `left < right`, ordered by left and then by right."""
 
     left: Array  # int64
@@ -156,11 +160,40 @@ class Pairs(_Table):
 
         Labels count from 0, in the order of each group's first item; an unpaired item has its own.
         """
-        from scipy.sparse import coo_array
-        from scipy.sparse.csgraph import connected_components
+        return _connected([self], self.n_items)
 
-        links = coo_array((np.ones(len(self), bool), (self.left, self.right)), shape=(self.n_items,) * 2)
-        return connected_components(links, directed=False)[1].astype(np.int64)
+
+def _connected(pieces: Iterable[Pairs], items: int) -> Array:
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    groups = np.arange(items)
+    for pairs in pieces:
+        links = np.ones(len(pairs), bool), (groups[pairs.left], groups[pairs.right])
+        items, merged = connected_components(coo_array(links, shape=(items, items)), directed=False)
+        groups = merged.astype(np.int64)[groups]
+    return groups
+
+
+class Groups(Table):
+    """A row for each of the items `ids`, with the group that these pairs put it in."""
+
+    def __init__(self, pieces: Iterable[Pairs], ids: Array, labels: Array | None) -> None:
+        self._ids, self._labels = ids, labels
+        groups = _connected(pieces, int(ids.max(initial=-1)) + 1)[ids]
+        _, self._groups, self._sizes = np.unique(groups, return_inverse=True, return_counts=True)
+
+    @property
+    def entries(self) -> int:
+        return len(self._ids)
+
+    def columns(self, entries: Array) -> dict[str, Array]:
+        groups = self._groups[entries]
+        return {
+            "item": _names(self._labels, self._ids[entries]),
+            "group": groups,
+            "size": self._sizes[groups],
+        }
 
 
 Result = TypeVar("Result", Neighbors, Matches, Pairs)

@@ -22,7 +22,9 @@ _MOST_REPEATS = 4  # of a small size, on different items
 _STEADY = 7000  # items; among so many, which ones were drawn hardly matters
 # A loss falls as about n^(−this/d). For the squared error of a smooth target, it is from 2 to 4.
 _FALL = {"distance": 1.0, "classification": 2.0, "regression": 2.8}
-_FLOORLESS = {"distance": 0.8, "classification": 0.12, "regression": 0.65}  # classes nearly always overlap
+_FLOORLESS = {"distance": 0.8, "classification": 0.12, "regression": 0.85}  # classes nearly always overlap
+# Near items share their neighbours, and so their residuals. With this, 95% intervals hold about that often.
+_SHARED_RESIDUALS = 1.7
 
 Trial = tuple[Array, Array, Array]  # what was to be predicted, the neighbours, and the nearest distance
 
@@ -88,7 +90,7 @@ def learning_curve(
         dimension = intrinsic_dimension(subject.index, rng=generator).value
     elif not dimension > 0:
         raise ValueError(f"dimension must be above 0, not {dimension!r}.")
-    power = 2 if task == "regression" else 1
+    power, doubts = (2, _SHARED_RESIDUALS * doubts) if task == "regression" else (1, doubts)
     law = power_law.fit(ladder, positive, doubts, _FALL[task] / dimension, _FLOORLESS[task])
     return LearningCurve(
         task=task,
