@@ -9,27 +9,33 @@ from benchmarks import (
     diagnosis,
     dimension,
     headline,
+    interfaces,
     metrics,
     one_off,
+    peak,
     scale,
     specialists,
+    wide,
     workflow,
 )
 from benchmarks.harness import cpu_name
 
 _TABLES = {
-    "headline": lambda names: headline.run(names, avx2="+avx2" in get_host_cpu_features()),
-    "one-off": lambda names: one_off.run(),
-    "behaviour": behaviour.run,
-    "pivots": lambda names: metrics.run_pivots(),
-    "metrics": metrics.run_built_in,
-    "workflow": workflow.run,
-    **{table: lambda names, table=table: specialists.run(table) for table in specialists.TABLES},
-    "dimension": lambda names: dimension.run_accuracy(),
-    "dimension-speed": lambda names: dimension.run_speed(),
-    "diagnosis": lambda names: diagnosis.run(),
-    "large": lambda names: scale.run_large(),
-    "sharded": lambda names: scale.run_sharded(),
+    "headline": lambda options: headline.run(options.data, avx2="+avx2" in get_host_cpu_features()),
+    "one-off": lambda options: one_off.run(),
+    "wide": lambda options: wide.run(options.seed),
+    "interfaces": lambda options: interfaces.run(),
+    "peak": lambda options: peak.run(),
+    "behaviour": lambda options: behaviour.run(options.data),
+    "pivots": lambda options: metrics.run_pivots(),
+    "metrics": lambda options: metrics.run_built_in(options.data),
+    "workflow": lambda options: workflow.run(options.data),
+    **{table: lambda options, table=table: specialists.run(table) for table in specialists.TABLES},
+    "dimension": lambda options: dimension.run_accuracy(),
+    "dimension-speed": lambda options: dimension.run_speed(),
+    "diagnosis": lambda options: diagnosis.run(),
+    "large": lambda options: scale.run_large(),
+    "sharded": lambda options: scale.run_sharded(),
 }
 
 
@@ -37,12 +43,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Print the benchmark tables.")
     parser.add_argument("--tables", nargs="+", choices=list(_TABLES), default=list(_TABLES))
     parser.add_argument("--data", nargs="+", choices=list(datasets.MAIN), default=list(datasets.MAIN))
+    parser.add_argument("--seed", type=int, default=1000, help="the first of the random workloads")
     options = parser.parse_args()
 
     packages = ("uncurse", "numba", "numpy", "faiss-cpu", "scikit-learn")
     print(f"{cpu_name()}; {', '.join(f'{package} {version(package)}' for package in packages)}")
     for table in options.tables:
-        _TABLES[table](options.data)
+        _TABLES[table](options)
 
 
 if __name__ == "__main__":

@@ -11,9 +11,10 @@ from scipy.spatial.distance import cdist
 from benchmarks import draws
 from benchmarks.contenders import THREADS
 from benchmarks.draws import Draw
-from benchmarks.harness import best_of
+from benchmarks.harness import alone, best_of, duration, print_table
 
-COUNTED_FROM = 0.01  # seconds of the fastest peer
+_DRAWS = 240
+_COUNTED_FROM = 0.01  # seconds of the fastest peer
 _CHECKED = 4  # queries of each answer
 _POWERS = {"euclidean": 2, "cosine": 2, "manhattan": 1, "chebyshev": np.inf}
 _WIDEST_TREE = 16
@@ -191,5 +192,42 @@ def _each(timer: Callable[[Draw], Any], drawn: list[Draw]) -> list[Any]:
     return [timer(each) for each in drawn]
 
 
-def run(first_seed: int, count: int) -> None:
-    pass
+_CLASSES: dict[str, Callable[[Draw], bool]] = {
+    "all": lambda drawn: True,
+    **{
+        kind: lambda drawn, kind=kind: drawn.kind == kind for kind in ("vectors", "strings", "bits", "sparse")
+    },
+    "10,000 items or more": lambda drawn: drawn.items >= 10_000,
+    "fewer than 10,000 items": lambda drawn: drawn.items < 10_000,
+    "k a twentieth of the items, or more": lambda drawn: 20 * drawn.k >= drawn.items,
+    "1,000 coordinates or more": lambda drawn: drawn.kind == "vectors" and drawn.width >= 1000,
+    "clustered": lambda drawn: drawn.shape == "clustered",
+    "heavy-tailed": lambda drawn: drawn.shape == "heavy-tailed",
+    "sorted": lambda drawn: drawn.shape == "sorted",
+    "mostly duplicated": lambda drawn: drawn.shape == "duplicated",
+    "queries from elsewhere": lambda drawn: drawn.is_foreign,
+    "through an estimator": lambda drawn: drawn.interface == "estimator",
+}
+
+
+def run(first_seed: int) -> None:
+    drawn = [draws.draw(seed) for seed in range(first_seed, first_seed + _DRAWS)]
+    peers = alone(_each, time_peers, drawn)
+    counted = [(each, *peer) for each, peer in zip(drawn, peers, strict=True) if peer[0] > _COUNTED_FROM]
+    times = alone(_each, time_ours, [each for each, *_ in counted])
+    results = sorted(
+        (peer / ours, each, name, peer) for (each, peer, name), ours in zip(counted, times, strict=True)
+    )
+    rows = []
+    for title, belongs in _CLASSES.items():
+        if len(ratios := np.array([ratio for ratio, each, *_ in results if belongs(each)])):
+            spread = (f"{ratio:.1f}x" for ratio in np.quantile(ratios, [0, 0.1, 0.5, 0.9]))
+            rows.append([title, str(len(ratios)), str(np.count_nonzero(ratios < 1)), *spread])
+    header = ["Workloads", "Count", "Slower", "Worst", "10th percentile", "Median", "90th percentile"]
+    print_table(f"Random workloads from seed {first_seed}, against the fastest peer", header, rows)
+    rows = [
+        [str(each), f"{ratio:.2f}x", f"{name} {duration(peer)}"]
+        for ratio, each, name, peer in results
+        if ratio < 1
+    ]
+    print_table("Where a peer is quicker", ["Work", "Ratio", "Peer"], rows)

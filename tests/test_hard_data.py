@@ -68,6 +68,7 @@ def test_queries_pass_over_surplus_copies(metric, width, share, measured):
         found = index.knn(queries, k)
         assert sum(measured) < (100 + 6 * k) * len(queries)
         assert_same(found, uncurse.Index(items, metric, "scan").knn(queries, k))
+    assert ("surplus copies" in index.explain().details) == (share > 0.1)
     first = index.knn(items[5000], 64).indices[0]
     index.remove(first)
     assert index.knn(queries, 3).distances[-1, -1] == found.distances[-1, 0]
@@ -100,3 +101,16 @@ def test_sorting_agrees_with_numpy(values, size, spread):
     expected = keys[order], ties[order]
     ranking.sort_runs(keys, ties, offsets, ranking.room_for(size))
     np.testing.assert_array_equal((keys, ties), expected)
+
+
+def test_long_strings_that_are_alike_in_two_segments():
+    rng = np.random.default_rng(0)
+    genomes = np.tile(rng.choice(list("ACGT"), 4500), (303, 1))
+    for genome, changes in zip(genomes, [9] * 267 + [1] * 36, strict=True):
+        genome[rng.choice(4500, changes, replace=False)] = "N"
+    texts = list(map("".join, genomes))
+    index, plain = uncurse.Index(texts[:267], method="codes"), uncurse.Index(texts[:300], method="scan")
+    index.add(texts[267:300])
+    index._state.segments[1].planner.prepare()
+    assert_same(index.knn(texts[300:], 2), plain.knn(texts[300:], 2))
+    assert_same(index.knn_graph(2), plain.knn_graph(2))

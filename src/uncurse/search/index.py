@@ -147,7 +147,7 @@ class Index:
     def explain(self) -> Explanation:
         """The method that searches use now, why, and the memory it takes."""
         state = self._state
-        first, *later = (segment.planner.explain() for segment in state.segments)
+        first, *later = (segment.explain() for segment in state.segments)
         kind = state.segments[0].space.description.partition(" ")[2]
         return replace(
             first,

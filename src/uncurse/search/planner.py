@@ -11,6 +11,7 @@ from uncurse.search.filters import costs
 from uncurse.search.filters.base import Filter, KeptFilter
 from uncurse.search.job import Job
 from uncurse.search.recipes import Recipe
+from uncurse.search.repeats import Surplus
 from uncurse.search.scans import FEWEST_REHEARSED, FINE, ROUGH, Option, is_coded, precise_enough, scans
 from uncurse.spaces.base import Space
 from uncurse.spaces.vectors import EuclideanSpace, Vectors
@@ -43,14 +44,6 @@ class Explanation:
         )
 
 
-@dataclass
-class Thinning:
-    """What is known of a segment's repeated items. `Segment.thinned` keeps it."""
-
-    queries: int = 0  # asked so far
-    found: tuple[int, Any] = (0, None)  # for k up to this, the segment to search instead, if any
-
-
 class Planner:
     """Scans until scanning has wasted what a build costs: at worst, twice the best plan in hindsight."""
 
@@ -65,7 +58,7 @@ class Planner:
         self._queries = self._wasted = 0.0
         self._building = ForkSafeLock()
         self._last_evaluations: Array | None = None
-        self.thinning = Thinning()
+        self.surplus = Surplus()
         self._reason = "too few items for a filter to pay."
         if asked is not None:
             self._reason = f"{asked} was asked for."

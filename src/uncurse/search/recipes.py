@@ -67,7 +67,8 @@ class _Pivots(Recipe):
         self._pivots = None if pivots is None else arguments.pivots(pivots, len(empty.space), MAX_PIVOTS)
         self._grower = Grower(empty, selection, rng)
         self._scan = len(empty.space) * empty.space.cost
-        self.price = _FIRST_PIVOTS_COST * self._scan
+        self._surveys = 0 if empty.space.opaque else costs.pivot_surveys(len(empty.space))
+        self.price = _FIRST_PIVOTS_COST * self._scan + self._surveys
 
     def build(self, team: Team, queries: float) -> KeptFilter:
         grower, may_grow = self._grower, False
@@ -77,7 +78,7 @@ class _Pivots(Recipe):
             grower.grow_to(self._pivots, team)
         else:
             grower.take(self._pivots, team)
-        self.price = 2 * queries * self._scan if may_grow else math.inf
+        self.price = 2 * queries * self._scan + self._surveys if may_grow else math.inf
         details = f"{len(grower.table.pivots):,} pivots, built with {grower.evaluations:,} distances"
         survivors = None if grower.findings is None else grower.findings.survivors
         if survivors is not None:

@@ -4,6 +4,7 @@ Ties go to the lower id. So of equal items only the first k are ever among a que
 graph, each one after the first k + 1 has just the neighbours of the last of those.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,15 @@ _FEWEST_SURPLUS = 48  # copies of one item
 _ONE_IN, _LEAST_SAMPLE, _MOST_SAMPLE = 32, 128, 4096
 _WEIGHTS = np.random.default_rng(0).integers(2**32, size=256, dtype=np.uint32) | 1
 _KNOWN, _COUNT, _LAST_KEPT = range(3)
+
+
+@dataclass
+class Surplus:
+    """What is known of the copies among a segment's items. It is looked for once queries keep coming."""
+
+    queries: int = 0
+    # For any k up to a number: which items can be found, or the segment of those alone; or neither.
+    found: tuple[int, Array | None, Any] = (0, None, None)
 
 
 def stand_ins(space: Space[Any], kept: int) -> Array | None:

@@ -16,7 +16,7 @@ from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.search import repeats
 from uncurse.search.job import EVERYTHING
-from uncurse.search.planner import Planner
+from uncurse.search.planner import Explanation, Planner
 from uncurse.search.recipes import choose_recipe
 from uncurse.spaces.base import Space
 from uncurse.spaces.reduction import Reduced
@@ -87,22 +87,40 @@ class Segment(NamedTuple):
 
     def thinned(self, queries: int, k: int, plan: Plan) -> Segment:
         """For a search of the k nearest: without the copies that k equal items precede, if those are many."""
-        known = self.planner.thinning
-        known.queries += queries
-        if len(self.allowed) or known.queries < _THINNED_FROM or plan.method == "scan":
+        surplus = self.planner.surplus
+        surplus.queries += queries
+        if len(self.allowed) or surplus.queries < _THINNED_FROM or plan.method == "scan":
             return self
-        most, thinner = known.found
+        most, allowed, gathered = surplus.found
         if most < k:
-            most, thinner = 1 << (k - 1).bit_length(), None
-            if (stand_ins := repeats.stand_ins(self.space, most)) is not None:
-                thinner = self._replace(allowed=stand_ins == np.arange(len(stand_ins)), planner=None)  # type: ignore[arg-type]
-                if thinner.size < (1 - _MOST_MASKED) * len(self.space) and not plan.asked:
-                    space, ids = thinner.kept()
-                    thinner = Segment(space, plan.planner(space), ids)
-                    if self.planner.built:
-                        thinner.planner.prepare()
-            known.found = most, thinner
-        return self if thinner is None else thinner._replace(planner=thinner.planner or self.planner)
+            most = 1 << (k - 1).bit_length()
+            surplus.found = most, allowed, gathered = most, *self._without_copies(most, plan)
+        return gathered or (self if allowed is None else self._replace(allowed=allowed))
+
+    def _without_copies(self, k: int, plan: Plan) -> tuple[Array | None, Segment | None]:
+        if (stand_ins := repeats.stand_ins(self.space, k)) is None:
+            return None, None
+        masked = self._replace(allowed=stand_ins == np.arange(len(stand_ins)))
+        if masked.size > (1 - _MOST_MASKED) * len(self.space) or plan.asked:
+            return masked.allowed, None
+        space, ids = masked.kept()
+        gathered = Segment(space, plan.planner(space), ids)
+        if self.planner.built:
+            gathered.planner.prepare()
+        return None, gathered
+
+    def explain(self) -> Explanation:
+        whole, gathered = self.planner.explain(), self.planner.surplus.found[2]
+        if gathered is None or len(self.allowed):
+            return whole
+        thinned = gathered.planner.explain()
+        return replace(
+            thinned,
+            items=whole.items,
+            details=f"{thinned.details}; k-NN passes over {self.size - gathered.size:,} surplus copies",
+            data_bytes=whole.data_bytes,
+            index_bytes=whole.index_bytes + thinned.data_bytes + thinned.index_bytes,
+        )
 
     def kept(self) -> tuple[Space[Any], Array]:
         """The space and the ids of what is allowed."""

@@ -77,6 +77,11 @@ def pivot_query(space: Space[Any], items: int, pivots: Any, survivors: Any) -> A
     return ((pivots + survivors) * (space.cost + 15) + items * (1 + pivots / 30)) / (items * space.cost)
 
 
+def pivot_surveys(items: int) -> float:
+    """Trying a growing table on sample queries. Beside a built-in distance, this is most of a build."""
+    return 24 * min(max(items / 64, 8), 256) * (60e3 + 2 * items)
+
+
 def tree_build(space: Space[Any]) -> float:
     return 100e3 + 60 * len(space)
 

@@ -44,9 +44,8 @@ class PostingsFilter:
         names, entries = _densely_numbered(entries)
         is_listed = np.ones(len(names), bool) if queries is None else np.isin(names, unpacked(queries)[1])
         # Each thread counts, and then deals out, a run of the items.
-        parts = team.split(
-            len(space), most=len(space), least=int(len(space) * _THREAD_BYTES / space.nbytes) + 1
-        )
+        runs = int(space.nbytes / max(_THREAD_BYTES, 8 * len(names))) or 1
+        parts = team.split(len(space), most=len(space), least=len(space) // runs)
         tallies = np.zeros((len(parts), len(names)), np.int64)
         team.run(
             lambda each: _tally(entries, each[1].start, each[1].stop, tallies[each[0]]), enumerate(parts)

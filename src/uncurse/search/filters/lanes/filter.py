@@ -117,9 +117,8 @@ def _guess_thresholds(job: Job, count: int) -> None:
         found = measure_together(
             job.space, job.queries, rows.repeat(count), np.tile(some, len(job)), job.team
         )
-        np.minimum(
-            job.collector.thresholds, found.reshape(-1, count).max(axis=1), out=job.collector.thresholds
-        )
+        beyond = found.reshape(-1, count).max(axis=1) + 1  # a tie with a threshold may lose to an earlier id
+        np.minimum(job.collector.thresholds, beyond, out=job.collector.thresholds)
 
 
 @kernel

@@ -54,7 +54,8 @@ class Survey:
                 survivors = np.flatnonzero(bounds <= reach)
                 counts.append(len(survivors))
                 kept.append(self._rng.choice(survivors, min(len(survivors), _KEPT), replace=False))
-                typical.append(float(np.median(bounds[: items : items // 64 + 1])) / units.scale)
+            middles = np.median(sheet.bounds[:, : items : items // 64 + 1], axis=1)
+            typical += (middles.astype(float) / units.scale).tolist()
         discarded, self._survivors = self._survivors - float(np.mean(at_old_radii)), float(np.mean(counts))
         sizes = np.array([len(some) for some in kept])
         queries, radii, weights = (
