@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import uncurse
+from uncurse._native.threads import Team
 from uncurse.search import ranking
 from uncurse.search.job import Job
 
@@ -114,3 +115,16 @@ def test_long_strings_that_are_alike_in_two_segments():
     index._state.segments[1].planner.prepare()
     assert_same(index.knn(texts[300:], 2), plain.knn(texts[300:], 2))
     assert_same(index.knn_graph(2), plain.knn_graph(2))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "dot", "manhattan", "jensenshannon"])
+def test_wide_rows_measured_item_by_item_agree_to_the_bit(metric):
+    items = np.abs(_noise(1000, 2701) * np.float64(1.1))
+    space = uncurse.Index(items, metric)._state.newest
+    queries = space.admit(items[:40].astype(np.float32), Team(1))
+    rows, ids = np.arange(40, dtype=np.int32).repeat(50), np.tile(np.arange(50, dtype=np.int32), 40)
+    assert space._by_item(queries, rows, ids) is not None
+    singly = [
+        space.measure(queries, *pairs) for pairs in zip(np.split(rows, 40), np.split(ids, 40), strict=True)
+    ]
+    np.testing.assert_array_equal(space.measure(queries, rows, ids), np.concatenate(singly))

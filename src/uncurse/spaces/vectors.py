@@ -18,7 +18,8 @@ from uncurse.spaces.storage import concatenate, store
 
 # Past these lengths, squares leave the range in which float64 keeps its precision.
 LONGEST, SHORTEST = 1e150, 1e-140
-_CACHE_BYTES, _WIDE_BYTES, _FEWEST_REORDERED = 1 << 19, 2048, 1024
+_CACHE_BYTES, _LAST_CACHE_BYTES = 1 << 19, 20 << 20  # about half a core's own, and most of the shared one
+_WIDE_BYTES, _FEWEST_REORDERED = 2048, 1024
 _VALUES_AT_ONCE = 1 << 16
 
 
@@ -72,14 +73,14 @@ class Vectors(Space[Rows]):
     def _by_item(self, queries: Rows, rows: Array, ids: Array) -> Array | None:
         """An order in which each item is loaded once for a cacheful of queries; None if few share one."""
         size, together = self.items.bytes.shape[1], _CACHE_BYTES // queries.bytes.shape[1] + 1
-        if size < _WIDE_BYTES or self.nbytes < 2 * _CACHE_BYTES:
+        if size < _WIDE_BYTES or self.nbytes < _LAST_CACHE_BYTES:
             return None
         runs = np.cumsum(rows != np.roll(rows, 1))
-        if size < 4 * _WIDE_BYTES and len(ids) * together < 2 * runs[-1] * len(self):
+        if size < 4 * _WIDE_BYTES and len(ids) * together < 3 * runs[-1] * len(self):
             return None
         keys = runs // together << 32 | ids
         order = keys.argsort()
-        return order if 2 * np.count_nonzero(np.diff(keys[order])) < len(ids) else None
+        return order if 3 * np.count_nonzero(np.diff(keys[order])) < len(ids) else None
 
     def _hold(self, items: Rows) -> None:
         self.items, self.nbytes = items, items.nbytes
