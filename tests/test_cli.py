@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import oracle
@@ -160,7 +161,8 @@ def test_a_full_disk_spares_the_old_output(tmp_path):
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_leaves_no_part_of_the_output(tmp_path, sent):
     command = [sys.executable, "-m", "uncurse", "knn", "-", "-o", tmp_path / "out.csv"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    heed = partial(signal.signal, sent, signal.SIG_DFL)  # a shell's background job starts deaf to SIGINT
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=heed) as process:
         process.stdin.write(b"word\n" * 100_000)  # more than a pipe holds, so the command is reading by now
         assert any(tmp_path.iterdir())
         process.send_signal(sent)

@@ -21,7 +21,9 @@ def json_lines(source: Source, request: Request) -> Dataset:
         ).encode()
     try:
         table = arrow_json.read_json(pa.BufferReader(content), arrow_json.ReadOptions(block_size=1 << 24))
-    except pa.ArrowInvalid as error:
+        table.validate(full=True)  # older Arrows do not check that text is UTF-8
+        cells = Cells(table.columns, table.column_names)
+    except (pa.ArrowInvalid, UnicodeError) as error:
         for number, line in enumerate(source.text().split("\n"), 1):
             try:
                 json.loads(line.strip() or "0")
@@ -30,4 +32,4 @@ def json_lines(source: Source, request: Request) -> Dataset:
                     f"line {number} is not one JSON value ({getattr(fault, 'msg', fault)})"
                 ) from None
         raise FileError(f"its lines differ in their types ({error})") from None
-    return interpret(str(source), Cells(table.columns, table.column_names), request)
+    return interpret(str(source), cells, request)
