@@ -150,7 +150,7 @@ def test_sparse_rows_in_any_state():
     for queries in (dense, sparse.csc_array(dense)):
         np.testing.assert_allclose(all_distances(untidy, queries), cdist(dense, dense))
     np.testing.assert_array_equal(untidy.data, before)
-    assert all_distances(untidy, sparse.csr_array(dense)[0], "jaccard") == [[0, 1, 2 / 3]]
+    assert all_distances(untidy, sparse.coo_array(np.array(dense)[0]), "jaccard") == [[0, 1, 2 / 3]]
 
 
 def test_a_query_related_to_nothing_measures_few():

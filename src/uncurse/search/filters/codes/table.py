@@ -60,30 +60,36 @@ def encode(
     """Emit the rounding of `point` into `out`. Gives the terms, and then the sum of the code."""
     width = point.shape[0]
     peaks, lengths = (Variable(code.constant(0, F32, LANES)) for _ in range(2))
+
+    def offset(column: Value) -> Value:
+        return point.load(column, LANES) - anchor.load(column, LANES)
+
     for column in code.range(0, width, LANES):
-        offset = point.load(column, LANES) - anchor.load(column, LANES)
-        peaks.value, lengths.value = offset.abs().max(peaks.value), offset.fma(offset, lengths.value)
-    step = peaks.value.reduce(Value.max) / code.constant(32_767, F32).where(is_fine, levels)
-    step = step.max(lengths.value.reduce().sqrt() / LONGEST).max(_LEAST_STEP)
-    inverse = code.constant(1, F32) / step
+        peaks.value = offset(column).abs().max(peaks.value)
+    step = Variable(peaks.value.reduce(Value.max) / code.constant(32_767, F32).where(is_fine, levels))
+    with code.when(is_fine | width.compare(">", (LONGEST // 127) ** 2)):
+        for column in code.range(0, width, LANES):
+            lengths.value = offset(column).fma(offset(column), lengths.value)
+        step.value = step.value.max(lengths.value.reduce().sqrt() / LONGEST)
+    unit = step.value.max(_LEAST_STEP)
+    inverse = code.constant(1, F32) / unit
 
     misses = Variable(code.constant(0, F32, LANES))
     squares, sums = (Variable(code.constant(0, I32, LANES)) for _ in range(2))
-    for column in code.range(0, width, LANES):
-        exact = (point.load(column, LANES) - anchor.load(column, LANES)) * inverse
-        nearest, level = exact.rounded()
-        miss = exact - nearest
-        misses.value = miss.fma(miss, misses.value)
-        squares.value += level * level
-        sums.value += level
-        for element, is_used in ((I8, ~is_fine), (I16, is_fine)):
-            with code.when(is_used):
-                out.view(element).store(column, level.to(element))
+    for element, is_used in ((I8, ~is_fine), (I16, is_fine)):
+        for column in code.range(0, width.where(is_used, 0), LANES):
+            exact = offset(column) * inverse
+            nearest, level = exact.rounded()
+            miss = exact - nearest
+            misses.value = miss.fma(miss, misses.value)
+            squares.value += level * level
+            sums.value += level
+            out.view(element).store(column, level.to(element))
 
     # `exact` is itself off by three roundings of its length; 1.01 covers the sums and the comparison.
     missed = misses.value.reduce().sqrt() + LONGEST * 2.0**-22
-    square = squares.value.reduce().to(F32) * (step * step) * _DEFLATION
-    return [step, square, missed.fma(step, error.to(F32)) * 1.01, sums.value.reduce()]
+    square = squares.value.reduce().to(F32) * (unit * unit) * _DEFLATION
+    return [unit, square, missed.fma(unit, error.to(F32)) * 1.01, sums.value.reduce()]
 
 
 @emitted()
