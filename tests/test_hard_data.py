@@ -128,3 +128,14 @@ def test_wide_rows_measured_item_by_item_agree_to_the_bit(metric):
         space.measure(queries, *pairs) for pairs in zip(np.split(rows, 40), np.split(ids, 40), strict=True)
     ]
     np.testing.assert_array_equal(space.measure(queries, rows, ids), np.concatenate(singly))
+
+
+@pytest.mark.parametrize(
+    ("metric", "engine"), [("euclidean", "side by side"), ("manhattan", "codes"), ("hamming", "codes")]
+)
+def test_sorted_items_do_not_each_beat_the_last(metric, engine, measured):
+    items = np.linspace(0, 1, 200_003)[:, None] + np.linspace(0, 1, 12)
+    items = items > 1 if metric == "hamming" else items
+    found = make_index(items, metric, engine).knn(items[[-1, 150_000]], 200)
+    assert sum(measured) < 100_000
+    assert_same(found, make_index(items, metric, "direct").knn(items[[-1, 150_000]], 200))

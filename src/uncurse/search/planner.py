@@ -19,6 +19,7 @@ from uncurse.spaces.vectors import EuclideanSpace, Vectors
 _FEWEST_FILTERED = 32  # items
 # What a filter will save is unknown until it is built: next to nothing on noise, nearly all on a manifold.
 _EXPECTED_SAVING = 0.6
+_BUILD_RISK = 3  # a build mends only one of the causes of loose bounds
 _ALWAYS_REHEARSED = 1000  # queries
 _USUALLY_MEASURED = 15  # items for each neighbour, at most
 _PAID = "the queries asked have paid for building the filter."
@@ -98,7 +99,8 @@ class Planner:
             chosen, *others = options or scans(self._space, job)
             if self._keeps_codes and isinstance(self._space, EuclideanSpace):
                 # Built codes are taken around each cluster, which makes them finer.
-                others.append(Option(self.first_price + self._cost_if_built(job), FINE, self._codes))
+                price = _BUILD_RISK * self.first_price + self._cost_if_built(job)
+                others.append(Option(price, FINE, self._codes))
         elif len(job) >= FEWEST_REHEARSED and self._keeps_codes and self._is_in_doubt(job):
             chosen, others = Option(self._cost_if_built(job), ROUGH, self._codes), scans(self._space, job)
         else:

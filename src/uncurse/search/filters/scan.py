@@ -16,6 +16,8 @@ _PAIRS_AT_ONCE = 1 << 15
 _QUERIES_AT_ONCE = 128
 _CACHED_BYTES = 1 << 17  # of items, which stay in the cache while each query passes over them
 _LINE = 160
+_LEAST_STRETCH = 1 << 15  # items
+_GOLDEN = (5**0.5 - 1) / 2
 
 Screen = Callable[[Shortlist, int, int], tuple[int, int]]
 
@@ -83,6 +85,11 @@ def possible_pairs(job: Job, *, once: bool = False) -> Array | int:
     return np.arange(len(job))[::-1] if once else len(job.space) - job.joining
 
 
+def scattered(starts: Array) -> Array:
+    """In an order that keeps jumping about. In sorted data, each run would otherwise beat the one before."""
+    return starts[np.argsort(np.arange(len(starts)) * _GOLDEN % 1)]
+
+
 def stream(
     job: Job, rows: Array, items: slice, screen: Screen, whole: int | None = None, *, exact: bool = False
 ) -> None:
@@ -103,21 +110,18 @@ def stream(
 def sweep_blocks(
     job: Job, block: int, block_cost: float, screen_of: Callable[[Job, slice], Screen], *, exact: bool = False
 ) -> None:
-    """Pass every query over the items, which lie in blocks, in the order of their ids."""
+    """Pass every query over the items, which lie in blocks by id."""
     items, blocks = len(job.space), -(-len(job.space) // block)
     later_only = job.collector.skip(joining=job.joining, mutual=False) == SKIP_UP_TO_ITSELF
 
     def scan(part: tuple[slice, slice]) -> None:
         queries, run = part
         first = max(run.start, queries.start // block if later_only else 0) * block
-        rows = np.arange(queries.start, queries.stop, dtype=np.int32)
-        stream(
-            job,
-            rows,
-            slice(first, max(min(run.stop * block, items), first)),
-            screen_of(job, queries),
-            exact=exact,
-        )
+        rows, screen = np.arange(queries.start, queries.stop, dtype=np.int32), screen_of(job, queries)
+        stop = max(min(run.stop * block, items), first)
+        step = max((stop - first) // (16 * block), _LEAST_STRETCH // block) * block
+        for start in scattered(np.arange(first, stop, step)).tolist():
+            stream(job, rows, slice(start, min(start + step, stop)), screen, exact=exact)
 
     if len(job) > _QUERIES_AT_ONCE // 4 * job.team.size:
         job = job.unshared()

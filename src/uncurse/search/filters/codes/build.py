@@ -13,13 +13,13 @@ from uncurse.search.filters.codes.projection import Projection, padded
 from uncurse.search.filters.codes.sweeper import Codes
 from uncurse.search.filters.codes.table import BLOCK, empty_table, store_items
 from uncurse.search.filters.codes.tuning import choose_frame, choose_projection, draw, tamed
+from uncurse.search.filters.scan import scattered
 from uncurse.spaces import arrays
 from uncurse.spaces.vectors import EuclideanSpace
 
 _LINEAR_FROM = 1_000_000  # items: assigning them costs items × cells, so here the cells stop multiplying
 _SAMPLES_A_CELL = 32
 _RUN, _MAX_RUNS = 1024, 512
-_GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 def cell_count(items: int, visited_share: float = 1) -> int:
@@ -33,10 +33,7 @@ def plain_codes(space: EuclideanSpace, team: Team, *, is_fine: bool = False) -> 
     items = len(space)
     # Long runs spread the cost of the calls that code each.
     run = _RUN * max(-(-items // (_RUN * _MAX_RUNS)), min(items // (16 * _RUN), 4))
-    starts = np.arange(0, items, run, dtype=np.int32)
-    starts = starts[
-        np.argsort(np.arange(len(starts)) * _GOLDEN % 1)
-    ]  # in sorted data, each would beat the last
+    starts = scattered(np.arange(0, items, run, dtype=np.int32))
     sizes = np.minimum(items - starts, run).astype(np.int64)
     order = arrays.gather(np.arange(items, dtype=np.int32), starts, sizes)
     projection = choose_frame(space)
