@@ -3,10 +3,14 @@
 import re
 from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 
+import numpy as np
 import pytest
 
 import uncurse
+from uncurse.measures.dimension import api
+from uncurse.spaces.registry import METRICS
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -26,6 +30,18 @@ def test_a_page(page, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec("\n".join(BLOCKS[page]), {})
     assert capsys.readouterr().out
+
+
+def test_the_metric_and_the_estimator_of_the_architecture_page_work(monkeypatch):
+    added = ModuleType("added")
+    exec("".join(re.findall(r"```py\n(.*?)```", PAGES[ROOT / "docs" / "architecture.md"], re.S)), vars(added))
+    monkeypatch.setitem(METRICS["numbers"], "clipped", added.ClippedVectors)
+    monkeypatch.setitem(api.ESTIMATORS, "doubling", added)
+    monkeypatch.setattr(api, "METHODS", ("doubling",))
+    points = 9 * np.random.default_rng(0).random((2000, 3))
+    expected = np.sort(np.abs(points[:5, None] - points).clip(0, 1).sum(axis=2))[:, :10]
+    np.testing.assert_allclose(uncurse.Index(points, "clipped", "pivots").knn(points[:5]).distances, expected)
+    assert uncurse.intrinsic_dimension(points, method="doubling").value == pytest.approx(3, rel=0.15)
 
 
 def test_links_lead_somewhere():

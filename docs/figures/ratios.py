@@ -1,0 +1,48 @@
+"""Draws ratios.png from the tables of benchmarks.md."""
+
+import re
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+
+HERE = Path(__file__).parent
+# A bar's title, and the first cell of its row and its column in the tables.
+BARS = [
+    ("English words, edit distance · RapidFuzz", "English, k = 10", 1),
+    ("Molecules, Tanimoto · FPSim2", "molecules, 500 queries, k = 10", 1),
+    ("TF-IDF documents · scikit-learn", "TF-IDF of WordNet's definitions, 2,000 queries", 1),
+    ("Fashion-MNIST, 2,000 queries · FAISS", "2,000 queries", 1),
+    ("MiniLM embeddings, whole graph · FAISS", "build plus the whole 10-NN graph", 2),
+    ("MiniLM embeddings, 2,000 queries · FAISS", "2,000 queries", 2),
+    ("Gaussian noise, 2,000 queries · FAISS", "2,000 queries", 4),
+    ("256-bit codes · FAISS", "256-bit codes, 2,000 queries", 1),
+    ("GloVe, one query a call · FAISS", "one query a call", 3),
+    ("Places in the plane, whole graph · k-d trees", "GeoNames in the plane, build and 10-NN graph", 1),
+    ("Random workloads, the median · fastest peer", "all", 5),
+    ("Random workloads, the worst · fastest peer", "all", 3),
+    ("A small job on the command line · FAISS script", "10,000 × 64, 100 queries", 1),
+    ("GloVe, building alone · FAISS Panorama", "build, against FAISS Panorama", 3),
+    ("One query among 1,000 vectors · FAISS", "1,000 × 32", 1),
+]
+
+lines = (HERE.parent / "benchmarks.md").read_text(encoding="utf-8").splitlines()
+rows = {cells[0]: cells for line in reversed(lines) if (cells := line.strip("| ").split(" | "))}  # first wins
+ratios, titles = zip(
+    *sorted((float(re.search(r"([\d.]+)x", rows[row][column])[1]), title) for title, row, column in BARS),
+    strict=True,
+)
+
+figure, ax = plt.subplots(figsize=(8.4, 4.3), layout="constrained")
+colors = ["#2166ac" if ratio >= 1 else "#b2182b" for ratio in ratios]
+bars = ax.barh(titles, [ratio - 1 for ratio in ratios], left=1, color=colors, height=0.68)
+ax.bar_label(bars, [f"{ratio:.2g}×" for ratio in ratios], padding=3)
+ax.axvline(1, color="black", linewidth=0.8)
+ax.set(
+    xscale="log", xlim=(min(ratios) / 2, max(ratios) * 1.7), xlabel="the peer's time over ours (log scale)"
+)
+ax.set_xticks([0.3, 1, 3, 10, 30], ["0.3×", "equal", "3×", "10×", "30×"])
+ax.minorticks_off()
+ax.margins(y=0.015)
+ax.tick_params(axis="y", length=0)
+ax.spines[["top", "right", "left"]].set_visible(False)
+figure.savefig(HERE / "ratios.png", dpi=130)
