@@ -51,6 +51,12 @@ def test_the_cache_serves_later_processes_until_the_source_changes(python, tmp_p
     assert compiles()
 
 
+def test_a_kernel_from_outside_the_package_is_never_stale(python, tmp_path):
+    program = "from uncurse._native.jit import kernel\n@kernel\ndef answer(): return {}\nprint(answer())"
+    answers = [python("-c", program.format(number), NUMBA_CACHE_DIR=tmp_path).stdout for number in (1, 2)]
+    assert list(map(int, answers)) == [1, 2]
+
+
 def test_search_works_where_no_cache_can_be_written(python, tmp_path):
     (tmp_path / "file").touch()
     assert int(python("-c", SEARCH, NUMBA_CACHE_DIR=tmp_path / "file" / "cache").stdout) > 0

@@ -27,7 +27,8 @@ if hasattr(os, "register_at_fork"):
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is serial, releases the GIL and is cached on disk."""
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-    dispatcher._cache = KernelCache(function)
+    if str(function.__module__).startswith("uncurse."):  # the cache sees no edit to any other source
+        dispatcher._cache = KernelCache(function)
     return dispatcher
 
 
