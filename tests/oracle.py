@@ -3,7 +3,8 @@
 import numpy as np
 from rapidfuzz import distance as edits
 from rapidfuzz import process
-from scipy.sparse import issparse
+from scipy.sparse import coo_array, issparse
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import haversine_distances
 
@@ -136,3 +137,8 @@ def check_pairs(pairs, truth, radius, metric="euclidean", *, exact_ties=False):
 
 def without_self(truth):
     return truth + np.diag(np.full(len(truth), np.inf))
+
+
+def groups(pairs):
+    links = coo_array((np.ones(len(pairs)), (pairs.left, pairs.right)), shape=(pairs.n_items,) * 2)
+    return connected_components(links, directed=False)[1].astype(np.int64)

@@ -170,11 +170,11 @@ def test_a_signal_leaves_no_part_of_the_output(tmp_path, sent):
     assert not any(tmp_path.iterdir())
 
 
-def test_groups_follow_chains_across_pieces(run, tmp_path):
+def test_groups_follow_chains(run, tmp_path):
     (tmp_path / "cdr3.txt").write_text("CASSA\nWWW\nCASTT\nCASST\nWW\nK\n")
     expected = "item,group,size\nCASSA,0,3\nWWW,1,2\nCASTT,0,3\nCASST,0,3\nWW,1,2\nK,2,1\n"
     assert run("groups cdr3.txt -r 1 --show-text").stdout == expected
     index = Index((tmp_path / "cdr3.txt").read_text().split())
     index.remove([1])
-    table = Groups(index.pairs_chunks(1, size=1), index.ids, None).to_frame()
+    table = Groups(index.groups(1), index.ids, None).to_frame()
     assert table.to_numpy().tolist() == [[0, 0, 3], [2, 0, 3], [3, 0, 3], [4, 1, 1], [5, 2, 1]]

@@ -1,5 +1,6 @@
 """What loads when, the compile cache, and the kernels of other CPUs."""
 
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import uncurse
+from uncurse._native.cache import source_digest
 from uncurse._native.cpu import FEATURES
 
 SEARCH = """
@@ -49,6 +51,15 @@ def test_the_cache_serves_later_processes_until_the_source_changes(python, tmp_p
     with (copy / "_native" / "simd.py").open("a") as callee:
         callee.write("# changed\n")
     assert compiles()
+
+
+def test_the_caches_of_old_versions_are_pruned(python, tmp_path):
+    for age, name in enumerate([*(f"{number:016x}" for number in range(10)), "other"]):
+        (tmp_path / "uncurse" / name).mkdir(parents=True)
+        os.utime(tmp_path / "uncurse" / name, (1000 - age,) * 2)
+    python("-c", "import uncurse; uncurse.Index([1.0])", NUMBA_CACHE_DIR=tmp_path)
+    left = {folder.name for folder in (tmp_path / "uncurse").iterdir()}
+    assert left == {*(f"{number:016x}" for number in range(7)), "other", source_digest()}
 
 
 def test_a_kernel_from_outside_the_package_is_never_stale(python, tmp_path):

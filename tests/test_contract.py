@@ -104,3 +104,4 @@ def test_pairs(case, index):
     oracle.check_pairs(pairs, case.among_items, case.radius, **case.how)
     assert_same(pairs, case.reference.pairs(case.radius))
     assert len(pairs) <= pairs.evaluations <= case.size * (case.size - 1) // 2
+    np.testing.assert_array_equal(index.groups(case.radius), oracle.groups(pairs), strict=True)

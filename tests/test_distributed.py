@@ -88,6 +88,7 @@ def test_every_query_on_empty_and_uneven_shards(client, metric):
     same(many.knn_graph(6).compute(), one.knn_graph(6))
     same(many.knn_graph(6, ids=[699, 3, 0, 3]).compute(), one.knn_graph(6, ids=[699, 3, 0, 3]))
     same(many.pairs(radius).compute(), one.pairs(radius))
+    np.testing.assert_array_equal(many.groups(radius), one.groups(radius))
 
 
 def test_large_answers_stay_on_the_workers(client):
@@ -119,11 +120,17 @@ def test_a_killed_worker_only_delays_the_answer(client, tmp_path):
     assert (tmp_path / "killed").exists()
     client.wait_for_workers(2)
     same(many.knn(items[:50], 3), expected)
+    expected = uncurse.intrinsic_dimension(items, metric, "mle").value
+    (tmp_path / "killed").rename(trigger)
+    assert uncurse.intrinsic_dimension(many, method="mle").value == expected
+    assert not trigger.exists()
+    client.wait_for_workers(2)
 
 
 @pytest.mark.parametrize("metric", ["cosine", "levenshtein"])
 def test_the_diagnosis_is_that_of_one_machine(client, monkeypatch, metric):
-    monkeypatch.setattr(subject, "_MOST_FETCHED", 300)
+    client.run(exec, "from uncurse.distributed import subject; subject._MOST_FETCHED = 300", {})
+    monkeypatch.delattr(subject, "ShardedSubject")  # which fetches items, so the client must not need it
     items, spread, _ = KINDS[metric]
     items = [*items[:690], *items[:10]] if metric == "levenshtein" else np.r_[items[:690], items[:10]]
     options = {"target": np.arange(700) % 3, "labels": np.arange(700)}
@@ -162,6 +169,7 @@ def test_the_command_line(client, tmp_path, command, name):
             "In shard 2: .* row 2",
         ),
         (lambda: ShardedIndex(da.zeros((0, 3))), "no items"),
+        (lambda: uncurse.compression(ShardedIndex(bag(WORDS))), "needs coordinates"),
         (lambda: ShardedIndex(array(CLOUD)).knn(np.r_[CLOUD, [[np.nan] * 24]]), "row 700"),
     ],
 )

@@ -1,6 +1,9 @@
 """Data that blurs 8-bit codes, or ties thousands of times: answers are exact, and little is measured."""
 
+import warnings
+
 import numpy as np
+import oracle
 import pytest
 from engines import assert_same, make_index
 from hypothesis import given
@@ -74,6 +77,34 @@ def test_queries_pass_over_surplus_copies(metric, width, share, measured):
     index.remove(first)
     assert index.knn(queries, 3).distances[-1, -1] == found.distances[-1, 0]
     assert not np.isin(index.knn(queries, 3).indices, first).any()
+    scan = uncurse.Index(items, metric, "scan")
+    scan.remove(first)
+    for k, where in ((3, None), (5, None), (5, np.arange(9000) % 2 == 0), (5, np.arange(9000) % 2 == 1)):
+        measured.clear()
+        found = index.knn(queries, k, where=where)
+        assert sum(measured) < 200 * len(queries)
+        assert_same(found, scan.knn(queries, k, where=where))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "dot"])
+@pytest.mark.parametrize("radius", [0, 0.2, 1])
+def test_groups_of_copies_rows_of_zeros_and_removed_items(metric, radius):
+    items = _noise(900, 9)
+    items[::3], items[1::7] = items[5], 0
+    with warnings.catch_warnings(action="ignore", category=uncurse.DataWarning):
+        index = uncurse.Index(items, metric)
+    index.remove([0, 1, 400])
+    radius *= -5 if metric == "dot" else 1
+    for inclusive in (True, False):
+        expected = oracle.groups(index.pairs(radius, inclusive=inclusive))
+        np.testing.assert_array_equal(index.groups(radius, inclusive=inclusive), expected)
+
+
+@pytest.mark.parametrize("spread", [0, 1e-3])
+def test_groups_measure_few_of_their_pairs(spread, measured):
+    items = 10 * _noise(2, 100)[np.arange(10_000) % 2] + spread * _noise(10_000, 100)
+    assert uncurse.Index(items, max_results=1000).groups(1).tolist() == [0, 1] * 5000
+    assert sum(measured) < 25e6 / 20
 
 
 @pytest.mark.parametrize("k", [64, 65, 300, 2999])
@@ -122,12 +153,33 @@ def test_wide_rows_measured_item_by_item_agree_to_the_bit(metric):
     items = np.abs(_noise(1000, 2701) * np.float64(1.1))
     space = uncurse.Index(items, metric)._state.newest
     queries = space.admit(items[:40].astype(np.float32), Team(1))
-    rows, ids = np.arange(40, dtype=np.int32).repeat(50), np.tile(np.arange(50, dtype=np.int32), 40)
+    rows, ids = np.arange(40, dtype=np.int32).repeat(50), np.tile(np.arange(0, 1000, 20, dtype=np.int32), 40)
+    assert space._from_block(queries, rows, ids) is None
     assert space._by_item(queries, rows, ids) is not None
     singly = [
         space.measure(queries, *pairs) for pairs in zip(np.split(rows, 40), np.split(ids, 40), strict=True)
     ]
     np.testing.assert_array_equal(space.measure(queries, rows, ids), np.concatenate(singly))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "dot", "manhattan", "chebyshev", "hamming"])
+@pytest.mark.parametrize(
+    ("width", "dtype"), [(128, "f8"), (203, "f2"), (768, "f4"), (777, "i1"), (1561, "f4")]
+)
+def test_blocks_agree_with_pairs_to_the_bit(metric, width, dtype):
+    items = (20 * _noise(400, width)).astype(dtype)
+    items[30:40] = items[20]
+    if width > 1000:  # whole numbers are kept as bytes, and the odd row is spilled
+        items, items[25, 3] = np.round(items), 0.3
+    space = uncurse.Index(items, metric)._state.newest
+    rows, ids = np.indices((71, 58), np.int32).reshape(2, -1) + np.int32([[3], [11]])
+    singly = [
+        space.measure(space.items, *pairs)
+        for pairs in zip(np.split(rows, 71), np.split(ids, 71), strict=True)
+    ]
+    np.testing.assert_array_equal(
+        space._from_block(space.items, rows, ids), np.concatenate(singly), strict=True
+    )
 
 
 @pytest.mark.parametrize(

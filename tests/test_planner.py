@@ -5,6 +5,7 @@ import pytest
 from engines import assert_same
 
 import uncurse
+from uncurse.search import planner
 from uncurse.search.filters.codes import join
 
 RNG = np.random.default_rng(0)
@@ -69,6 +70,24 @@ def test_a_graph_of_noise_compares_most_pairs_once(monkeypatch):
     graph = index.knn_graph(5)
     assert 0.3 < (plans[0] != 0).mean() < 0.5
     assert_same(graph, index.knn_graph(5, ids=np.arange(len(noise))))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+def test_a_large_batch_takes_a_tree_only_where_it_prunes(metric, monkeypatch):
+    trial, trees = planner.tree_that_pays, []
+    monkeypatch.setattr(planner, "tree_that_pays", lambda *job: trees.append(trial(*job)) or trees[-1])
+    thin, noise = ITEMS[:6000, :30], np.random.default_rng(0).standard_normal((6000, 30))
+    for items, ask, pays in (
+        (thin, lambda index: index.knn_graph(1), True),
+        (thin, lambda index: index.pairs(0.001), True),
+        (thin, lambda index: index.knn(ITEMS[6000:12_000, :30], where=np.arange(6000) % 3 > 0), True),
+        (thin, lambda index: index.knn(QUERIES[:, :30]), False),
+        (thin, lambda index: index.knn(5 * noise), False),
+        (noise, lambda index: index.knn_graph(1), False),
+    ):
+        trees.clear()
+        assert_same(ask(uncurse.Index(items, metric)), ask(uncurse.Index(items, metric, "scan")))
+        assert any(trees) == pays
 
 
 def test_progress_runs_to_the_end():

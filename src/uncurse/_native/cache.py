@@ -9,7 +9,9 @@ import contextlib
 import functools
 import hashlib
 import logging
+import os
 import pickle
+import shutil
 import sys
 import uuid
 from collections.abc import Callable
@@ -25,17 +27,26 @@ from numba.core.runtime import rtsys
 
 log = logging.getLogger("uncurse.compile")
 
+_DIGITS, _VERSIONS_KEPT = 16, 8
+
 
 @functools.cache
 def source_digest() -> str:
     digest = hashlib.sha256(f"{sys.version} {numba.__version__} {llvmlite.__version__}".encode())
     for source in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(source.read_bytes())
-    return digest.hexdigest()[:16]
+    return digest.hexdigest()[:_DIGITS]
 
 
 def cache_folder() -> Path:
     return Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir(), "uncurse")
+
+
+def _prune(folder: Path) -> None:
+    """Each upgrade of this package or of Numba leaves a folder behind."""
+    versions = sorted(folder.glob("[0-9a-f]" * _DIGITS), key=os.path.getmtime)
+    for old in versions[:-_VERSIONS_KEPT]:
+        shutil.rmtree(old, ignore_errors=True)
 
 
 class KernelCache:
@@ -63,7 +74,9 @@ class KernelCache:
         payload = serialize.dumps(compiled._reduce())
         partial = self.cache_path / uuid.uuid4().hex
         try:
-            self.cache_path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not self.cache_path.is_dir():
+                self.cache_path.mkdir(mode=0o700, parents=True, exist_ok=True)
+                _prune(self.cache_path.parent)
             partial.write_bytes(hashlib.sha256(payload).digest() + payload)
             partial.replace(self._file(signature, compiled.codegen))
         except OSError as error:

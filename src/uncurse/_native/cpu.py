@@ -66,14 +66,10 @@ def _vnni(sums: Value, items: Value, query: Value) -> Value:
 
 
 def _multiply_add(sums: Value, items: Value, query: Value) -> Value:
-    code = sums.code
-    bytewise, wordwise = {
-        8: ("avx2.pmadd.ub.sw", "avx2.pmadd.wd"),
-        16: ("avx512.pmaddubs.w.512", "avx512.pmaddw.d.512"),
-    }[sums.lanes]
-    ones = code.constant(1, I16, 2 * sums.lanes)
-    pairs = code.call(f"llvm.x86.{bytewise}", ones.raw.type, items.view(I8), query.view(I8))
-    return sums + code.call(f"llvm.x86.{wordwise}", sums.raw.type, pairs, ones)
+    name = {8: "avx2.pmadd.ub.sw", 16: "avx512.pmaddubs.w.512"}[sums.lanes]
+    ones = sums.code.constant(1, I16, 2 * sums.lanes)
+    pairs = sums.code.call(f"llvm.x86.{name}", ones.raw.type, items.view(I8), query.view(I8))
+    return add_word_products(sums, pairs, ones)
 
 
 def _sdot(sums: Value, items: Value, query: Value) -> Value:

@@ -43,7 +43,6 @@ def main() -> None:
     # A command makes few objects of its own, and tracing those of its imports is a fifth of a short run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    signal.signal(
-        signal.SIGTERM, lambda number, frame: sys.exit(128 + number)
-    )  # so that no part of a file stays
+    # Exiting by an exception leaves no part of a file behind.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     app(prog_name="uncurse")

@@ -54,7 +54,7 @@ def open_index(
             running["workers"] = max(running["workers"], 1)
             sharded = ShardedIndex(name, client=client, read_options=reading, **choices, **running)
             _tell(sharded.notes, options)
-            yield sharded, sharded.target if with_target else None
+            yield sharded, None  # `diagnose` finds a sharded index's own target
     else:
         data = _read(name, options, reading)
         index, target = uncurse.Index(data, **choices, **running, progress=progress), data.target

@@ -110,7 +110,7 @@ def _pieces(index: Any, query: str, options: dict[str, Any], settings: dict[str,
 
     if query == "groups":
         ids = np.arange(len(index)) if options["scheduler"] else index.ids
-        return [Groups(_pieces(index, "pairs", options, settings), ids, index.labels)]
+        return [Groups(index.groups(**settings), ids, index.labels)]
     limit = options["max_results"] or MAX_RESULTS
     if not options["scheduler"]:
         if query == "knn_graph":  # a graph in one piece measures each pair once, not twice

@@ -6,7 +6,7 @@ import itertools
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import dask
@@ -26,7 +26,7 @@ from uncurse.search import arguments, searching
 from uncurse.search.index import Index
 from uncurse.search.limits import MAX_RESULTS, check_size
 from uncurse.search.planner import Explanation
-from uncurse.search.results import named
+from uncurse.search.results import connected, named
 
 _SAMPLED = 64  # items, from which the client learns their form
 _FEWEST_QUERIES, _MOST_BYTES = 256, 1 << 22  # in a block
@@ -80,7 +80,8 @@ class ShardedIndex:
         else:
             raise ValueError("shards and read_options are for a path. A collection's blocks are its shards.")
 
-    def _hold(self, shards: Shards) -> Self:
+    def _hold(self, shards: Shards, *, is_on_worker: bool = False) -> Self:
+        self._is_on_worker = is_on_worker
         self._shards, self._limit = shards, shards.options["max_results"]
         spaced = np.unique(np.arange(_SAMPLED) * len(self) // _SAMPLED)
         head, items = shards.client.gather([shards.at(0, Shard.head), shards.items(spaced)])
@@ -90,7 +91,7 @@ class ShardedIndex:
         return self
 
     def _local(self, items: Any, method: str = "auto") -> Index:
-        """An index on the client, under the same metric."""
+        """An index in this process, under the same metric."""
         parameters = self._shards.options.get("metric_params")
         return Index(items, self._metric, method, metric_params=parameters, progress=False)
 
@@ -191,6 +192,14 @@ class ShardedIndex:
             )
         return Pieces(pieces, self._limit, lambda found: named(found, self.labels))
 
+    def groups(self, radius: float, *, inclusive: bool = True) -> Array:
+        """The pairs stay on the workers, but for one piece at a time."""
+        return connected(self.pairs(radius, inclusive=inclusive), len(self))
+
+    def _relay(self, measure: Callable[[Any], Any]) -> Any:
+        """Measure on a worker, so that the items sampled go there and not to the client."""
+        return self._shards.from_a_worker(partial(_measured, measure))
+
     def _subject(self) -> Any:
         from uncurse.distributed.subject import ShardedSubject
 
@@ -288,6 +297,10 @@ class ShardedIndex:
         if dask.is_dask_collection(queries):
             return pieces
         return pieces._gathered() if is_checked else pieces.compute()
+
+
+def _measured(measure: Callable[[Any], Any], shards: Shards) -> Any:
+    return measure(object.__new__(ShardedIndex)._hold(shards, is_on_worker=True))
 
 
 def _explain(shard: Shard) -> Explanation:

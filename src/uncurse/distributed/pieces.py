@@ -7,10 +7,11 @@ from typing import Any
 
 from uncurse.distributed.merging import concatenated
 from uncurse.search.limits import check_size
+from uncurse.search.results import Table
 
 
 def _entries(piece: Any) -> int:
-    return getattr(piece, "distances", piece).size
+    return piece.entries if isinstance(piece, Table) else piece.size  # counts are an array
 
 
 @dataclass(frozen=True, repr=False)

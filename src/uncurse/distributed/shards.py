@@ -9,6 +9,7 @@ from typing import Any
 
 import dask
 import numpy as np
+from distributed import Future, worker_client
 
 from uncurse._native import Array
 from uncurse.distributed.shard import Shard, joined
@@ -37,6 +38,12 @@ def _from_file(
 
 def _subset(shard: Shard, places: Array, number: int, options: dict[str, Any]) -> Shard:
     return Shard(shard.data.part(places), number, options)
+
+
+def _as_client(task: tuple[Callable[[Shards], Any], list[Any], dict[str, Any]]) -> Any:
+    work, keys, options = task
+    with worker_client() as client:  # which frees this thread for the tasks that it asks for
+        return work(Shards(client, [Future(key, client) for key in keys], options))
 
 
 class Shards:
@@ -86,6 +93,11 @@ class Shards:
 
     def anywhere(self, work: Callable[..., Any], *arguments: Any) -> Any:
         return self.client.submit(work, *arguments, pure=False)
+
+    def from_a_worker(self, work: Callable[[Shards], Any]) -> Any:
+        """What `work` gives for these shards, with a worker as their client."""
+        keys = [future.key for future in self.futures]
+        return self.anywhere(_as_client, self.sent((work, keys, self.options))).result()
 
     def sent(self, value: Any) -> Any:
         """As a future. Unlike scattered data it outlives a worker, and Dask does not look inside it."""

@@ -1,4 +1,4 @@
-"""A sharded index as the measures see it. Searches cover every shard; only samples reach the client."""
+"""A sharded index as the measures see it. Searches cover every shard; only samples reach this worker."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,7 +10,7 @@ from uncurse._native.threads import Team
 from uncurse.distributed.index import ShardedIndex
 from uncurse.distributed.shard import Shard
 from uncurse.measures.subject import Subject
-from uncurse.search.results import Matches, Neighbors, Pairs
+from uncurse.search.results import Matches, Neighbors
 from uncurse.spaces.rows import as_float64
 
 _MOST_FETCHED, _MOST_FETCHED_BYTES = 20_000, 1 << 27
@@ -40,7 +40,7 @@ class ShardedSubject(Subject):
             return self._fetched(ids)
         if len(ids) == len(self):
             return self
-        return ShardedSubject(object.__new__(ShardedIndex)._hold(self._shards.subset(ids)))
+        return ShardedSubject(object.__new__(ShardedIndex)._hold(self._shards.subset(ids), is_on_worker=True))
 
     def thinned_here(self, count: int, rng: np.random.Generator) -> Subject:
         return self._fetched(self.sample(count, rng))
@@ -49,9 +49,6 @@ class ShardedSubject(Subject):
         space = self.vectors("This")
         ids = np.arange(*ids.indices(len(self))) if isinstance(ids, slice) else ids
         return as_float64(space.admit(self._items(ids), Team(1)), slice(None))
-
-    def pairs(self, radius: float) -> Pairs:
-        return self._sharded.pairs(self.geometry.reported(radius)).compute()
 
     def _fetched(self, ids: Array) -> Subject:
         return Subject(self._sharded._local(self._items(ids)))

@@ -14,7 +14,7 @@ from uncurse.datasets.dataset import Seed
 from uncurse.measures import plots
 from uncurse.measures.components import principal_components
 from uncurse.measures.results import Result, percent
-from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject
+from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject, beside_the_data
 from uncurse.search import arguments
 
 _QUERIES, _ITEMS, _PAIRS = 256, 10_000, 50_000
@@ -74,6 +74,7 @@ class Compression(Result):
         return ax
 
 
+@beside_the_data
 def compression(
     data: Any,
     metric: MetricChoice = None,

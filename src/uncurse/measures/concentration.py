@@ -14,7 +14,7 @@ from uncurse.datasets.dataset import Seed
 from uncurse.measures import plots
 from uncurse.measures.dimension.ties import shell_edges
 from uncurse.measures.results import Result, figure
-from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject
+from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject, beside_the_data
 from uncurse.spaces.vectors import Vectors
 
 _BINS = 60
@@ -58,6 +58,7 @@ class Concentration(Result):
         return ax
 
 
+@beside_the_data
 def concentration(
     data: Any,
     metric: MetricChoice = None,

@@ -72,7 +72,7 @@ def _first_equals(subject: Subject, reach: Array, tolerance: float) -> Array:
 
 
 def _first_within(subject: Subject, tolerance: float) -> Array:
-    labels = subject.pairs(tolerance).groups()
+    labels = subject.groups(tolerance)
     return np.unique(labels, return_index=True)[1][labels]
 
 

@@ -13,7 +13,7 @@ from uncurse._native import Array
 from uncurse.datasets.dataset import Seed
 from uncurse.measures import plots
 from uncurse.measures.results import Result, figure, percent
-from uncurse.measures.subject import MetricChoice, Subject
+from uncurse.measures.subject import MetricChoice, Subject, beside_the_data
 from uncurse.search import arguments
 from uncurse.search.filters import costs
 from uncurse.search.filters.pivots.rehearsal import survivors
@@ -64,6 +64,7 @@ class Forecast(Result):
         return ax
 
 
+@beside_the_data
 def forecast(
     data: Any,
     metric: MetricChoice = None,

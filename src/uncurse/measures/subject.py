@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import copy
+import functools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from uncurse.search import chunks, searching
 from uncurse.search.arguments import one_each
 from uncurse.search.index import Index
 from uncurse.search.job import measure_together
-from uncurse.search.results import Matches, Neighbors, Pairs
+from uncurse.search.results import Matches, Neighbors
 from uncurse.spaces.arrays import Borrowed
 from uncurse.spaces.base import Geometry, Space
 from uncurse.spaces.precomputed import Precomputed
@@ -24,6 +25,7 @@ from uncurse.spaces.rows import as_float64
 from uncurse.spaces.vectors import Vectors
 
 MetricChoice = str | Callable[..., Any] | None
+Measure = TypeVar("Measure", bound=Callable[..., Any])
 
 _COSTLY = 2000  # nanoseconds
 _MATRIX_RTOL = 1e-5
@@ -33,6 +35,18 @@ _MOST_COPIED = 1 << 28  # bytes; a copy may be narrower, and so quicker to searc
 
 class NotApplicableError(ValueError):
     """A measure has no meaning on this data, such as one that needs more items, or coordinates."""
+
+
+def beside_the_data(measure: Measure) -> Measure:
+    """For a public measure: a sharded index runs it where its items are."""
+
+    @functools.wraps(measure)
+    def run(data: Any, *settings: Any, **named: Any) -> Any:
+        if hasattr(data, "_relay") and not data._is_on_worker:
+            return data._relay(lambda index: run(index, *settings, **named))
+        return measure(data, *settings, **named)
+
+    return cast(Measure, run)
 
 
 class Graph(NamedTuple):
@@ -119,8 +133,8 @@ class Subject:
         """The same, for a measure that reads its `space`: the items are in this process."""
         return self.thinned(count, rng)
 
-    def pairs(self, radius: float) -> Pairs:
-        return self.index.pairs(self.geometry.reported(radius))
+    def groups(self, radius: float) -> Array:
+        return self.index.groups(self.geometry.reported(radius))
 
     def graph(self, k: int, centers: Array) -> Graph:
         """`centers` ascend, without repeats."""

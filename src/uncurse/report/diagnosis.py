@@ -15,7 +15,7 @@ from uncurse.measures.duplicates import take_census
 from uncurse.measures.forecast import forecast
 from uncurse.measures.hubs.api import hubness
 from uncurse.measures.learning.api import learning_curve
-from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject
+from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject, beside_the_data
 from uncurse.measures.targets import checked_column, interpret
 from uncurse.report.findings import findings
 from uncurse.report.measurements import Measurements
@@ -27,6 +27,7 @@ from uncurse.spaces.vectors import Vectors
 Measured = TypeVar("Measured")
 
 
+@beside_the_data
 def diagnose(
     data: Any,
     metric: MetricChoice = None,

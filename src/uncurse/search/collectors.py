@@ -9,8 +9,8 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.jit import kernel
-from uncurse._native.threads import Team
-from uncurse.search import nearest
+from uncurse._native.threads import UNINTERRUPTED, Team
+from uncurse.search import links, nearest
 from uncurse.search.ranking import room_for, sort_runs, to_distance, to_ordinal
 from uncurse.search.results import Matches, Pairs
 from uncurse.search.shortlist import SKIP_ITSELF, SKIP_NONE, SKIP_UP_TO_ITSELF
@@ -23,6 +23,7 @@ class Collector(ABC):
 
     wanted: int | None = None  # offers that can lower a threshold, if any can
     skip_in_join = SKIP_ITSELF
+    patience = UNINTERRUPTED  # nanoseconds of measuring between two offers
 
     def __init__(self, thresholds: Array) -> None:
         self.thresholds = thresholds  # no item beyond its query's threshold can enter the answer
@@ -31,6 +32,10 @@ class Collector(ABC):
     @abstractmethod
     def offer(self, rows: Array, ids: Array, distances: Array, mutual: bool) -> None:
         """Take measured pairs, and the arrays with them. A mutual pair counts for both its ends."""
+
+    def worth_measuring(self, rows: Array, ids: Array) -> tuple[Array, Array]:
+        """Those of these pairs whose distance could change the answer."""
+        return rows, ids
 
     def cutoffs(self, rows: Array) -> Array:
         """For each row, the last id that can still enter at exactly its threshold."""
@@ -96,6 +101,26 @@ class Count(Collector):
 
     def _keep(self, rows: Array, ids: Array, distances: Array) -> None:
         """A count keeps nothing, so its memory is constant."""
+
+
+class Linked(Count):
+    """In a join, the groups that the pairs within the threshold connect. It keeps no pair."""
+
+    skip_in_join = SKIP_UP_TO_ITSELF
+    patience = 1e6  # each offer may spare the pairs that wait
+
+    def __init__(self, thresholds: Array) -> None:
+        super().__init__(thresholds)
+        self.parents, self._lock = links.unlinked(len(thresholds)), threading.Lock()
+
+    def worth_measuring(self, rows: Array, ids: Array) -> tuple[Array, Array]:
+        rows, ids = rows.copy(), ids.copy()
+        kept = links.keep_unlinked(self.parents, rows, ids)
+        return rows[:kept], ids[:kept]
+
+    def _keep(self, rows: Array, ids: Array, distances: Array) -> None:
+        with self._lock:
+            links.link(self.parents, rows, ids)
 
 
 class Within(Count):

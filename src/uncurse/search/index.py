@@ -215,6 +215,10 @@ class Index:
         state, thresholds = self._join(radius, inclusive)
         return named(searching.pairs(state, thresholds, self._max_results), state.labels)
 
+    def groups(self, radius: float, *, inclusive: bool = True) -> Array:
+        """The labels that `pairs(radius).groups()` gives, however many the pairs: it keeps none."""
+        return searching.groups(*self._join(radius, inclusive))
+
     def range_graph(self, radius: float, *, inclusive: bool = True) -> Matches:
         """For every item, in the order of `ids`, the other items within `radius` of it."""
         state, thresholds = self._join(radius, inclusive)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from uncurse._native import Array
-from uncurse._native.threads import UNINTERRUPTED, Team
+from uncurse._native.threads import Team
 from uncurse.search.collectors import Collector
 from uncurse.search.shortlist import Shortlist, keep_allowed, pick
 from uncurse.spaces.base import Space
@@ -69,7 +69,8 @@ class Job:
         """Measure these pairs of query and item, and offer them to the collector."""
         if len(self.allowed) and not (is_allowed := self.allowed[ids]).all():
             rows, ids = rows[is_allowed], ids[is_allowed]
-        if len(rows) > 1 and len(rows) * (self.space.cost + _OFFER_COST) > UNINTERRUPTED:
+        rows, ids = self.collector.worth_measuring(rows, ids)
+        if len(rows) > max(self.space.round_size, self.collector.patience / (self.space.cost + _OFFER_COST)):
             for half in (slice(len(rows) // 2), slice(len(rows) // 2, None)):
                 self.evaluate(rows[half], ids[half], mutual=mutual)
         elif len(rows):

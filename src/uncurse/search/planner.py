@@ -9,6 +9,7 @@ from uncurse._native import Array
 from uncurse._native.threads import ForkSafeLock, Team
 from uncurse.search.filters import costs
 from uncurse.search.filters.base import Filter, KeptFilter
+from uncurse.search.filters.tree.trial import tree_that_pays
 from uncurse.search.job import Job
 from uncurse.search.recipes import Recipe
 from uncurse.search.repeats import Surplus
@@ -87,12 +88,17 @@ class Planner:
 
     def choose(self, job: Job) -> Filter:
         recipe, options = self._recipe, None
+        is_coded_batch = len(job) >= FEWEST_REHEARSED and self._keeps_codes
+        if is_coded_batch and self._is_free and (tree := tree_that_pays(cast(Vectors, self._space), job)):
+            return tree
         if recipe is not None and recipe.price < math.inf and not self._is_free:
             self.prepare()
         elif recipe is not None and recipe.price < math.inf:
             options = scans(self._space, job)
             self._queries += len(job) / 2 if job.joining else len(job)
-            self._wasted += _EXPECTED_SAVING * max(options[0].cost - costs.QUERY * len(job), 0)
+            # Collecting an answer costs much the same through any filter but the tree.
+            unsaved = 0 if recipe.method == "tree" else costs.QUERY * len(job)
+            self._wasted += _EXPECTED_SAVING * max(options[0].cost - unsaved, 0)
             if self._wasted >= recipe.price:
                 self._build(self._wasted, self._queries, _PAID)
         if self._built is None or self._objection(job):
@@ -101,7 +107,7 @@ class Planner:
                 # Built codes are taken around each cluster, which makes them finer.
                 price = _BUILD_RISK * self.first_price + self._cost_if_built(job)
                 others.append(Option(price, FINE, self._codes))
-        elif len(job) >= FEWEST_REHEARSED and self._keeps_codes and self._is_in_doubt(job):
+        elif is_coded_batch and self._is_in_doubt(job):
             chosen, others = Option(self._cost_if_built(job), ROUGH, self._codes), scans(self._space, job)
         else:
             return self._built

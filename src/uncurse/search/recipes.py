@@ -130,7 +130,7 @@ def _own_filters(space: Any, wants_tree: bool, rng: np.random.Generator) -> Iter
     """Those made for this kind of space, best first."""
     if is_coded(space):
         if wants_tree or space.width <= _WIDEST_TREE:
-            yield _Once("tree", partial(TreeFilter, space), costs.tree_build(space))
+            yield _Once("tree", partial(TreeFilter, space), costs.tree_build(space, len(space)))
         if isinstance(space, EuclideanSpace):
             yield _Once(
                 "codes", partial(tuned_codes, space, rng=rng), costs.build(space, cell_count(len(space)))

@@ -1,7 +1,8 @@
 """The job of a `Reduced` space, as filters on its proxy see it."""
 
 import copy
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ class ProxyJob(Job):
             job.lock,
             job.ids,
             job.allowed,
-            job.unshared(),
+            job,
             scales,
         )
 
@@ -40,11 +41,13 @@ class ProxyJob(Job):
     def is_mutual(self) -> bool:
         return False
 
+    def unshared(self) -> Job:
+        return replace(self, lock=nullcontext(), real=self.real.unshared())
+
     def evaluate(self, rows: Array, ids: Array, *, mutual: bool = False) -> None:
         space: Any = self.real.space
-        with self.lock:
-            self.real.evaluate(rows.copy(), ids)
-            rows = rows[np.r_[True, rows[1:] != rows[:-1]][: len(rows)]]
-            self.collector.thresholds[rows] = space.proxy_thresholds(
-                self.real.collector.thresholds[rows], self.scales[rows]
-            )
+        changed = rows[np.r_[True, rows[1:] != rows[:-1]][: len(rows)]]
+        self.real.evaluate(rows, ids)
+        # Threads may race here, but a stale threshold is only looser.
+        thresholds = self.real.collector.thresholds[changed]
+        self.collector.thresholds[changed] = space.proxy_thresholds(thresholds, self.scales[changed])

@@ -4,7 +4,7 @@ Ties go to the lower id. So of equal items only the first k are ever among a que
 graph, each one after the first k + 1 has just the neighbours of the last of those.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,19 @@ class Surplus:
     queries: int = 0
     # For any k up to a number: which items can be found, or the segment of those alone; or neither.
     found: tuple[int, Array | None, Any] = (0, None, None)
+    _originals: list[Array | None] = field(default_factory=list)  # once they have been looked for
+    _last: tuple[Array | None, int, Array] = (None, 0, np.empty(0, bool))
+
+    def left_out_of(self, allowed: Array, space: Space[Any], k: int) -> Array:
+        """The mask, less each item that k allowed copies precede."""
+        if not self._originals:
+            self._originals = [stand_ins(space, 1)]
+        if (originals := self._originals[0]) is None:
+            return allowed
+        if (last := self._last)[0] is not allowed or last[1] != k:
+            _allow_first(originals, k, np.zeros(len(allowed), np.int32), fewer := allowed.copy())
+            self._last = last = allowed, k, fewer
+        return last[2]
 
 
 def stand_ins(space: Space[Any], kept: int) -> Array | None:
@@ -55,6 +68,13 @@ def _matched(rows: Array, known: Array, kept: int, table: Array) -> Array:
     for part in Team(1).share_out(len(rows), 20 + rows.shape[1] / 4):
         _match(rows, part.start, part.stop, known, rows is known, kept, _WEIGHTS, table, found)
     return found
+
+
+@kernel
+def _allow_first(originals: Array, kept: int, counts: Array, allowed: Array) -> None:
+    for item in range(allowed.size):
+        counts[originals[item]] += allowed[item]
+        allowed[item] &= counts[originals[item]] <= kept
 
 
 @kernel

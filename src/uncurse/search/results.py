@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from uncurse._native import Array
+from uncurse.search import links
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
@@ -160,28 +161,22 @@ class Pairs(Table):
 
         Labels count from 0, in the order of each group's first item; an unpaired item has its own.
         """
-        return _connected([self], self.n_items)
+        return connected([self], self.n_items)
 
 
-def _connected(pieces: Iterable[Pairs], items: int) -> Array:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    groups = np.arange(items)
+def connected(pieces: Iterable[Pairs], items: int) -> Array:
+    parents = links.unlinked(items)
     for pairs in pieces:
-        links = np.ones(len(pairs), bool), (groups[pairs.left], groups[pairs.right])
-        items, merged = connected_components(coo_array(links, shape=(items, items)), directed=False)
-        groups = merged.astype(np.int64)[groups]
-    return groups
+        links.link(parents, pairs.left, pairs.right)
+    return links.labelled(parents)
 
 
 class Groups(Table):
-    """A row for each of the items `ids`, with the group that these pairs put it in."""
+    """A row for each of the items `ids`, with its group."""
 
-    def __init__(self, pieces: Iterable[Pairs], ids: Array, labels: Array | None) -> None:
+    def __init__(self, groups_by_id: Array, ids: Array, labels: Array | None) -> None:
         self._ids, self._labels = ids, labels
-        groups = _connected(pieces, int(ids.max(initial=-1)) + 1)[ids]
-        _, self._groups, self._sizes = np.unique(groups, return_inverse=True, return_counts=True)
+        _, self._groups, self._sizes = np.unique(groups_by_id[ids], return_inverse=True, return_counts=True)
 
     @property
     def entries(self) -> int:

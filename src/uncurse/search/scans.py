@@ -23,7 +23,7 @@ from uncurse.spaces.vectors import EuclideanSpace
 
 ROUGH, FINE, SHARP = range(3)  # bounds from 8 bits, from 16, or from the values themselves
 FEWEST_REHEARSED = 24  # queries
-_WORTH_REHEARSING = 40e6  # nanoseconds, if every item had to be measured
+_WORTH_REHEARSING = 25e6  # nanoseconds, if every item had to be measured
 _MOST_FINE_VALUES = 1 << 29  # a gigabyte of codes
 
 
@@ -42,7 +42,7 @@ def is_coded(space: Space[Any]) -> bool:
 def precise_enough(chosen: Option, others: list[Option], job: Job) -> Filter:
     """The one chosen, unless it would measure so much in vain that a more precise one is cheaper."""
     made = chosen.make()
-    if len(job) >= FEWEST_REHEARSED and costs.direct_scan(job.space, len(job)) > _WORTH_REHEARSING:
+    if len(job) >= FEWEST_REHEARSED and len(job) * len(job.space) * job.space.cost > _WORTH_REHEARSING:
         for option in sorted(others, key=lambda option: option.cost):
             if chosen.precision == SHARP:
                 break
@@ -65,7 +65,8 @@ def _options(space: Any, job: Job) -> Iterator[Option]:
         return Option(cost, precision, partial(CodedScan, partial(encode, space, **options)))
 
     queries = len(job) / 2 if job.is_mutual else len(job)
-    yield Option(costs.direct_scan(space, queries), SHARP, Scan)
+    spared = len(job) * costs.remeasuring(space, job.collector.wanted or 0)
+    yield Option(max(costs.direct_scan(space, queries) - spared, 0), SHARP, Scan)
     if is_coded(space):
         yield Option(costs.side_by_side_scan(space, len(job)), SHARP, partial(SideBySideScan, space))
         if not isinstance(space, EuclideanSpace):

@@ -8,8 +8,8 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.threads import Team
-from uncurse.search import repeats
-from uncurse.search.collectors import Collector, Count, Nearest, Within
+from uncurse.search import links, repeats
+from uncurse.search.collectors import Collector, Count, Linked, Nearest, Within
 from uncurse.search.job import Job
 from uncurse.search.limits import size_guard
 from uncurse.search.reduced import ProxyJob
@@ -107,6 +107,20 @@ def pairs(whole: Snapshot, thresholds: Array, limit: int) -> Pairs:
         right=ids[found.right].astype(np.int64),
         n_items=whole.next_id,
     )
+
+
+def groups(whole: Snapshot, thresholds: Array) -> Array:
+    """As `Pairs.groups` gives them. Copies follow their original, and take no part in the search."""
+    space, ids, parents = whole.newest, whole.ids(), links.unlinked(whole.next_id)
+    if (originals := repeats.stand_ins(space, 1)) is not None:
+        # A row of zeros under cosine, for one, is not near its own copies.
+        is_copy = originals != (places := np.arange(len(space), dtype=np.int32))
+        is_copy[is_copy] = space.measure(space.items, originals[is_copy], places[is_copy]) <= thresholds[0]
+        parents[ids[is_copy]] = ids[originals[is_copy]]
+        whole, ids = Snapshot.of(space.subset(places[~is_copy]), None, whole.plan.free), ids[~is_copy]
+    collect(whole, whole.newest.items, collector := Linked(thresholds[: len(ids)]))
+    parents[ids] = ids[collector.parents]
+    return links.labelled(parents)
 
 
 def range_graph(whole: Snapshot, thresholds: Array, limit: int) -> Matches:

@@ -89,8 +89,10 @@ class Segment(NamedTuple):
         """For a search of the k nearest: without the copies that k equal items precede, if those are many."""
         surplus = self.planner.surplus
         surplus.queries += queries
-        if len(self.allowed) or surplus.queries < _THINNED_FROM or plan.method == "scan":
+        if surplus.queries < _THINNED_FROM or plan.method == "scan":
             return self
+        if len(self.allowed):
+            return self._replace(allowed=surplus.left_out_of(self.allowed, self.space, k))
         most, allowed, gathered = surplus.found
         if most < k:
             most = 1 << (k - 1).bit_length()

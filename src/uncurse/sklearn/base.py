@@ -1,6 +1,7 @@
 """What the neighbour estimators share."""
 
 from collections.abc import Set
+from itertools import pairwise, starmap
 from typing import Any, Self
 
 import numpy as np
@@ -100,9 +101,8 @@ class RadiusSearch(NeighborSearch):
     ) -> Any:
         """For each row, arrays of the distances and indices within the radius. They are always sorted."""
         offsets, *columns = self._within(X, radius)
-        distances, ids = (
-            np.fromiter(np.split(column, offsets[1:-1]), object, len(offsets) - 1) for column in columns
-        )
+        rows = list(starmap(slice, pairwise(offsets.tolist())))
+        distances, ids = (np.fromiter(map(column.__getitem__, rows), object, len(rows)) for column in columns)
         return (distances, ids) if return_distance else ids
 
     def radius_neighbors_graph(

@@ -69,6 +69,7 @@ class Space(ABC, Generic[Batch]):
     description: str  # the items and the metric, in words
     nbytes: int  # memory that the items take
     cost: float  # of one distance, in nanoseconds of a typical core: for planning only
+    batch_cost: float | None = None  # and among many queries by many items, if that is less
     geometry: Geometry | None = None
     symmetric = True  # one measurement serves both orders of a pair
     opaque = False  # the distance is the user's function: every call counts, and no promise is taken on trust

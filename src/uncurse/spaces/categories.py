@@ -5,24 +5,24 @@ from typing import Any
 import numpy as np
 
 from uncurse._native import Array
-from uncurse._native.simd import F64, Code, Memory, Value, emitted
+from uncurse._native.simd import F64, Value
 from uncurse._native.threads import Team
 from uncurse.spaces import arrays
 from uncurse.spaces.base import Geometry, Space
 from uncurse.spaces.bits import HammingBits, warn_if_packed
-from uncurse.spaces.rows import Rows, difference_sum, pairwise
+from uncurse.spaces.rows import Rows
+from uncurse.spaces.sums import summing
 from uncurse.spaces.vectors import Vectors
 
 
-@emitted("float64")
-def _mismatches(code: Code, query: Memory, factor: Value, items: Any, item: Value, _: Value) -> Value:
-    return difference_sum(code, query, items, item, lambda gap: gap.compare("!=", 0).to(F64, signed=False))
+def _mismatch(item: Value, query: Value) -> Value:
+    return item.compare("!=", query).to(F64, signed=False)
 
 
 class HammingVectors(Vectors):
     metric, power = "hamming", 0.0
     geometry = Geometry()
-    kernel = staticmethod(pairwise(_mismatches))
+    kernel, block_kernel = summing(_mismatch)
 
     def _finish(self, rows: Rows, squares: Array, array: Array, role: str) -> Rows:
         if (

@@ -9,7 +9,8 @@ from uncurse._native import Array
 from uncurse._native.jit import helper
 from uncurse._native.simd import Code, Memory, Value, emitted
 from uncurse.spaces.base import Geometry, warn
-from uncurse.spaces.rows import Rows, pairwise, row_sum
+from uncurse.spaces.rows import Rows, row_sum
+from uncurse.spaces.sums import summing
 from uncurse.spaces.vectors import SHORTEST, EuclideanSpace, Mapped
 
 # The dot product gives orthogonal rows exactly 1, but below this distance it cancels too many digits.
@@ -18,11 +19,8 @@ NEAR = 2.0**-7
 _ROUNDING = 2.0**-100
 
 
-@emitted("float64")
-def dot(code: Code, query: Memory, items: Any, item: Value) -> Value:
-    return row_sum(
-        code, items, item, query.shape[0], lambda values, at: values * query.load(at, values.lanes)
-    )
+def product(item: Value, query: Value) -> Value:
+    return item * query
 
 
 @emitted("float64")
@@ -42,8 +40,8 @@ def settled(distance: float) -> float:
 
 
 @helper
-def _distance(query: Array, factor: float, items: Rows, item: int, _: float) -> float:
-    distance = 1 - dot(query, items, item) * (factor * items.factors[item])
+def _from_dot(dot: float, query: Array, factor: float, items: Rows, item: int) -> float:
+    distance = 1 - dot * (factor * items.factors[item])
     if distance < NEAR:
         distance = _squared_chord(query, factor, items, item) / 2
     return settled(distance)
@@ -54,7 +52,8 @@ class CosineVectors(EuclideanSpace):
     geometry = Geometry(slack=_ROUNDING, squared=True, hilbert=True)
     _has_factors = True
     _blank = "only zeros"  # a row without a direction
-    kernel = staticmethod(pairwise(_distance))
+    kernel, block_kernel = summing(product, _from_dot)
+    block_speedup = 3.0
 
     def _finish(self, rows: Rows, squares: Array, array: Array, role: str) -> Rows:
         def has_values(short: Array) -> Any:

@@ -16,18 +16,19 @@ from uncurse._native import Array
 from uncurse._native.jit import helper
 from uncurse._native.threads import Team
 from uncurse.spaces.base import QUERIES, Space
-from uncurse.spaces.cosine import dot
+from uncurse.spaces.cosine import product
 from uncurse.spaces.euclidean import EuclideanVectors
 from uncurse.spaces.reduction import Reduced
-from uncurse.spaces.rows import Rows, as_float64, as_rows, pairwise, typed
+from uncurse.spaces.rows import Rows, as_float64, as_rows, typed
+from uncurse.spaces.sums import summing
 from uncurse.spaces.vectors import SHORTEST, Vectors
 
 _SLACK = 2.0**-20  # of M²: the lifted coordinate may be a float32
 
 
 @helper
-def _distance(query: Array, factor: float, items: Rows, item: int, _: float) -> float:
-    return 0.0 - dot(query, items, item)
+def _negated(dot: float, query: Array, factor: float, items: Rows, item: int) -> float:
+    return 0.0 - dot
 
 
 class DotVectors(Vectors, Reduced[Rows]):
@@ -35,7 +36,8 @@ class DotVectors(Vectors, Reduced[Rows]):
 
     metric, signed, symmetric = "dot", True, False  # a threshold serves one end of a pair alone
     _settings, _extra_columns = (*Vectors._settings, "_longest"), 1
-    kernel = staticmethod(pairwise(_distance))
+    kernel, block_kernel = summing(product, _negated)
+    block_speedup = 3.0
 
     def _admit(self, array: Array, role: str, team: Team, *, copy: bool) -> Rows:
         rows, squares = self._store_finite(array, role, team, copy=False)
@@ -57,6 +59,7 @@ class DotVectors(Vectors, Reduced[Rows]):
     def _hold(self, items: Rows) -> None:
         super()._hold(items)
         self.proxy: Space[Any] = EuclideanVectors(np.empty((0, self.width + 1)), Team(1)).holding(items)
+        self.proxy.batch_cost = self.batch_cost
 
     def of_new_items(self, values: Any, first_id: int, team: Team) -> Self:
         return Vectors.of_new_items(

@@ -8,25 +8,30 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.jit import helper
+from uncurse._native.simd import Code, Memory, Value, emitted
 from uncurse._native.threads import Team
 from uncurse.spaces.base import Geometry
-from uncurse.spaces.euclidean import squared_distance
-from uncurse.spaces.rows import Rows, pairwise
+from uncurse.spaces.rows import Rows, difference_sum, pairwise
 from uncurse.spaces.vectors import EuclideanSpace, Mapped
 
 EARTH_RADIUS = 6371.0088  # kilometres: the mean radius
 _LIMITS = {"latitude": 90, "longitude": 180}
 
 
+@emitted("float64")
+def _chord(code: Code, query: Memory, items: Any, item: Value) -> Value:
+    return difference_sum(code, query, items, item, lambda gap: gap * gap).sqrt()
+
+
 @helper
 def _distance(query: Array, factor: float, items: Rows, item: int, radius: float) -> float:
-    sine = math.sqrt(squared_distance(query, items, item)) / (2 * radius)
+    sine = _chord(query, items, item) / (2 * radius)
     if sine < 0.7:
         return 2 * radius * math.asin(sine)
     # Near the antipode the chord hardly changes, so measure from there.
     for axis in range(3):
         query[axis] = -query[axis]
-    cosine = math.sqrt(squared_distance(query, items, item)) / (2 * radius)
+    cosine = _chord(query, items, item) / (2 * radius)
     for axis in range(3):
         query[axis] = -query[axis]
     return 2 * radius * math.atan2(sine, cosine)

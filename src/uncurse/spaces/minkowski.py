@@ -13,31 +13,31 @@ from uncurse._native.threads import Team
 from uncurse.spaces.base import Geometry
 from uncurse.spaces.euclidean import EuclideanVectors
 from uncurse.spaces.rows import Rows, difference_sum, pairwise
+from uncurse.spaces.sums import summing
 from uncurse.spaces.vectors import LONGEST, Vectors
 
 _LARGEST_MULTIPLIED = 12
 
 
-@emitted("float64")
-def _total_difference(code: Code, query: Memory, factor: Value, items: Any, item: Value, _: Value) -> Value:
-    return difference_sum(code, query, items, item, Value.abs)
+def _gap(item: Value, query: Value) -> Value:
+    return (item - query).abs()
 
 
 @emitted("float64")
-def _largest_difference(code: Code, query: Memory, factor: Value, items: Any, item: Value, _: Value) -> Value:
+def _largest_difference(code: Code, query: Memory, items: Any, item: Value) -> Value:
     return difference_sum(code, query, items, item, Value.abs, Value.max)
 
 
 class ManhattanVectors(Vectors):
     metric, power = "manhattan", 1.0
     geometry = Geometry()
-    kernel = staticmethod(pairwise(_total_difference))
+    kernel, block_kernel = summing(_gap)
 
 
 class ChebyshevVectors(Vectors):
     metric, power = "chebyshev", math.inf
     geometry = Geometry()
-    kernel = staticmethod(pairwise(_largest_difference))
+    kernel, block_kernel = summing(_gap, add=Value.max)
 
 
 def _minkowski_kernel(raised: Callable[[Value, Value], Value]) -> Callable[..., None]:
@@ -54,7 +54,7 @@ def _minkowski_kernel(raised: Callable[[Value, Value], Value]) -> Callable[..., 
             if attempt or 1e-250 < total < 1e300:
                 break
             # The powers left float64's range, so try again with the largest difference scaled to 1.
-            scale = min(1 / _largest_difference(query, factor, items, item, p), 1e300)
+            scale = min(1 / _largest_difference(query, items, item), 1e300)
         return total ** (1 / p) / scale
 
     distance.__name__ = distance.__qualname__ = f"_by_{raised.__name__}"

@@ -4,7 +4,7 @@ The type is told at run time, so each kernel compiles once for all of them.
 """
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ _ELEMENTS = {"u1": I8, "i1": I8, **({"f2": F16} if WIDENS_FLOAT16 else {}), "f4"
 STORED_TYPES = [np.dtype(name) for name in _ELEMENTS]
 _KINDS = {dtype: kind for kind, dtype in enumerate(STORED_TYPES)}
 
+STRETCH = 768  # columns summed together: so many of a few rows stay in the nearest cache
 _LANES = 8
 _PREFETCH_BYTES = 6144  # in flight at once, from up to this many rows:
 _PREFETCH_ROWS = 16
@@ -108,33 +109,59 @@ def _reader(values: Memory, *, signed: bool) -> Reader:
     return lambda column, lanes: values.load(column, lanes).to(F64, signed=signed)
 
 
+def stretch_sums(
+    code: Code,
+    start: Value,
+    stop: Value,
+    count: int,
+    terms: Callable[[Value, int], Iterable[Value]],
+    add: Combine,
+) -> list[Value]:
+    """The sums of `count` values from `terms(column, lanes)`, in an order fixed by the length alone."""
+
+    def accumulate(sums: list[Variable], column: Value, lanes: int) -> None:
+        for total, term in zip(sums, terms(column, lanes), strict=True):
+            total.value = add(total.value, term)
+
+    in_pairs, in_vectors = stop & -(2 * _LANES), stop & -_LANES
+    evens, odds = ([Variable(code.constant(0, F64, _LANES)) for _ in range(count)] for _ in range(2))
+    for column in code.range(start, in_pairs, 2 * _LANES):
+        accumulate(evens, column, _LANES)
+        accumulate(odds, column + _LANES, _LANES)
+    with code.when(in_vectors.compare(">", in_pairs)):
+        accumulate(evens, in_pairs, _LANES)
+    totals = [Variable(add(even.value, odd.value).reduce(add)) for even, odd in zip(evens, odds, strict=True)]
+    for column in code.range(in_vectors, stop):
+        accumulate(totals, column, 1)
+    return [total.value for total in totals]
+
+
 def row_sum(
     code: Code, rows: Any, row: Value, width: Value, term: Callable[..., Value], add: Combine = Value.__add__
 ) -> Value:
-    """The sum of `term(values, column)` over a row, in an order that depends on the width alone."""
-    in_pairs, in_vectors = width & -(2 * _LANES), width & -_LANES
+    """The sum of `term(values, column)` over a row, a stretch at a time."""
+
+    def terms(read: Reader, column: Value, lanes: int) -> list[Value]:
+        return [term(read(column, lanes), column)]
+
     total = Variable(code.constant(0, F64))
     for read in readers(code, rows, row):
-        even, odd = (Variable(code.constant(0, F64, _LANES)) for _ in range(2))
-        for column in code.range(0, in_pairs, 2 * _LANES):
-            even.value = add(even.value, term(read(column, _LANES), column))
-            odd.value = add(odd.value, term(read(column + _LANES, _LANES), column + _LANES))
-        with code.when(in_vectors.compare(">", in_pairs)):
-            even.value = add(even.value, term(read(in_pairs, _LANES), in_pairs))
-        total.value = add(even.value, odd.value).reduce(add)
-        for column in code.range(in_vectors, width):
-            total.value = add(total.value, term(read(column, 1), column))
+        for start in code.range(0, width, STRETCH):
+            stop = width.min(start + STRETCH)
+            total.value = add(
+                total.value, *stretch_sums(code, start, stop, 1, functools.partial(terms, read), add)
+            )
     return total.value
 
 
 @emitted()
-def widen(code: Code, rows: Any, row: Value, factor: Value, out: Memory) -> None:
+def widen(code: Code, rows: Any, row: Value, factor: Value, out: Memory, start: Value | int = 0) -> None:
     in_vectors = out.shape[0] & -_LANES
     for read in readers(code, rows, row):
         for column in code.range(0, in_vectors, _LANES):
-            out.store(column, read(column, _LANES) * factor)
+            out.store(column, read(column + start, _LANES) * factor)
         for column in code.range(in_vectors, out.shape[0]):
-            out.store(column, read(column, 1) * factor)
+            out.store(column, read(column + start, 1) * factor)
 
 
 @emitted()

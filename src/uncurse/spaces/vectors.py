@@ -15,11 +15,13 @@ from uncurse.spaces import arrays
 from uncurse.spaces.base import QUERIES, Geometry, Space, require
 from uncurse.spaces.rows import Rows, as_float64, as_rows, stored_type, take_rows, typed
 from uncurse.spaces.storage import concatenate, store
+from uncurse.spaces.sums import FEWEST_IN_BLOCK, Block
 
 # Past these lengths, squares leave the range in which float64 keeps its precision.
 LONGEST, SHORTEST = 1e150, 1e-140
-_CACHE_BYTES, _LAST_CACHE_BYTES = 1 << 19, 20 << 20  # about half a core's own, and most of the shared one
+_CACHE_BYTES, _LAST_CACHE_BYTES = 4 << 20, 20 << 20  # a fair share of the shared cache, and most of it
 _WIDE_BYTES, _FEWEST_REORDERED = 2048, 1024
+_NARROWEST_BLOCK = 128
 _VALUES_AT_ONCE = 1 << 16
 
 
@@ -27,7 +29,9 @@ class Vectors(Space[Rows]):
     family = "vectors"
     _settings: tuple[str, ...] = ("item_shape", "columns", "width", "_given_type")
     _extra_columns, _has_factors = 0, False  # of the rows as they are kept
-    kernel: Callable[..., None]  # made by `pairwise`
+    kernel: Callable[..., None]  # made by `pairwise`, or by `summing` along with:
+    block_kernel: Callable[..., None] | None = None
+    block_speedup = 1.8
     power = 2.0  # the p of the Lp distance between its coordinates
     parameter = 0.0  # handed to the kernel
     coordinate_cost = 1 / 17
@@ -58,6 +62,8 @@ class Vectors(Space[Rows]):
         return np.hstack([rows.bytes, rows.spill_places[:, np.newaxis].view(np.uint8)])
 
     def measure(self, queries: Rows, rows: Array, ids: Array) -> Array:
+        if len(ids) >= _FEWEST_REORDERED and (distances := self._from_block(queries, rows, ids)) is not None:
+            return distances
         distances = np.empty(len(ids))
         scratch = (
             self.parameter,
@@ -69,6 +75,19 @@ class Vectors(Space[Rows]):
             self.kernel(self.items, ids[order], queries, rows[order], *scratch, distances)
             distances[order] = distances.copy()
         return distances
+
+    def _from_block(self, queries: Rows, rows: Array, ids: Array) -> Array | None:
+        """None unless the pairs fill most of a block."""
+        if self.block_kernel is None or self.batch_cost is None:
+            return None
+        lines, columns = (range(int(each.min()), int(each.max()) + 1) for each in (rows, ids))
+        if (
+            len(lines) < FEWEST_IN_BLOCK
+            or len(lines) * len(columns) * self.batch_cost > 1.5 * len(ids) * self.cost
+        ):
+            return None
+        self.block_kernel(queries, self.items, block := Block.of(lines, columns, self.width))
+        return block.distances.take((rows - lines.start) * len(block.ids) + (ids - columns.start))
 
     def _by_item(self, queries: Rows, rows: Array, ids: Array) -> Array | None:
         """An order in which each item is loaded once for a cacheful of queries; None if few share one."""
@@ -88,6 +107,8 @@ class Vectors(Space[Rows]):
             f"{len(self):,} vectors of {math.prod(self.item_shape):,} {self._given_type}, {self.metric}"
         )
         self.cost = 3.5 + self.width * self.coordinate_cost
+        if self.block_kernel is not None and self.width >= _NARROWEST_BLOCK:
+            self.batch_cost = 6 + self.width * self.coordinate_cost / self.block_speedup
 
     def _concatenate(self, batches: Sequence[Rows]) -> Rows:
         return concatenate(batches)

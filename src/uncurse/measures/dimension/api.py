@@ -15,7 +15,7 @@ from uncurse.measures.dimension.neighborhoods import Neighborhoods
 from uncurse.measures.dimension.result import Dimension
 from uncurse.measures.dimension.settings import Estimator, estimators
 from uncurse.measures.duplicates import Census, take_census
-from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject
+from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject, beside_the_data
 from uncurse.search import arguments
 
 METHODS = ("auto", *ESTIMATORS)
@@ -31,6 +31,7 @@ def intrinsic_dimension(
 def intrinsic_dimension(
     data: Any, metric: MetricChoice = ..., *, method: list[str] | tuple[str, ...], **more: Any
 ) -> dict[str, Dimension]: ...
+@beside_the_data
 def intrinsic_dimension(
     data: Any,
     metric: MetricChoice = None,
@@ -82,6 +83,7 @@ def automatic(cleaned: Subject, census: Census, rng: np.random.Generator) -> Dim
     return judge(cleaned, _plain(np.nan, "auto", census), rng)
 
 
+@beside_the_data
 def local_dimension(
     data: Any,
     metric: MetricChoice = None,

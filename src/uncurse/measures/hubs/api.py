@@ -15,7 +15,7 @@ from uncurse.measures import plots
 from uncurse.measures.duplicates import take_census
 from uncurse.measures.hubs.occurrences import occurrences
 from uncurse.measures.results import Result, figure, percent
-from uncurse.measures.subject import MetricChoice, Subject
+from uncurse.measures.subject import MetricChoice, Subject, beside_the_data
 from uncurse.measures.targets import checked_column, interpret
 from uncurse.search import arguments
 from uncurse.search.results import Neighbors
@@ -83,6 +83,7 @@ class Hubness(Inequality):
         return ax
 
 
+@beside_the_data
 def hubness(
     data: Any,
     k: int = 10,

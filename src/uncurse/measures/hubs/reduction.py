@@ -8,7 +8,7 @@ from scipy.special import ndtr
 
 from uncurse._native import Array
 from uncurse.datasets.dataset import Seed
-from uncurse.measures.subject import Graph, MetricChoice, Subject
+from uncurse.measures.subject import Graph, MetricChoice, Subject, beside_the_data
 from uncurse.search import arguments
 from uncurse.search.results import Neighbors
 
@@ -16,6 +16,7 @@ METHODS = ("mutual-proximity", "local-scaling", "csls")
 _PAIRS_AT_ONCE = 1 << 20
 
 
+@beside_the_data
 def reduce_hubness(
     data: Any,
     k: int = 10,

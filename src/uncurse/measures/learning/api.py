@@ -13,7 +13,7 @@ from uncurse.datasets.dataset import Seed
 from uncurse.measures.dimension.api import intrinsic_dimension
 from uncurse.measures.learning import power_law
 from uncurse.measures.learning.curve import LearningCurve
-from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject
+from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject, beside_the_data
 from uncurse.measures.targets import Target, checked_column, interpret
 from uncurse.search import arguments
 
@@ -29,6 +29,7 @@ _SHARED_RESIDUALS = 1.7
 Trial = tuple[Array, Array, Array]  # what was to be predicted, the neighbours, and the nearest distance
 
 
+@beside_the_data
 def learning_curve(
     data: Any,
     target: Any = None,

@@ -29,7 +29,14 @@ def project(coordinates: int, width: int) -> float:
 
 
 def direct_scan(space: Space[Any], queries: float) -> float:
-    return queries * (QUERY + len(space) * space.cost * (1 if queries < 8 else 1.6))
+    return queries * (
+        QUERY + len(space) * (space.cost if queries < 8 else space.batch_cost or 1.6 * space.cost)
+    )
+
+
+def remeasuring(space: Space[Any], wanted: int) -> float:
+    """What a direct scan spares a query: any other way measures its neighbours a pair at a time."""
+    return 0 if space.batch_cost is None else min(wanted, len(space)) * max(1.7 * space.cost - 25, 0)
 
 
 def side_by_side_item(space: Vectors, queries: float) -> float:
@@ -82,12 +89,18 @@ def pivot_surveys(items: int) -> float:
     return 24 * min(max(items / 64, 8), 256) * (60e3 + 2 * items)
 
 
-def tree_build(space: Space[Any]) -> float:
-    return 100e3 + 60 * len(space)
+def coded_query(space: Vectors, wanted: int) -> float:
+    """All told, in a large batch, on data of few dimensions."""
+    swept = sweep(len(space), space.width + 40)
+    return 3500 + 150 * wanted + (min(swept / 6, 2000) if isinstance(space, EuclideanSpace) else 1.5 * swept)
 
 
-def tree_query(space: Vectors, wanted: int) -> float:
-    return (150 + 40 * wanted) * 1.3 ** max(space.width - 2, 0)
+def tree_build(space: Vectors, items: int) -> float:
+    return 100e3 + items * max(60, 10 * space.width - 40)
+
+
+def tree_query(space: Vectors, wanted: int, leaves: float) -> float:
+    return 300 + 40 * wanted + leaves * (25 + 3 * space.width)
 
 
 def postings_query(items: int, lengths: Any) -> float:

@@ -7,6 +7,7 @@ apart, heavy tails, or queries from far outside. No statistic of the items foret
 import math
 import threading
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -16,12 +17,14 @@ from uncurse.search.collectors import Count, Nearest
 from uncurse.search.filters.base import Filter
 from uncurse.search.job import Job
 
+Kind = TypeVar("Kind", bound=Job)
+
 _QUERIES = 6  # a tile of them
 
 
 @dataclass(slots=True)
 class _Rehearsal(Job):
-    allowance: float
+    allowance: float = 0
 
     def evaluate(self, rows: Array, ids: Array, *, mutual: bool = False) -> None:
         if self.collector.wanted is None and self.allowance >= 0:  # only measuring tells a match from a waste
@@ -41,20 +44,18 @@ def is_swamped(chosen: Filter, job: Job, bearable: float) -> bool:
     needed = ((wanted or 0) + 4) * (1.3 + math.log(1 + len(job.space) / (2048 + 8 * (wanted or 0)), 3))
     if needed + bearable > len(job.space):
         return False
-    rows = (2 * np.arange(count) + 1) * len(job) // (2 * count)
-    thresholds = job.collector.thresholds[rows]
-    collector = Count(thresholds) if wanted is None else Nearest(thresholds, wanted)
-    queries, team = job.space.take(job.queries, rows), Team(job.team.size)
-    rehearsal = _Rehearsal(
-        job.space,
-        queries,
-        collector,
-        team,
-        False,
-        threading.Lock(),
-        None,
-        job.allowed,
-        count * (needed + bearable),
-    )
+    rehearsal = excerpt(_Rehearsal, job, count)
+    rehearsal.allowance = count * (needed + bearable)
     chosen.search(rehearsal)
     return rehearsal.allowance < 0
+
+
+def excerpt(kind: type[Kind], job: Job, count: int) -> Kind:
+    """A job of a few of these queries, whose answer goes nowhere."""
+    rows = (2 * np.arange(count) + 1) * len(job) // (2 * count)
+    thresholds, wanted = job.collector.thresholds[rows], job.collector.wanted
+    collector = Count(thresholds) if wanted is None else Nearest(thresholds, wanted + job.joining)
+    queries = job.space.take(job.queries, rows)
+    return kind(
+        job.space, queries, collector, Team(job.team.size), False, threading.Lock(), None, job.allowed
+    )

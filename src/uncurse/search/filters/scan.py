@@ -1,6 +1,8 @@
 """Scans keep nothing between calls, and compare every query with every item."""
 
+import math
 from collections.abc import Callable
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -11,6 +13,7 @@ from uncurse._native.threads import UNINTERRUPTED, WORTH_A_THREAD, Team
 from uncurse.search.filters.base import Filter
 from uncurse.search.job import Job
 from uncurse.search.shortlist import SKIP_UP_TO_ITSELF, Shortlist, empty_shortlist, skipped
+from uncurse.spaces.sums import FEWEST_IN_BLOCK, TOGETHER
 
 _PAIRS_AT_ONCE = 1 << 15
 _QUERIES_AT_ONCE = 128
@@ -29,27 +32,40 @@ class Scan:
         space, items = job.space, len(job.space)
         mutual = job.is_mutual
         skip = SKIP_UP_TO_ITSELF if mutual else job.collector.skip(joining=job.joining, mutual=False)
-        most = min(_PAIRS_AT_ONCE, int(UNINTERRUPTED / space.cost))
+        most, queries_at_once = min(_PAIRS_AT_ONCE, int(UNINTERRUPTED / space.cost)), _QUERIES_AT_ONCE
+        tile = max(_CACHED_BYTES * items // max(space.nbytes, 1), 1)
         if space.opaque:  # a batch function likes long runs of one query
             tile, queries_at_once = items, max(most // items, 1)
-        else:
-            tile, queries_at_once = max(_CACHED_BYTES * items // max(space.nbytes, 1), 1), _QUERIES_AT_ONCE
+        elif space.batch_cost and len(job) >= FEWEST_IN_BLOCK:  # and so does a collector
+            most = min(4 * _PAIRS_AT_ONCE, int(UNINTERRUPTED / space.cost))
+            tile, queries_at_once = items, min(TOGETHER, max(math.isqrt(most), 1))
+        groups = job.team.split(len(job), most=queries_at_once, least=queries_at_once)
 
-        def scan(part: tuple[range, slice]) -> None:
+        def scan(job: Job, part: tuple[slice, slice]) -> None:
             queries, run = part
-            pairs = len(queries) * (run.stop - run.start)
+            pairs = (queries.stop - queries.start) * (run.stop - run.start)
             rows, ids = np.empty(pairs, np.int32), np.empty(pairs, np.int32)
             listed = _list_pairs(queries.start, queries.stop, run.start, run.stop, tile, skip, rows, ids)
             job.evaluate(rows[:listed], ids[:listed], mutual=mutual)
             job.team.advance(listed * (2 if skip == SKIP_UP_TO_ITSELF else 1) / (len(job) * items))
 
+        def parts_of(queries: slice, team: Team) -> list[tuple[slice, slice]]:
+            count = queries.stop - queries.start
+            least = int(WORTH_A_THREAD / (space.cost * count))
+            return [(queries, run) for run in team.split(items, most=most // count, least=least)]
+
+        def scan_alone(queries: slice) -> None:
+            for part in parts_of(queries, Team(1)):
+                scan(job.unshared(), part)
+
+        if not mutual and not space.opaque and len(groups) >= 4 * job.team.size:
+            job.team.run(scan_alone, groups)
+            return
         parts = []
-        for first in range(0, len(job), queries_at_once):
-            queries = range(first, min(first + queries_at_once, len(job)))
-            least = int(WORTH_A_THREAD / (space.cost * len(queries)))
-            parts += [(queries, run) for run in job.team.split(items, most=most // len(queries), least=least)]
+        for queries in groups:
+            parts += parts_of(queries, job.team)
             if len(parts) > 64 * job.team.size or queries.stop == len(job):
-                job.team.run(scan, parts)
+                job.team.run(partial(scan, job), parts)
                 parts = []
 
     join = search

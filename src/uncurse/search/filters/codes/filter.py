@@ -84,6 +84,5 @@ class CodeFilter:
             Sweeper(codes, job, rows[some], Probes(*(array[some] for array in probes))).follow(routes)
             job.team.advance(len(some) / len(job))
 
-        job.team.run(
-            search, job.team.taper(len(rows), most=group_size(job), least=min(_FEW_QUERIES, group_size(job)))
-        )
+        most = group_size(job)
+        job.team.run(search, job.team.taper(len(rows), most=most, least=min(_FEW_QUERIES, most)))

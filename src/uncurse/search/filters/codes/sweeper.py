@@ -19,10 +19,16 @@ from uncurse.search.shortlist import empty_shortlist
 _QUERIES_AT_ONCE = 480
 _SEED_ITEMS = 256
 _LINE = 2048
+_LISTING = 1.0  # nanoseconds for an item
 
 
 def line_length(job: Job) -> int:
-    return _LINE + 8 * (job.collector.wanted or 0)
+    return max(_LINE + 8 * (job.collector.wanted or 0), len(job.space) + 2 * BLOCK if _lists_all(job) else 0)
+
+
+def _lists_all(job: Job) -> bool:
+    """Whether to list every item before any is measured. An early threshold costs k more distances."""
+    return _LISTING * len(job.space) < (job.collector.wanted or 0) * job.space.cost
 
 
 def group_size(job: Job) -> int:
@@ -51,7 +57,7 @@ class Codes:
 
     def routes(self, job: Job, stages: Array, last: int) -> list[Route]:
         """How to visit the cells up to stage `last`. A threshold that can fall is first settled at home."""
-        if job.collector.wanted is None:
+        if job.collector.wanted is None or (_lists_all(job) and not self.cells.radii.size):
             return [Route(stages, HOME, last)]
         away, seed = Route(stages, HOME + 1, last), max(_SEED_ITEMS, 4 * job.collector.wanted) // BLOCK
         if self._usual_size < 4 * job.collector.wanted:  # home is too small to give a threshold

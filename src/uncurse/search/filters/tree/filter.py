@@ -26,6 +26,7 @@ class _Walk(NamedTuple):
     tree: Tree
     query: Array
     gaps: Array  # (levels, FAN): the keys of each open node's boxes; NaN once visited
+    visits: Array  # its one value counts the leaves
 
 
 class TreeFilter:
@@ -34,6 +35,7 @@ class TreeFilter:
         self._space, self._units = space, Units.of(space.geometry)
         self._power = power_of(space)
         self._tree, self._ids = grow(as_float64(space.items, slice(None)), team)
+        self.usual_leaves = min(2.5 * 1.5 ** min(space.width - 2, 40), len(self._tree.leaves))  # for a query
 
     @property
     def nbytes(self) -> int:
@@ -42,22 +44,23 @@ class TreeFilter:
     def describe(self) -> str:
         return f"a k-d tree of {len(self._tree.leaves):,} leaves, {len(self._tree.firsts)} levels deep"
 
-    def search(self, job: Job) -> None:
+    def visit(self, job: Job) -> float:
+        """Search, and return how many leaves that took for each query."""
+        walks = []
+
         def new_hunt() -> Callable[..., tuple[int, int]]:
-            walk = _Walk(
-                self._tree, np.empty(self._space.width), aligned((len(self._tree.firsts), FAN), np.float64)
-            )
+            gaps, visits = aligned((len(self._tree.firsts), FAN), np.float64), aligned((8,), np.int64)
+            visits[0] = 0
+            walks.append(walk := _Walk(self._tree, np.empty(self._space.width), gaps, visits))
             return partial(_HUNTS[self._power], walk, job.queries)
 
         order = self._ids if job.joining else np.arange(len(job), dtype=np.int32)  # neighbours share leaves
-        hunt_all(
-            job,
-            self._ids,
-            order,
-            costs.tree_query(self._space, job.collector.wanted or 10),
-            self._reach,
-            new_hunt,
-        )
+        cost = costs.tree_query(self._space, job.collector.wanted or 10, self.usual_leaves)
+        hunt_all(job, self._ids, order, cost, self._reach, new_hunt)
+        return sum(int(walk.visits[0]) for walk in walks) / len(job)
+
+    def search(self, job: Job) -> None:
+        self.visit(job)
 
     join = search
 
@@ -102,7 +105,7 @@ def _hunt_with(name: str, add: Add) -> Callable[..., tuple[int, int]]:
     def find(
         walk: _Walk, queries: Rows, row: int, catch: Catch, count: int, limit: float
     ) -> tuple[int, float]:
-        tree, query, gaps = walk
+        tree, query, gaps, visits = walk
         widen(queries, row, factor_of(queries, row), query)
         level, node = tree.firsts.size - 1, 0
         measure_boxes(query, tree.boxes[tree.firsts[level]], gaps[level])
@@ -114,6 +117,7 @@ def _hunt_with(name: str, add: Add) -> Callable[..., tuple[int, int]]:
                 level, node = level - 1, node * FAN + child
                 measure_boxes(query, tree.boxes[tree.firsts[level] + node], gaps[level])
             else:
+                visits[0] += 1
                 measure_leaf(query, tree.leaves[node * FAN + child], catch.keys)
                 count, limit = offer_block(catch, (node * FAN + child) * BLOCK, count, limit)
         return count, limit
