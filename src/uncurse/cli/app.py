@@ -41,7 +41,7 @@ def _root(
 
 def main() -> None:
     # A command makes few objects of its own, and tracing those of its imports is a fifth of a short run.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     # Exiting by an exception leaves no part of a file behind.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))

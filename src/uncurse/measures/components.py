@@ -21,17 +21,28 @@ class Components(NamedTuple):
 
 
 def principal_components(subject: Subject, ids: Array) -> Components:
-    mean = sum(rows.sum(axis=0) for rows in _pieces(subject, ids)) / len(ids)
-    if len(ids) < np.size(mean):
+    mean, products, rows = _products(subject, ids)
+    squares, axes = np.linalg.eigh(products)
+    if rows is None:
+        return Components(mean, np.maximum(squares[::-1], 0) / (len(ids) - 1), axes[:, ::-1])
+    kept = np.flatnonzero(squares > 1e-13 * squares[-1])[::-1]
+    return Components(mean, squares[kept] / (len(ids) - 1), rows.T @ (axes[:, kept] / np.sqrt(squares[kept])))
+
+
+def principal_variances(subject: Subject, ids: Array) -> Array:
+    """Descending. Without the axes they take half the time."""
+    return np.linalg.eigvalsh(_products(subject, ids)[1])[::-1] / (len(ids) - 1)
+
+
+def _products(subject: Subject, ids: Array) -> tuple[Array, Array, Array | None]:
+    """The mean, and the centred columns' products; or, if rows are fewer, their products and themselves."""
+    mean = np.asarray(sum(rows.sum(axis=0) for rows in _pieces(subject, ids))) / len(ids)
+    if len(ids) < len(mean):
         rows = subject.coordinates(ids)
         rows -= mean
-        squares, weights = np.linalg.eigh(rows @ rows.T)
-        kept = np.flatnonzero(squares > 1e-13 * squares[-1])[::-1]
-        axes = rows.T @ (weights[:, kept] / np.sqrt(squares[kept]))
-        return Components(np.asarray(mean), squares[kept] / (len(ids) - 1), axes)
-    centered = (rows - mean for rows in _pieces(subject, ids))
-    variances, axes = np.linalg.eigh(sum(rows.T @ rows for rows in centered) / (len(ids) - 1))
-    return Components(np.asarray(mean), np.maximum(variances[::-1], 0), axes[:, ::-1])
+        return mean, rows @ rows.T, rows
+    centered = (np.subtract(rows, mean, out=rows) for rows in _pieces(subject, ids))
+    return mean, np.asarray(sum(rows.T @ rows for rows in centered)), None
 
 
 def _pieces(subject: Subject, ids: Array) -> Iterator[Array]:

@@ -65,14 +65,14 @@ def _options(space: Any, job: Job) -> Iterator[Option]:
         return Option(cost, precision, partial(CodedScan, partial(encode, space, **options)))
 
     queries = len(job) / 2 if job.is_mutual else len(job)
-    spared = len(job) * costs.remeasuring(space, job.collector.wanted or 0)
-    yield Option(max(costs.direct_scan(space, queries) - spared, 0), SHARP, Scan)
+    wanted = job.collector.wanted or 0
+    yield Option(costs.direct_scan(space, len(job), wanted, is_mutual=job.is_mutual), SHARP, Scan)
     if is_coded(space):
         yield Option(costs.side_by_side_scan(space, len(job)), SHARP, partial(SideBySideScan, space))
         if not isinstance(space, EuclideanSpace):
             yield coded(costs.grid_scan(space, len(job)), ROUGH, GridFilter)
             return
-        blurred = queries * costs.blur(space, job.collector.wanted or 0)
+        blurred = queries * costs.blur(space, wanted)
         yield coded(costs.coded_scan(space, queries) + blurred, ROUGH, plain_codes)
         if len(space) * space.width <= _MOST_FINE_VALUES:
             yield coded(costs.coded_scan(space, queries, is_fine=True), FINE, plain_codes, is_fine=True)

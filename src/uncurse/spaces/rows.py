@@ -110,12 +110,7 @@ def _reader(values: Memory, *, signed: bool) -> Reader:
 
 
 def stretch_sums(
-    code: Code,
-    start: Value,
-    stop: Value,
-    count: int,
-    terms: Callable[[Value, int], Iterable[Value]],
-    add: Combine,
+    code: Code, length: Value, count: int, terms: Callable[[Value, int], Iterable[Value]], add: Combine
 ) -> list[Value]:
     """The sums of `count` values from `terms(column, lanes)`, in an order fixed by the length alone."""
 
@@ -123,15 +118,15 @@ def stretch_sums(
         for total, term in zip(sums, terms(column, lanes), strict=True):
             total.value = add(total.value, term)
 
-    in_pairs, in_vectors = stop & -(2 * _LANES), stop & -_LANES
+    in_pairs, in_vectors = length & -(2 * _LANES), length & -_LANES
     evens, odds = ([Variable(code.constant(0, F64, _LANES)) for _ in range(count)] for _ in range(2))
-    for column in code.range(start, in_pairs, 2 * _LANES):
+    for column in code.range(0, in_pairs, 2 * _LANES):
         accumulate(evens, column, _LANES)
         accumulate(odds, column + _LANES, _LANES)
     with code.when(in_vectors.compare(">", in_pairs)):
         accumulate(evens, in_pairs, _LANES)
     totals = [Variable(add(even.value, odd.value).reduce(add)) for even, odd in zip(evens, odds, strict=True)]
-    for column in code.range(in_vectors, stop):
+    for column in code.range(in_vectors, length):
         accumulate(totals, column, 1)
     return [total.value for total in totals]
 
@@ -141,16 +136,17 @@ def row_sum(
 ) -> Value:
     """The sum of `term(values, column)` over a row, a stretch at a time."""
 
-    def terms(read: Reader, column: Value, lanes: int) -> list[Value]:
-        return [term(read(column, lanes), column)]
+    def add_stretch(read: Reader, start: Value, length: Value) -> None:
+        def terms(place: Value, lanes: int) -> list[Value]:
+            return [term(read(start + place, lanes), start + place)]
 
-    total = Variable(code.constant(0, F64))
+        total.value = add(total.value, *stretch_sums(code, length, 1, terms, add))
+
+    total, last = Variable(code.constant(0, F64)), (width - 1) / STRETCH * STRETCH
     for read in readers(code, rows, row):
-        for start in code.range(0, width, STRETCH):
-            stop = width.min(start + STRETCH)
-            total.value = add(
-                total.value, *stretch_sums(code, start, stop, 1, functools.partial(terms, read), add)
-            )
+        for start in code.range(0, last, STRETCH):
+            add_stretch(read, start, code.index(STRETCH))
+        add_stretch(read, last, width - last)  # apart, so that a short row pays for no outer loop
     return total.value
 
 

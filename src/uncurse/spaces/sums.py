@@ -70,9 +70,7 @@ def summing(
                 values = block.items[place].load(at, lanes)
                 yield from (term(values, query) for query in queries)
 
-        for place, total in enumerate(
-            stretch_sums(code, code.index(0), length, _QUERIES * _ITEMS, terms, add)
-        ):
+        for place, total in enumerate(stretch_sums(code, length, _QUERIES * _ITEMS, terms, add)):
             out = block.distances[first + line + place % _QUERIES]
             out.store(column + place // _QUERIES, add(out.load(column + place // _QUERIES), total))
 

@@ -81,10 +81,7 @@ class Vectors(Space[Rows]):
         if self.block_kernel is None or self.batch_cost is None:
             return None
         lines, columns = (range(int(each.min()), int(each.max()) + 1) for each in (rows, ids))
-        if (
-            len(lines) < FEWEST_IN_BLOCK
-            or len(lines) * len(columns) * self.batch_cost > 1.5 * len(ids) * self.cost
-        ):
+        if len(lines) < FEWEST_IN_BLOCK or len(lines) * len(columns) * self.batch_cost > len(ids) * self.cost:
             return None
         self.block_kernel(queries, self.items, block := Block.of(lines, columns, self.width))
         return block.distances.take((rows - lines.start) * len(block.ids) + (ids - columns.start))

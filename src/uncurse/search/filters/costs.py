@@ -28,15 +28,15 @@ def project(coordinates: int, width: int) -> float:
     return coordinates * width / 60
 
 
-def direct_scan(space: Space[Any], queries: float) -> float:
-    return queries * (
-        QUERY + len(space) * (space.cost if queries < 8 else space.batch_cost or 1.6 * space.cost)
-    )
-
-
-def remeasuring(space: Space[Any], wanted: int) -> float:
-    """What a direct scan spares a query: any other way measures its neighbours a pair at a time."""
-    return 0 if space.batch_cost is None else min(wanted, len(space)) * max(1.7 * space.cost - 25, 0)
+def direct_scan(space: Space[Any], queries: int, wanted: int, *, is_mutual: bool) -> float:
+    """Less the distances to the neighbours, which any other way measures too, and a pair at a time."""
+    rows = queries / 2 if is_mutual else queries
+    if rows < 8 or space.batch_cost is None:
+        return rows * (QUERY + len(space) * space.cost * (1 if rows < 8 else 1.6))
+    # Offers come in no order here, and mutual ones from one thread at a time.
+    spared = queries * wanted * (1.7 * space.cost - (90 if is_mutual else 25))
+    loading = 5 * len(space) * space.cost
+    return max(loading + rows * (QUERY + len(space) * space.batch_cost) - spared, 0)
 
 
 def side_by_side_item(space: Vectors, queries: float) -> float:

@@ -4,14 +4,14 @@ on Computers 20."""
 import numpy as np
 
 from uncurse._native import Array
-from uncurse.measures.components import principal_components
+from uncurse.measures.components import principal_variances
 from uncurse.measures.dimension.neighborhoods import Neighborhoods, centered_products
 
 
 def estimate(near: Neighborhoods, *, threshold: float = 0.05) -> float:
     """How many principal variances of the whole data exceed this share of the largest."""
     near.subject.vectors("lpca")
-    variances = principal_components(near.subject, near.centers).variances
+    variances = principal_variances(near.subject, near.centers)
     return float(np.sum(variances > threshold * variances[0]))
 
 

@@ -29,7 +29,9 @@ def tree_that_pays(space: Vectors, job: Job) -> TreeFilter | None:
         sample = space.subset(np.arange(_SAMPLE) * len(space) // _SAMPLE)
         trial = replace(excerpt(Job, job, _QUERIES), space=sample, allowed=EVERYTHING)
         leaves = TreeFilter(sample, job.team).visit(trial)
-        leaves *= 1 + leaves / 24  # more of a sample lies at the edge, where boxes are few
+        leaves *= (
+            1 + leaves * np.log(len(space) / _SAMPLE) / 30
+        )  # more of a sample lies at the edge, where boxes are few
         if build + len(job) * costs.tree_query(space, wanted, leaves) > by_codes:
             return None
     tree = TreeFilter(space, job.team)
