@@ -34,7 +34,7 @@ from uncurse.spaces.vectors import EuclideanSpace
 
 METHODS = ("auto", "scan", "codes", "tree", "postings", "pivots", "simplex")
 
-_WIDEST_TREE = 10  # coordinates
+_WIDEST_TREE = 8  # coordinates; beyond, a tree is tried batch by batch
 _FIRST_PIVOTS_COST = 14  # in scans: the first few pivots, and choosing them
 
 
