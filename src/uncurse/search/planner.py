@@ -96,8 +96,7 @@ class Planner:
         elif recipe is not None and recipe.price < math.inf:
             options = scans(self._space, job)
             self._queries += len(job) / 2 if job.joining else len(job)
-            # Collecting an answer costs much the same through any filter but the tree.
-            unsaved = 0 if recipe.method == "tree" else costs.QUERY * len(job)
+            unsaved = costs.unsaved(self._space, recipe.method, len(job), is_mutual=job.is_mutual)
             self._wasted += _EXPECTED_SAVING * max(options[0].cost - unsaved, 0)
             if self._wasted >= recipe.price:
                 self._build(self._wasted, self._queries, _PAID)

@@ -11,7 +11,8 @@ from uncurse.spaces.vectors import EuclideanSpace, Vectors
 
 CURSED = 0.9  # of a scan's cost: a filter that takes more is not worth using
 ALIGNMENT_STEP = 4  # one symbol of a query against a block of strings
-QUERY = 1000  # collecting one query's answer, which no filter saves
+QUERY = 1000  # collecting one query's answer, which only the tree makes cheaper
+_LOCATING = 1200  # finding a query's cells, and coding it for each
 
 
 def sweep(items: float, width: int) -> float:
@@ -61,6 +62,14 @@ def blur(space: Vectors, wanted: int) -> float:
 def kept_codes(space: Vectors, queries: float) -> float:
     """Before it is known how many coordinates and cells they spare."""
     return queries * (QUERY + sweep(len(space), space.width) / 2)
+
+
+def unsaved(space: Space[Any], method: str, queries: int, *, is_mutual: bool) -> float:
+    """The part of a scan's cost that stays once the filter is built."""
+    if method == "tree":
+        return 0
+    has_cells = method == "codes" and isinstance(space, EuclideanSpace)
+    return queries * (QUERY + has_cells * _LOCATING / (1 + is_mutual))
 
 
 def build(space: EuclideanSpace, cells: int) -> float:
