@@ -45,7 +45,7 @@ def side_by_side_item(space: Vectors, queries: float) -> float:
 
 
 def side_by_side_scan(space: Vectors, queries: float) -> float:
-    return 15e3 + queries * QUERY + len(space) * side_by_side_item(space, queries)
+    return 15e3 + queries * (QUERY + 5 * space.width) + len(space) * side_by_side_item(space, queries)
 
 
 def coded_scan(space: EuclideanSpace, queries: float, *, is_fine: bool = False) -> float:
