@@ -115,6 +115,8 @@ rows = np.random.default_rng(0).standard_normal((900, 61)).astype("f2")
 for metric, p in (("minkowski", {"p": 1.7}), ("manhattan", {}), ("cosine", {}), ("euclidean", {})):
     index = uncurse.Index(rows, metric, metric_params=p).prepare()
     print(hashlib.sha256(index.knn_graph().distances).hexdigest())
+wide = rows.reshape(60, -1)  # measured in blocks
+print(hashlib.sha256(uncurse.Index(wide).knn(wide, 59).distances).hexdigest())
 print(index.explain().details)
 """
     here, there = (python("-c", program, **settings).stdout.splitlines() for settings in ({}, target))

@@ -29,17 +29,15 @@ class Scan:
     """No filter at all: the space measures every pair."""
 
     def search(self, job: Job) -> None:
-        space, items = job.space, len(job.space)
-        mutual = job.is_mutual
+        items, mutual = len(job.space), job.is_mutual
         skip = SKIP_UP_TO_ITSELF if mutual else job.collector.skip(joining=job.joining, mutual=False)
-        most, queries_at_once = min(_PAIRS_AT_ONCE, int(UNINTERRUPTED / space.cost)), _QUERIES_AT_ONCE
-        tile = max(_CACHED_BYTES * items // max(space.nbytes, 1), 1)
-        if space.opaque:  # a batch function likes long runs of one query
-            tile, queries_at_once = items, max(most // items, 1)
-        elif space.batch_cost and len(job) >= FEWEST_IN_BLOCK:  # and so does a collector
-            most = min(4 * _PAIRS_AT_ONCE, int(UNINTERRUPTED / space.cost))
-            tile, queries_at_once = items, min(TOGETHER, max(math.isqrt(most), 1))
+        pairs_at_once, queries_at_once, tile = _portions(job)
         groups = job.team.split(len(job), most=queries_at_once, least=queries_at_once)
+
+        def parts_of(queries: slice, team: Team) -> list[tuple[slice, slice]]:
+            count = queries.stop - queries.start
+            least = int(WORTH_A_THREAD / (job.space.cost * count))
+            return [(queries, run) for run in team.split(items, most=pairs_at_once // count, least=least)]
 
         def scan(job: Job, part: tuple[slice, slice]) -> None:
             queries, run = part
@@ -49,17 +47,12 @@ class Scan:
             job.evaluate(rows[:listed], ids[:listed], mutual=mutual)
             job.team.advance(listed * (2 if skip == SKIP_UP_TO_ITSELF else 1) / (len(job) * items))
 
-        def parts_of(queries: slice, team: Team) -> list[tuple[slice, slice]]:
-            count = queries.stop - queries.start
-            least = int(WORTH_A_THREAD / (space.cost * count))
-            return [(queries, run) for run in team.split(items, most=most // count, least=least)]
-
         def scan_alone(queries: slice) -> None:
             for part in parts_of(queries, Team(1)):
                 scan(job.unshared(), part)
 
-        if not mutual and not space.opaque and len(groups) >= 4 * job.team.size:
-            job.team.run(scan_alone, groups)
+        if not (mutual or job.space.opaque) and len(groups) >= 4 * job.team.size:
+            job.team.run(scan_alone, groups)  # threads then offer without a lock
             return
         parts = []
         for queries in groups:
@@ -69,6 +62,18 @@ class Scan:
                 parts = []
 
     join = search
+
+
+def _portions(job: Job) -> tuple[int, int, int]:
+    """How many pairs, and queries, to measure in one call; and the items that each query meets in turn."""
+    space, items = job.space, len(job.space)
+    is_in_blocks = bool(space.batch_cost) and len(job) >= FEWEST_IN_BLOCK
+    pairs = min(_PAIRS_AT_ONCE * (4 if is_in_blocks else 1), int(UNINTERRUPTED / space.cost))
+    if space.opaque:  # a batch function likes long runs of one query
+        return pairs, max(pairs // items, 1), items
+    if is_in_blocks:  # and so does a collector
+        return pairs, min(TOGETHER, max(math.isqrt(pairs), 1)), items
+    return pairs, _QUERIES_AT_ONCE, max(_CACHED_BYTES * items // max(space.nbytes, 1), 1)
 
 
 class CodedScan:

@@ -35,5 +35,6 @@ def tree_that_pays(space: Vectors, job: Job) -> TreeFilter | None:
         if build + len(job) * costs.tree_query(space, wanted, leaves) > by_codes:
             return None
     tree = TreeFilter(space, job.team)
-    tree.usual_leaves = tree.visit(excerpt(Job, job, _QUERIES))
+    # Enough queries to meet the odd stray one, which visits far more than the rest.
+    tree.usual_leaves = tree.visit(excerpt(Job, job, max(len(job) // 200, _QUERIES)))
     return tree if len(job) * costs.tree_query(space, wanted, tree.usual_leaves) < by_codes else None
