@@ -48,6 +48,8 @@ class Collector(ABC):
 class Nearest(Collector):
     """The k nearest items of each query, none beyond its first threshold."""
 
+    wanted: int
+
     def __init__(self, thresholds: Array, k: int) -> None:
         super().__init__(thresholds)
         self.wanted, self._lists = k, nearest.empty_lists(len(thresholds), k)
@@ -60,6 +62,9 @@ class Nearest(Collector):
 
     def cutoffs(self, rows: Array) -> Array:
         return self._lists.states[rows, nearest.CUTOFF]
+
+    def restart(self, rows: Array, thresholds: Array) -> None:
+        self._lists.states[rows], self.thresholds[rows] = nearest.empty_lists(1, 1).states, thresholds
 
     def rows(self, team: Team) -> tuple[Array, Array]:
         """The ids and distances of each query's k, where there was no first threshold."""

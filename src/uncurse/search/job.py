@@ -1,7 +1,8 @@
 """One call's work: where a filter's candidates meet the space and the collector."""
 
+import math
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from uncurse.spaces.base import Space
 
 EVERYTHING = np.empty(0, bool)
 _OFFER_COST = 50  # nanoseconds
+_WATCHED = 128  # one pair in so many: a stray has long runs of them
 
 
 def measure_together(
@@ -40,6 +42,8 @@ class Job:
     lock: AbstractContextManager[Any]  # around offers, where threads may share a query
     ids: Array | None  # what the collector calls each item of the space, ascending; None for its place
     allowed: Array  # whether each item may be found; empty if all may
+    budget: float = field(default=math.inf, kw_only=True)  # the evaluations after which a query is given up
+    strays: dict[int, float] = field(default_factory=dict, kw_only=True)  # those, and their last thresholds
 
     def __len__(self) -> int:
         return len(self.collector.thresholds)
@@ -64,6 +68,13 @@ class Job:
     def _offer(self, rows: Array, ids: Array, distances: Array, mutual: bool) -> None:
         with self.lock:
             self.collector.offer(rows, ids if self.ids is None else self.ids[ids], distances, mutual)
+            if self.budget < math.inf:
+                self._give_up(rows[::_WATCHED])
+
+    def _give_up(self, rows: Array) -> None:
+        for row in set(rows[self.collector.evaluations[rows] > self.budget].tolist()):
+            self.strays.setdefault(row, self.collector.thresholds[row])
+            self.collector.thresholds[row] = -np.inf
 
     def evaluate(self, rows: Array, ids: Array, *, mutual: bool = False) -> None:
         """Measure these pairs of query and item, and offer them to the collector."""

@@ -51,3 +51,7 @@ class ProxyJob(Job):
         # Threads may race here, but a stale threshold is only looser.
         thresholds = self.real.collector.thresholds[changed]
         self.collector.thresholds[changed] = space.proxy_thresholds(thresholds, self.scales[changed])
+
+
+def as_filters_see(job: Job) -> Job:
+    return ProxyJob.of(job, job.space) if isinstance(job.space, Reduced) else job

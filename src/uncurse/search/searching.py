@@ -8,14 +8,13 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.threads import Team
-from uncurse.search import links, repeats
+from uncurse.search import links, repeats, strays
 from uncurse.search.collectors import Collector, Count, Linked, Nearest, Within
 from uncurse.search.job import Job
 from uncurse.search.limits import size_guard
-from uncurse.search.reduced import ProxyJob
+from uncurse.search.reduced import as_filters_see
 from uncurse.search.results import Matches, Neighbors, Pairs
 from uncurse.search.segments import Snapshot
-from uncurse.spaces.reduction import Reduced
 
 
 def collect(state: Snapshot, batch: Any, collector: Collector) -> Team:
@@ -32,9 +31,12 @@ def collect(state: Snapshot, batch: Any, collector: Collector) -> Team:
             if len(job) and len(space) and collector.wanted != 0:
                 if number:  # some filters set them, rather than add
                     collector.evaluations = np.zeros_like(evaluations)
-                job = ProxyJob.of(job, space) if isinstance(space, Reduced) else job
-                chosen = planner.choose(job)
-                (chosen.join if job.is_mutual else chosen.search)(job)
+                chosen = planner.choose(seen := as_filters_see(job))
+                if not (number or state.plan.asked):
+                    job.budget = strays.budget(chosen, seen)
+                (chosen.join if seen.is_mutual else chosen.search)(seen)
+                if job.strays:
+                    strays.search_again(job)
                 if number:
                     evaluations += collector.evaluations
     collector.evaluations = evaluations
