@@ -8,6 +8,7 @@ import pytest
 from engines import assert_same, make_index
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 
 import uncurse
 from uncurse._native.threads import Team
@@ -164,7 +165,7 @@ def test_wide_rows_measured_item_by_item_agree_to_the_bit(metric):
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "dot", "manhattan", "chebyshev", "hamming"])
 @pytest.mark.parametrize(
-    ("width", "dtype"), [(128, "f8"), (203, "f2"), (768, "f4"), (777, "i1"), (1561, "f4")]
+    ("width", "dtype"), [(128, "f8"), (203, "f2"), (800, "f4"), (809, "i1"), (1625, "f4")]
 )
 def test_blocks_agree_with_pairs_to_the_bit(metric, width, dtype):
     items = (20 * _noise(400, width)).astype(dtype)
@@ -191,3 +192,13 @@ def test_sorted_items_do_not_each_beat_the_last(metric, engine, measured):
     found = make_index(items, metric, engine).knn(items[[-1, 150_000]], 200)
     assert sum(measured) < 100_000
     assert_same(found, make_index(items, metric, "direct").knn(items[[-1, 150_000]], 200))
+
+
+def test_sparse_rows_that_nearly_coincide_keep_their_precision():
+    rows = np.abs(_noise(1, 300)) * (_noise(1, 300) > 0) * np.float64(1e4)
+    rows = rows * (1 + np.logspace(-12, 0, 400)[:, None] * _noise(400, 300))
+    exact = np.sort(np.linalg.norm(rows[:40, None] - rows, axis=2))
+    index = uncurse.Index(csr_array(rows))
+    found = index.knn(csr_array(rows[:40]), 400)
+    np.testing.assert_allclose(found.distances, exact, rtol=1e-13)
+    np.testing.assert_array_equal(index.knn(csr_array(rows[:1]), 5).distances, found.distances[:1, :5])

@@ -19,7 +19,7 @@ _ELEMENTS = {"u1": I8, "i1": I8, **({"f2": F16} if WIDENS_FLOAT16 else {}), "f4"
 STORED_TYPES = [np.dtype(name) for name in _ELEMENTS]
 _KINDS = {dtype: kind for kind, dtype in enumerate(STORED_TYPES)}
 
-STRETCH = 768  # columns summed together: so many of a few rows stay in the nearest cache
+STRETCH = 800  # columns summed together: so many of a few rows stay in the nearest cache
 _LANES = 8
 _PREFETCH_BYTES = 6144  # in flight at once, from up to this many rows:
 _PREFETCH_ROWS = 16

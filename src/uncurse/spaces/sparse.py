@@ -16,6 +16,7 @@ from uncurse.spaces.euclidean import EuclideanVectors
 from uncurse.spaces.vectors import LONGEST, refuse_value
 
 _END = MAX_COLUMNS = 2**31 - 1
+_CANCELLING = 2.0**-4  # of two squared lengths: a smaller squared distance is summed from the differences
 
 
 class Entries(NamedTuple):
@@ -86,36 +87,39 @@ def _gap(a: float, b: float) -> float:
 _dot, _squared_distance, _total_gap = map(merged_sum, (_product, _squared_gap, _gap))
 
 
-@helper
-def _euclidean(queries: Entries, row: int, items: Entries, item: int) -> float:
-    return math.sqrt(_squared_distance(queries, row, items, item))
+def _from_dots(finish: Callable[..., float]) -> tuple[Any, Any]:
+    """Two kernels of `finish(dot product, queries, row, items, item)`: by merging, and by looking up."""
+
+    def distance(queries: Entries, row: int, items: Entries, item: int) -> float:
+        return finish(_dot(queries, row, items, item), queries, row, items, item)
+
+    def look_up(queries: Entries, rows: Array, items: Entries, ids: Array, dense: Array, out: Array) -> None:
+        """The same sums, less their zeros. `dense` has a 0 for each column, before and after."""
+        for pair in range(ids.size):
+            row, item, dot = rows[pair], ids[pair], 0.0
+            if pair == 0 or row != rows[pair - 1]:
+                for place in range(queries.spans[row, 0], queries.spans[row, 1]):
+                    dense[queries.columns[place]] = queries.values[place]
+            for place in range(np.uint64(items.spans[item, 0]), np.uint64(items.spans[item, 1])):
+                dot += dense[np.uint64(items.columns[place])] * items.values[place]
+            out[pair] = finish(dot, queries, row, items, item)
+            if pair + 1 == ids.size or row != rows[pair + 1]:
+                for place in range(queries.spans[row, 0], queries.spans[row, 1]):
+                    dense[queries.columns[place]] = 0
+
+    distance.__name__ = distance.__qualname__ = f"_merged{finish.__name__}"
+    return staticmethod(_pairwise(helper(distance))), staticmethod(kernel_around(finish, look_up))
 
 
 @helper
-def _cosine(queries: Entries, row: int, items: Entries, item: int) -> float:
-    return _from_dot(_dot(queries, row, items, item), queries, row, items, item)
-
-
-@kernel
-def _cosines_by_lookup(
-    queries: Entries, rows: Array, items: Entries, ids: Array, dense: Array, out: Array
-) -> None:
-    """The same sums, less their zeros, without merging. `dense` has a 0 for each column, before and after."""
-    for pair in range(ids.size):
-        row, item, dot = rows[pair], ids[pair], 0.0
-        if pair == 0 or row != rows[pair - 1]:
-            for place in range(queries.spans[row, 0], queries.spans[row, 1]):
-                dense[queries.columns[place]] = queries.values[place]
-        for place in range(np.uint64(items.spans[item, 0]), np.uint64(items.spans[item, 1])):
-            dot += dense[np.uint64(items.columns[place])] * items.values[place]
-        out[pair] = _from_dot(dot, queries, row, items, item)
-        if pair + 1 == ids.size or row != rows[pair + 1]:
-            for place in range(queries.spans[row, 0], queries.spans[row, 1]):
-                dense[queries.columns[place]] = 0
+def _euclidean(dot: float, queries: Entries, row: int, items: Entries, item: int) -> float:
+    sizes = queries.sizes[row] + items.sizes[item]
+    square = sizes - 2 * dot
+    return math.sqrt(square if square > _CANCELLING * sizes else _squared_distance(queries, row, items, item))
 
 
 @helper
-def _from_dot(dot: float, queries: Entries, row: int, items: Entries, item: int) -> float:
+def _cosine(dot: float, queries: Entries, row: int, items: Entries, item: int) -> float:
     distance = 1 - dot
     return cosine.settled(
         _squared_distance(queries, row, items, item) / 2 if distance < cosine.NEAR else distance
@@ -247,22 +251,24 @@ class SparseRows(Space[Entries]):
         return entries
 
 
-class EuclideanSparse(SparseRows):
-    metric, geometry = "euclidean", EuclideanVectors.geometry
-    kernel = staticmethod(_pairwise(_euclidean))
-
-
-class CosineSparse(SparseRows):
-    metric, geometry = "cosine", cosine.CosineVectors.geometry
-    kernel = staticmethod(_pairwise(_cosine))
+class _ByDots(SparseRows):
+    lookup_kernel: Callable[..., None]
 
     def measure(self, queries: Entries, rows: Array, ids: Array) -> Array:
         if len(ids) * self.cost < 4 * self.columns + 20e3:  # not worth a dense row
             return super().measure(queries, rows, ids)
-        _cosines_by_lookup(
-            queries, rows, self.items, ids, np.zeros(self.columns), distances := np.empty(len(ids))
-        )
-        return distances
+        self.lookup_kernel(queries, rows, self.items, ids, np.zeros(self.columns), out := np.empty(len(ids)))
+        return out
+
+
+class EuclideanSparse(_ByDots):
+    metric, geometry = "euclidean", EuclideanVectors.geometry
+    kernel, lookup_kernel = _from_dots(_euclidean)
+
+
+class CosineSparse(_ByDots):
+    metric, geometry = "cosine", cosine.CosineVectors.geometry
+    kernel, lookup_kernel = _from_dots(_cosine)
 
     def _stored(self, entries: Entries, role: str) -> Entries:
         def has_values(rows: Array) -> Array:
