@@ -22,6 +22,7 @@ class Collector(ABC):
     """Threads may offer at once for different queries, and read any threshold: a stale one is only looser."""
 
     wanted: int | None = None  # offers that can lower a threshold, if any can
+    heaviest = 0  # the most evaluations of a query in a recent offer, where thresholds can fall
     skip_in_join = SKIP_ITSELF
     patience = UNINTERRUPTED  # nanoseconds of measuring between two offers
 
@@ -55,7 +56,7 @@ class Nearest(Collector):
         self.wanted, self._lists = k, nearest.empty_lists(len(thresholds), k)
 
     def offer(self, rows: Array, ids: Array, distances: Array, mutual: bool) -> None:
-        _tally(rows, self.evaluations)
+        self.heaviest = _tally(rows, self.evaluations)
         nearest.admit(self._lists, rows, ids, distances, self.thresholds)
         if mutual:
             nearest.admit(self._lists, ids, rows, distances, self.thresholds)
@@ -207,12 +208,13 @@ def _restore_distances(ordinals: Array, out: Array) -> None:
 
 
 @kernel
-def _tally(rows: Array, counts: Array) -> None:
-    start = 0
+def _tally(rows: Array, counts: Array) -> int:
+    start = most = 0
     for pair in range(1, rows.size + 1):
         if pair == rows.size or rows[pair] != rows[pair - 1]:
             counts[rows[start]] += pair - start
-            start = pair
+            start, most = pair, max(most, counts[rows[start]])
+    return most
 
 
 @kernel

@@ -68,7 +68,7 @@ class Job:
     def _offer(self, rows: Array, ids: Array, distances: Array, mutual: bool) -> None:
         with self.lock:
             self.collector.offer(rows, ids if self.ids is None else self.ids[ids], distances, mutual)
-            if self.budget < math.inf:
+            if self.collector.heaviest > self.budget:
                 self._give_up(rows[::_WATCHED])
 
     def _give_up(self, rows: Array) -> None:
