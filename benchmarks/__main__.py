@@ -43,7 +43,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Print the benchmark tables.")
     parser.add_argument("--tables", nargs="+", choices=list(_TABLES), default=list(_TABLES))
     parser.add_argument("--data", nargs="+", choices=list(datasets.MAIN), default=list(datasets.MAIN))
-    parser.add_argument("--seed", type=int, default=3000, help="the first of the random workloads")
+    parser.add_argument("--seed", type=int, default=4000, help="the first of the random workloads")
     options = parser.parse_args()
 
     packages = ("uncurse", "numba", "numpy", "faiss-cpu", "scikit-learn")

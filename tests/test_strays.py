@@ -5,7 +5,7 @@ import pytest
 from engines import assert_same
 
 import uncurse
-from uncurse.search import strays
+from uncurse.search import job, strays
 from uncurse.search.job import Job
 
 RNG = np.random.default_rng(0)
@@ -17,13 +17,13 @@ ITEMS, QUERIES = FLAT[1000:], FLAT[:1000]
 @pytest.fixture
 def given_up(monkeypatch):
     rows, again = [], strays.search_again
-    monkeypatch.setattr(strays, "search_again", lambda job: (rows.extend(job.strays), again(job)))
+    monkeypatch.setattr(strays, "search_again", lambda done: (rows.extend(done.strays), again(done)))
     return rows
 
 
 def test_strays_are_not_measured_against_every_item(given_up, monkeypatch):
     index, counts, offer = uncurse.Index(ITEMS).prepare(), [], Job._offer
-    monkeypatch.setattr(Job, "_offer", lambda job, *pairs: (counts.append(len(pairs[0])), offer(job, *pairs)))
+    monkeypatch.setattr(Job, "_offer", lambda own, *pairs: (counts.append(len(pairs[0])), offer(own, *pairs)))
     index.knn(QUERIES)
     with_strays = sum(counts)
     counts.clear()
@@ -35,7 +35,8 @@ def test_strays_are_not_measured_against_every_item(given_up, monkeypatch):
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "dot", "manhattan"])
 @pytest.mark.parametrize("k", [1, 10, 100])
 def test_giving_up_changes_no_answer(metric, k, given_up, monkeypatch):
-    monkeypatch.setattr(strays, "budget", lambda chosen, job: k)  # so that many are, at any stage
+    monkeypatch.setattr(strays, "budget", lambda *_: k)  # so that many are, at any stage
+    monkeypatch.setattr(job, "_FIRST_STRAYS", 0)
     items = np.r_[FLAT[1000:4000], FLAT[[1500] * 30]]
     index, scan = uncurse.Index(items, metric).prepare(), uncurse.Index(items, metric, "scan")
     limits = scan.knn(QUERIES, k + 1).distances[np.arange(1000), np.arange(1000) % (k + 1)]

@@ -15,6 +15,7 @@ from uncurse.spaces.base import Space
 
 EVERYTHING = np.empty(0, bool)
 _OFFER_COST = 50  # nanoseconds
+_FIRST_STRAYS = 0.25  # of the items: what they must have measured together, to be worth a pass over all
 _WATCHED = 128  # one pair in so many: a stray has long runs of them
 
 
@@ -72,7 +73,11 @@ class Job:
                 self._give_up(rows[::_WATCHED])
 
     def _give_up(self, rows: Array) -> None:
-        for row in set(rows[self.collector.evaluations[rows] > self.budget].tolist()):
+        evaluations = self.collector.evaluations
+        suspects = list(set(rows[evaluations[rows] > self.budget].tolist()))
+        if not self.strays and evaluations[suspects].sum() < _FIRST_STRAYS * len(self.space):
+            return
+        for row in suspects:
             self.strays.setdefault(row, self.collector.thresholds[row])
             self.collector.thresholds[row] = -np.inf
 

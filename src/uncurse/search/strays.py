@@ -32,8 +32,7 @@ def budget(chosen: Filter, job: Job) -> float:
     if not isinstance(chosen, CodeFilter | GridFilter | CodedScan):
         return math.inf
     space = cast(Vectors, job.space)
-    # A lone stray would bear a whole pass over the items, which must stay small beside the batch.
-    scan = len(space) * (costs.side_by_side_item(space, 128) / 128 + 8 * space.cost / len(job))
+    scan = len(space) * costs.side_by_side_item(space, 128) / 128
     return _USUALLY_MEASURED * (job.collector.wanted + 50) + scan / costs.fetch(space)
 
 
