@@ -7,14 +7,14 @@ import oracle
 
 import uncurse
 from uncurse._native.threads import Team
-from uncurse.search.filters.buckets.bits import BitKeys
-from uncurse.search.filters.buckets.join import joined_by_keys
-from uncurse.search.filters.buckets.strings import DeletionKeys
-from uncurse.search.filters.codes import build, tuning
-from uncurse.search.filters.codes.projection import Simplex
-from uncurse.search.filters.scan import CodedScan, Scan
-from uncurse.search.filters.side_by_side import SideBySideScan
-from uncurse.spaces.bits import BitRows
+from uncurse.search.methods.brute_force.direct import CodedScan, Scan
+from uncurse.search.methods.brute_force.vectorized import SideBySideScan
+from uncurse.search.methods.hash_joins.bits import BitKeys
+from uncurse.search.methods.hash_joins.join import joined_by_keys
+from uncurse.search.methods.hash_joins.strings import DeletionKeys
+from uncurse.search.methods.quantized_lists import build, tuning
+from uncurse.search.methods.quantized_lists.projection import Simplex
+from uncurse.spaces.bits.space import BitRows
 
 
 def _on_axes(space, *, with_height):

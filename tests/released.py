@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from uncurse import Bits, Index, Metric
-from uncurse.search.saving.container import VERSION
+from uncurse.search.store.saving.container import VERSION
 
 ROWS = (np.arange(24).reshape(8, 3) * 7 % 11).astype(np.float32)
 WORDS = ["one", "two", "three", "東京", "", "tree"]

@@ -12,8 +12,8 @@ from scipy.sparse import csr_array
 
 import uncurse
 from uncurse._native.threads import Team
-from uncurse.search import ranking
-from uncurse.search.job import Job
+from uncurse.search.engine import ranking
+from uncurse.search.engine.job import Job
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import pytest
 from engines import assert_same
 
 import uncurse
-from uncurse.search import planner
-from uncurse.search.filters.codes import join
+from uncurse.search.methods.quantized_lists import join
+from uncurse.search.planning import planner
 
 RNG = np.random.default_rng(0)
 MANIFOLD = np.sin(RNG.random((20_500, 3)) @ RNG.standard_normal((3, 200))).astype(np.float32)

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from samples import OTHERS
 from scipy.sparse import csr_array
 
-from uncurse.search.filters.codes import cells
-from uncurse.search.job import Job
+from uncurse.search.engine.job import Job
+from uncurse.search.methods.quantized_lists import cells
 
 pytestmark = pytest.mark.filterwarnings("ignore::uncurse.DataWarning")
 

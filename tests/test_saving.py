@@ -18,7 +18,7 @@ from released import CASES
 
 import uncurse
 from uncurse import Index, Metric, load
-from uncurse.search.saving import filters, seal
+from uncurse.search.store.saving import filters, seal
 
 POINTS = np.random.default_rng(0).random((3000, 24))
 
@@ -124,7 +124,7 @@ def test_a_newer_format_says_so(path):
     [
         ('["width", 24]', '["width", 2400]'),
         ('"family": "vectors"', '"family": "other"'),
-        ("uncurse.search.filters.tree.filter:TreeFilter", "subprocess:Popen"),
+        ("uncurse.search.methods.kd_tree.filter:TreeFilter", "subprocess:Popen"),
         ('"<f8"', '"O"'),
         ("[3000, 24]", "[300000, 24]"),
     ],

@@ -5,8 +5,9 @@ import pytest
 from engines import assert_same
 
 import uncurse
-from uncurse.search import job, strays
-from uncurse.search.job import Job
+from uncurse.search.engine import job
+from uncurse.search.engine.job import Job
+from uncurse.search.planning import strays
 
 RNG = np.random.default_rng(0)
 FLAT = (RNG.standard_normal((13_000, 6)) @ RNG.standard_normal((6, 200))).astype(np.float32)

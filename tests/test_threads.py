@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_info
 
 import uncurse
 from uncurse._native.threads import Team
-from uncurse.search.filters.codes import filter as codes
+from uncurse.search.methods.quantized_lists import filter as codes
 
 ROWS = np.random.default_rng(0).standard_normal((8200, 40), np.float32)
 ITEMS, QUERIES = ROWS[200:], ROWS[:200]

@@ -12,7 +12,7 @@ import uncurse
 from uncurse.cli.feedback import say
 from uncurse.datasets import Dataset
 from uncurse.io.source import Source
-from uncurse.search.saving.container import is_index
+from uncurse.search.store.saving.container import is_index
 from uncurse.spaces.registry import METRICS, canonical
 
 _FIXED_BY_BUILD = ("metric", "p", "method", "pivots", "columns", "standardize")

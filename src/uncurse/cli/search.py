@@ -73,7 +73,7 @@ def build(
 ) -> None:
     """Build an index and save it. The other commands take it as their DATA."""
     from uncurse.cli.opening import open_index
-    from uncurse.search.saving.container import is_index
+    from uncurse.search.store.saving.container import is_index
 
     with plain_messages(quiet=options["quiet"]):
         if output.is_file() and output.stat().st_size and not is_index(output):
@@ -105,7 +105,7 @@ def _search(data: str, queries: str | None, options: dict[str, Any], query: str,
 def _pieces(index: Any, query: str, options: dict[str, Any], settings: dict[str, Any]) -> Iterable[Any]:
     import numpy as np
 
-    from uncurse.search.limits import MAX_RESULTS, check_size
+    from uncurse.search.api.limits import MAX_RESULTS, check_size
     from uncurse.search.results import Groups
 
     if query == "groups":

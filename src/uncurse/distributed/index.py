@@ -22,10 +22,10 @@ from uncurse.distributed import merging
 from uncurse.distributed.pieces import Pieces
 from uncurse.distributed.shard import Question, Shard
 from uncurse.distributed.shards import Shards, blocks_of
-from uncurse.search import arguments, searching
+from uncurse.search.api import arguments, searching
+from uncurse.search.api.limits import MAX_RESULTS, check_size
 from uncurse.search.index import Index
-from uncurse.search.limits import MAX_RESULTS, check_size
-from uncurse.search.planner import Explanation
+from uncurse.search.planning.planner import Explanation
 from uncurse.search.results import connected, named
 
 _SAMPLED = 64  # items, from which the client learns their form

@@ -6,7 +6,7 @@ from operator import methodcaller
 from typing import Any
 
 from uncurse.distributed.merging import concatenated
-from uncurse.search.limits import check_size
+from uncurse.search.api.limits import check_size
 from uncurse.search.results import Table
 
 

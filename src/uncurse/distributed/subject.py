@@ -11,7 +11,7 @@ from uncurse.distributed.index import ShardedIndex
 from uncurse.distributed.shard import Shard
 from uncurse.measures.subject import Subject
 from uncurse.search.results import Matches, Neighbors
-from uncurse.spaces.rows import as_float64
+from uncurse.spaces.dense.rows import as_float64
 
 _MOST_FETCHED, _MOST_FETCHED_BYTES = 20_000, 1 << 27
 _CENTERS_AT_ONCE = 256

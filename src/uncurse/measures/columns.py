@@ -7,7 +7,7 @@ import numpy as np
 
 from uncurse.measures.results import Result, percent
 from uncurse.measures.subject import Subject
-from uncurse.spaces.vectors import Vectors
+from uncurse.spaces.dense.vectors import Vectors
 
 _VALUES = 1 << 21
 

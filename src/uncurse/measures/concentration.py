@@ -15,7 +15,7 @@ from uncurse.measures import plots
 from uncurse.measures.dimension.ties import shell_edges
 from uncurse.measures.results import Result, figure
 from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject, beside_the_data
-from uncurse.spaces.vectors import Vectors
+from uncurse.spaces.dense.vectors import Vectors
 
 _BINS = 60
 _POWERS = (0.5, 1, 2, 4, math.inf)

@@ -14,11 +14,11 @@ from uncurse.datasets.dataset import Seed
 from uncurse.measures import plots
 from uncurse.measures.results import Result, figure, percent
 from uncurse.measures.subject import MetricChoice, Subject, beside_the_data
-from uncurse.search import arguments
-from uncurse.search.filters import costs
-from uncurse.search.filters.pivots.rehearsal import survivors
-from uncurse.search.filters.pivots.selection import MAX_PIVOTS, SELECTIONS, Grower
-from uncurse.search.recipes import empty_table
+from uncurse.search.api import arguments
+from uncurse.search.methods.pivots.selection import MAX_PIVOTS, SELECTIONS, Grower
+from uncurse.search.methods.pivots.survivors import survivors
+from uncurse.search.planning import costs
+from uncurse.search.planning.recipes import empty_table
 
 _FEWEST_ITEMS = 32
 _STAGES = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768])

@@ -13,16 +13,16 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.datasets.dataset import Dataset
-from uncurse.search import chunks, searching
-from uncurse.search.arguments import one_each
+from uncurse.search.api import chunks, searching
+from uncurse.search.api.arguments import one_each
+from uncurse.search.engine.job import measure_together
 from uncurse.search.index import Index
-from uncurse.search.job import measure_together
 from uncurse.search.results import Matches, Neighbors
 from uncurse.spaces.arrays import Borrowed
 from uncurse.spaces.base import Geometry, Space
-from uncurse.spaces.precomputed import Precomputed
-from uncurse.spaces.rows import as_float64
-from uncurse.spaces.vectors import Vectors
+from uncurse.spaces.custom.precomputed import Precomputed
+from uncurse.spaces.dense.rows import as_float64
+from uncurse.spaces.dense.vectors import Vectors
 
 MetricChoice = str | Callable[..., Any] | None
 Measure = TypeVar("Measure", bound=Callable[..., Any])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uncurse._native import Array
-from uncurse.search import arguments
+from uncurse.search.api import arguments
 
 TASKS = ("classification", "regression")
 _MOST_CLASSES = 20  # of whole numbers, or the root of the number of items if that is more

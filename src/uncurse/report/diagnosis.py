@@ -21,8 +21,8 @@ from uncurse.report.findings import findings
 from uncurse.report.measurements import Measurements
 from uncurse.report.report import Report
 from uncurse.report.thumbnails import find_image_shape, thumbnail
-from uncurse.search import arguments
-from uncurse.spaces.vectors import Vectors
+from uncurse.search.api import arguments
+from uncurse.spaces.dense.vectors import Vectors
 
 Measured = TypeVar("Measured")
 

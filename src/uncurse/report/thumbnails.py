@@ -6,7 +6,7 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse.measures.subject import Subject
-from uncurse.spaces.vectors import Vectors
+from uncurse.spaces.dense.vectors import Vectors
 
 _SMALLEST, _LARGEST = 8, 96  # pixels on a side
 

@@ -15,16 +15,16 @@ from numpy.typing import ArrayLike
 from uncurse._native import Array
 from uncurse._native.threads import ForkSafeLock, Progress, Team
 from uncurse.datasets.dataset import Dataset, Layout
-from uncurse.search import arguments, chunks, searching
-from uncurse.search.collectors import Nearest
-from uncurse.search.limits import MAX_ITEMS, MAX_RESULTS, check_size
-from uncurse.search.planner import Explanation
-from uncurse.search.progress import reporter
+from uncurse.search.api import arguments, chunks, searching
+from uncurse.search.api.limits import MAX_ITEMS, MAX_RESULTS, check_size
+from uncurse.search.api.progress import reporter
+from uncurse.search.engine.collectors import Nearest
+from uncurse.search.planning.planner import Explanation
 from uncurse.search.results import Matches, Neighbors, Pairs, Result, named
-from uncurse.search.saving import container, document
-from uncurse.search.segments import Plan, Snapshot
+from uncurse.search.store.saving import container, document
+from uncurse.search.store.segments import Plan, Snapshot
 from uncurse.spaces.base import Space
-from uncurse.spaces.laws import vet
+from uncurse.spaces.custom.laws import vet
 from uncurse.spaces.registry import make_space
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from uncurse._native.threads import Progress, Team
-from uncurse.search import arguments
+from uncurse.search.api import arguments
+from uncurse.search.api.limits import MAX_RESULTS
 from uncurse.search.index import Index
-from uncurse.search.limits import MAX_RESULTS
-from uncurse.search.saving import container
+from uncurse.search.store.saving import container
 
 
 def load(

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from uncurse._native import Array
-from uncurse.search import links
+from uncurse.search.engine import union_find
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
@@ -165,10 +165,10 @@ class Pairs(Table):
 
 
 def connected(pieces: Iterable[Pairs], items: int) -> Array:
-    parents = links.unlinked(items)
+    parents = union_find.unlinked(items)
     for pairs in pieces:
-        links.link(parents, pairs.left, pairs.right)
-    return links.labelled(parents)
+        union_find.link(parents, pairs.left, pairs.right)
+    return union_find.labelled(parents)
 
 
 class Groups(Table):

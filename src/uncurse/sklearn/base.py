@@ -10,10 +10,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from uncurse._native import Array
-from uncurse.search import arguments
+from uncurse.search.api import arguments
 from uncurse.sklearn.engines import Exact, Theirs
 from uncurse.sklearn.metrics import translate
-from uncurse.spaces.texts import as_list
+from uncurse.spaces.strings.texts import as_list
 
 _ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")  # all give the same answer, so none is heeded
 _SETTINGS = ("algorithm", "leaf_size", "metric", "p", "metric_params", "n_jobs")

@@ -7,20 +7,22 @@ from typing import Any
 import numpy as np
 
 from uncurse._native.threads import Team
-from uncurse.spaces import bits, sparse, strings
 from uncurse.spaces.base import Space
-from uncurse.spaces.categories import hamming
-from uncurse.spaces.cosine import CorrelationVectors, CosineVectors
-from uncurse.spaces.distributions import HellingerVectors, JensenShannonVectors
-from uncurse.spaces.dot import DotVectors
-from uncurse.spaces.euclidean import EuclideanVectors
-from uncurse.spaces.haversine import HaversineVectors
-from uncurse.spaces.mahalanobis import MahalanobisVectors
-from uncurse.spaces.minkowski import ChebyshevVectors, ManhattanVectors, minkowski
-from uncurse.spaces.objects import Objects
+from uncurse.spaces.bits import space as bits
+from uncurse.spaces.custom.objects import Objects
+from uncurse.spaces.custom.precomputed import Precomputed
+from uncurse.spaces.dense.cosine import CorrelationVectors, CosineVectors
+from uncurse.spaces.dense.distributions import HellingerVectors, JensenShannonVectors
+from uncurse.spaces.dense.dot import DotVectors
+from uncurse.spaces.dense.euclidean import EuclideanVectors
+from uncurse.spaces.dense.hamming import hamming
+from uncurse.spaces.dense.haversine import HaversineVectors
+from uncurse.spaces.dense.mahalanobis import MahalanobisVectors
+from uncurse.spaces.dense.minkowski import ChebyshevVectors, ManhattanVectors, minkowski
 from uncurse.spaces.packing import Bits
-from uncurse.spaces.precomputed import Precomputed
-from uncurse.spaces.sets import JaccardSets
+from uncurse.spaces.sparse import space as sparse
+from uncurse.spaces.sparse.sets import JaccardSets
+from uncurse.spaces.strings import space as strings
 
 Makers = dict[str, Callable[..., Space[Any]]]
 

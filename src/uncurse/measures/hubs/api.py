@@ -17,7 +17,7 @@ from uncurse.measures.hubs.occurrences import occurrences
 from uncurse.measures.results import Result, figure, percent
 from uncurse.measures.subject import MetricChoice, Subject, beside_the_data
 from uncurse.measures.targets import checked_column, interpret
-from uncurse.search import arguments
+from uncurse.search.api import arguments
 from uncurse.search.results import Neighbors
 
 _LISTED = 12

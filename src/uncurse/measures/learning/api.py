@@ -15,7 +15,7 @@ from uncurse.measures.learning import power_law
 from uncurse.measures.learning.curve import LearningCurve
 from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject, beside_the_data
 from uncurse.measures.targets import Target, checked_column, interpret
-from uncurse.search import arguments
+from uncurse.search.api import arguments
 
 _SMALLEST, _MOST_SIZES = 16, 8
 _MOST_REPEATS = 4  # of a small size, on different items

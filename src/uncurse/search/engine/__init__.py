@@ -1,0 +1,1 @@
+"""What every method works with: the job, its shortlist of candidates, and the collectors of answers."""

@@ -1,0 +1,20 @@
+"""The three norms that filters sum for themselves. A *key* is the norm, or for the Euclidean its square."""
+
+import math
+from collections.abc import Callable
+
+from uncurse._native.simd import Value
+from uncurse.spaces.dense.vectors import EuclideanSpace, Vectors
+
+Add = Callable[[Value, Value], Value]  # (key so far, gap along one axis)
+
+# By power. Each keeps a NaN: `max` gives its argument unless the comparison holds.
+ADDERS: dict[float, Add] = {
+    2: lambda key, gap: gap.fma(gap, key),
+    1: lambda key, gap: key + gap.abs(),
+    math.inf: lambda key, gap: key.max(gap.abs()),
+}
+
+
+def power_of(space: Vectors) -> float:
+    return 2.0 if isinstance(space, EuclideanSpace) else space.power

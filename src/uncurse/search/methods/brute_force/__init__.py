@@ -1,0 +1,1 @@
+"""Scans that compare every query with every item, and keep nothing."""

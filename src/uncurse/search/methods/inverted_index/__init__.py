@@ -1,0 +1,1 @@
+"""The inverted index for sparse rows and sets."""

@@ -1,0 +1,129 @@
+"""Searches the tree, nearest box first."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse._native.jit import helper
+from uncurse._native.simd import F64, I1, I16, Code, Memory, Value, Variable, aligned, emitted
+from uncurse._native.threads import Team
+from uncurse.search.engine.job import Job
+from uncurse.search.engine.norms import ADDERS, Add, power_of
+from uncurse.search.engine.traversal import BLOCK, Catch, hunt_all, hunting, offer_block
+from uncurse.search.engine.units import Units
+from uncurse.search.methods.kd_tree.build import FAN, Tree, grow
+from uncurse.search.planning import costs
+from uncurse.spaces.dense.rows import Rows, as_float64, factor_of, widen
+from uncurse.spaces.dense.vectors import Vectors
+
+
+class _Walk(NamedTuple):
+    """One thread's place in the tree."""
+
+    tree: Tree
+    query: Array
+    gaps: Array  # (levels, FAN): the keys of each open node's boxes; NaN once visited
+    visits: Array  # its one value counts the leaves
+
+
+class TreeFilter:
+    def __init__(self, space: Vectors, team: Team) -> None:
+        assert space.geometry is not None
+        self._space, self._units = space, Units.of(space.geometry)
+        self._power = power_of(space)
+        self._tree, self._ids = grow(as_float64(space.items, slice(None)), team)
+        self.usual_leaves = min(2.5 * 1.5 ** min(space.width - 2, 40), len(self._tree.leaves))  # for a query
+
+    @property
+    def nbytes(self) -> int:
+        return self._ids.nbytes + sum(array.nbytes for array in self._tree)
+
+    def describe(self) -> str:
+        return f"a k-d tree of {len(self._tree.leaves):,} leaves, {len(self._tree.firsts)} levels deep"
+
+    def visit(self, job: Job) -> float:
+        """Search, and return how many leaves that took for each query."""
+        walks = []
+
+        def new_hunt() -> Callable[..., tuple[int, int]]:
+            gaps, visits = aligned((len(self._tree.firsts), FAN), np.float64), aligned((8,), np.int64)
+            visits[0] = 0
+            walks.append(walk := _Walk(self._tree, np.empty(self._space.width), gaps, visits))
+            return partial(_HUNTS[self._power], walk, job.queries)
+
+        order = self._ids if job.joining else np.arange(len(job), dtype=np.int32)  # neighbours share leaves
+        cost = costs.tree_query(self._space, job.collector.k or 10, self.usual_leaves)
+        hunt_all(job, self._ids, order, cost, self._reach, new_hunt)
+        return sum(int(walk.visits[0]) for walk in walks) / len(job)
+
+    def search(self, job: Job) -> None:
+        self.visit(job)
+
+    join = search
+
+    def _reach(self, thresholds: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return self._units.reaches(thresholds) ** (2 if self._power == 2 else 1)
+
+
+@emitted("int64")
+def _take_nearest(code: Code, gaps: Memory, limit: Value) -> Value:
+    """The nearest box not yet visited, if it is within the limit; else −1."""
+    keys = gaps.load(0, FAN)
+    is_near, child = keys.compare("<=", limit), Variable(code.index(-1))
+    with code.when(is_near.any()):
+        nearest = keys.where(is_near, np.inf).reduce(Value.min)
+        child.value = keys.compare("==", nearest).mask().trailing_zeros()
+        is_taken = (code.index(1) << child.value).to(I16).view(I1)
+        gaps.store(0, code.constant(np.nan, F64, FAN).where(is_taken, keys))
+    return child.value
+
+
+def _hunt_with(name: str, add: Add) -> Callable[..., tuple[int, int]]:
+    def over_axes(
+        code: Code, query: Memory, gap: Callable[[Value, Value], Value], lanes: int, out: Memory
+    ) -> None:
+        keys = Variable(code.constant(0, F64, lanes))
+        for axis in code.range(0, query.shape[0]):
+            keys.value = add(keys.value, gap(axis, query.load(axis).splat(lanes)))
+        out.store(0, keys.value)
+
+    @emitted()
+    def measure_boxes(code: Code, query: Memory, boxes: Memory, out: Memory) -> None:
+        def gap(axis: Value, value: Value) -> Value:
+            return value.max(boxes[axis][0].load(0, FAN)).min(boxes[axis][1].load(0, FAN)) - value
+
+        over_axes(code, query, gap, FAN, out)
+
+    @emitted()
+    def measure_leaf(code: Code, query: Memory, leaf: Memory, out: Memory) -> None:
+        over_axes(code, query, lambda axis, value: leaf[axis].load(0, BLOCK) - value, BLOCK, out)
+
+    def find(
+        walk: _Walk, queries: Rows, row: int, catch: Catch, count: int, limit: float
+    ) -> tuple[int, float]:
+        tree, query, gaps, visits = walk
+        widen(queries, row, factor_of(queries, row), query)
+        level, node = tree.firsts.size - 1, 0
+        measure_boxes(query, tree.boxes[tree.firsts[level]], gaps[level])
+        while level < tree.firsts.size:
+            child = _take_nearest(gaps[level], limit)
+            if child < 0:
+                level, node = level + 1, node // FAN
+            elif level:
+                level, node = level - 1, node * FAN + child
+                measure_boxes(query, tree.boxes[tree.firsts[level] + node], gaps[level])
+            else:
+                visits[0] += 1
+                measure_leaf(query, tree.leaves[node * FAN + child], catch.keys)
+                count, limit = offer_block(catch, (node * FAN + child) * BLOCK, count, limit)
+        return count, limit
+
+    find.__name__ = find.__qualname__ = f"_by_{name}"
+    return hunting(helper(find))
+
+
+_HUNTS = {power: _hunt_with(f"power_{power}", add) for power, add in ADDERS.items()}

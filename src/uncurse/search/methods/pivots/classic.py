@@ -1,0 +1,149 @@
+"""The classic pivot table: by the triangle inequality, d(q, x) ≥ |d(q, p) − d(x, p)| for every pivot p.
+
+Distances are clipped, which keeps the inequality, and held in 16 bits. Every bound gives up a fixed
+number of steps, for that rounding and for the metric's own.
+"""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse._native.jit import helper, kernel
+from uncurse._native.simd import F32, I16, Code, Memory, Value, Variable, emitted
+from uncurse.search.engine.units import Units
+from uncurse.search.methods.pivots.bound_matrix import BLOCK, Sheet, padded, raise_block, tightening
+from uncurse.search.methods.pivots.next_pivots import most_promising
+from uncurse.search.methods.pivots.table import Audition, PivotTable, Standing
+from uncurse.spaces.base import Geometry, Space
+from uncurse.spaces.custom import laws
+
+_LEVELS = 65535
+_LEAST_FOUND = 2
+_FRUITFUL = 8  # discards for each pivot, after which even unpromising pivots are worth a try
+
+
+class ClassicTable(PivotTable):
+    name, least_stage, audition_share, accumulates = "pivots", 8, 0.5, False
+
+    def __init__(self, space: Space[Any], geometry: Geometry) -> None:
+        super().__init__(space, geometry)
+        self._codes = np.empty((0, padded(len(space))), np.uint16)  # (pivots, items)
+        self._rows = self._codes.T  # the same by item
+        self._scale = self._slack = 0.0
+
+    @property
+    def nbytes(self) -> int:
+        return self._codes.nbytes + self._rows.nbytes + self.pivots.nbytes
+
+    def grown(self, pivots: Array, columns: Array) -> "ClassicTable":
+        table = copy.copy(self)
+        if not len(self.pivots):
+            table._choose_step(columns[0])
+        table.pivots = np.concatenate([self.pivots, pivots])
+        table._codes = np.pad(self._codes, ((0, len(pivots)), (0, 0)))
+        table._codes[len(self.pivots) :, : len(self.space)] = table._encode(columns)
+        table._rows = np.ascontiguousarray(table._codes[:, : len(self.space)].T)
+        if self.space.opaque:
+            for pivot in range(len(self.pivots), len(table.pivots)):
+                table._check_triangles(pivot)
+        return table
+
+    def _choose_step(self, column: Array) -> None:
+        usable = column[(column > 0) & (column < np.inf)]
+        # No distance is over twice the first pivot's largest; but a few outliers must not coarsen the step.
+        longest = min(2 * usable.max(), 8 * np.quantile(usable, 0.98, method="lower")) if usable.size else 1
+        self._scale = _LEVELS / float(np.clip(longest, 1e-300, 1e300))
+        absolute = self.geometry.true_metric(self.geometry.slack) * self._scale
+        self._slack = float(1.01 + 3 * self.geometry.rtol * _LEVELS + 2 * absolute)
+        self.units = Units.of(self.geometry, self._scale)
+
+    def _check_triangles(self, pivot: int) -> None:
+        codes = self._codes[:, : len(self.space)]
+        slack = int(min(2 * self._slack + 1, _LEVELS))
+        for other in range(pivot):
+            item = _find_violation(codes[pivot], codes[other], int(codes[pivot, self.pivots[other]]), slack)
+            if item >= 0:
+                raise laws.broken_triangle(self.space, self.pivots[pivot], self.pivots[other], item)
+
+    def _encode(self, distances: Array) -> Array:
+        return np.rint(np.minimum(distances, _LEVELS / self._scale) * self._scale).astype(np.uint16)
+
+    def place(self, known: Array, newest: Array) -> Array:
+        """A position is a row of pivots over a row of codes. Earlier stages are on the sheet already."""
+        pivots = np.where(newest < 0, newest[:, :1], newest)
+        return _positions(pivots, self._encode(known[np.arange(len(known))[:, np.newaxis], pivots]))
+
+    def positions_of(self, ids: Array) -> Array:
+        return _positions(np.arange(len(self.pivots)), self._rows[ids])
+
+    def truncated(self, positions: Array, pivots: int) -> Array:
+        return np.ascontiguousarray(positions[:, :, :pivots])
+
+    def tighten(self, sheet: Sheet, lines: Array, positions: Array, reaches: Array) -> None:
+        _tighten((self._codes, np.float32(self._slack)), positions, lines, reaches, sheet)
+
+    def next_pivots(self, standing: Standing) -> Array:
+        # A stage that found few pivots worth taking is the last.
+        left = standing.left * (standing.newest[:, min(_LEAST_FOUND, standing.newest.shape[1]) - 1] >= 0)
+        is_taken, taken_last = ~np.isnan(standing.known), (standing.newest >= 0).sum(axis=1)
+        is_fruitful = (left if standing.discarded is None else standing.discarded) > _FRUITFUL * taken_last
+        sheet, reaches = standing.sheet, standing.reaches
+        return most_promising(
+            self._rows, self._slack, sheet, reaches, left, is_taken, is_fruitful, self.least_stage
+        )
+
+    def best_additions(self, audition: Audition, count: int) -> list[int]:
+        codes = self._encode(audition.distances).astype(np.int32)
+        discards = (
+            np.abs(codes[:, audition.left] - codes[:, audition.right])
+            > audition.radii * self._scale + self._slack
+        )
+        chosen: list[int] = []
+        for _ in range(count):
+            gains = discards.sum(axis=1)
+            gains[chosen] = -1
+            chosen.append(int(gains.argmax()))
+            discards = discards[:, ~discards[chosen[-1]]]
+        return chosen
+
+
+def _positions(pivots: Array, codes: Array) -> Array:
+    positions = np.empty((len(codes), 2, codes.shape[1]), np.uint16)
+    positions[:, 0], positions[:, 1] = pivots, codes
+    return positions
+
+
+@helper
+def _breaks(one: int, other: int, between: int, slack: int) -> Any:
+    return (abs(np.int64(one) - np.int64(other)) > between + slack) | (
+        np.int64(one) + np.int64(other) < between - slack
+    )
+
+
+@kernel
+def _find_violation(first: Array, second: Array, between: int, slack: int) -> int:
+    """An item whose distances to two pivots, `between` apart, make no triangle; or −1."""
+    for start in range(0, first.size, 256):
+        ones, others, is_broken = first[start : start + 256], second[start : start + 256], False
+        for place in range(ones.size):  # with no early exit, this vectorises
+            is_broken |= _breaks(ones[place], others[place], between, slack)
+        for place in range(ones.size if is_broken else 0):
+            if _breaks(ones[place], others[place], between, slack):
+                return start + place
+    return -1
+
+
+@emitted()
+def _tighten_block(code: Code, table: Any, position: Memory, sheet: Any, line: Value, block: Value) -> None:
+    codes, slack = table
+    largest = Variable(code.constant(0, I16, BLOCK))
+    for place in code.range(0, position.shape[1]):
+        items = codes[position[0].load(place)].load(block * BLOCK, BLOCK)
+        difference = items.unsigned_distance(position[1].load(place))
+        largest.value = largest.value.unsigned_max(difference)
+    raise_block(sheet, line, block, largest.value.to(F32, signed=False) - slack)
+
+
+_tighten = tightening(_tighten_block)

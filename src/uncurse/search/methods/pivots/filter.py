@@ -1,0 +1,98 @@
+"""Searches with a pivot table. What a query computes depends on neither the batch nor the threads."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse._native.threads import Team
+from uncurse.search.engine.job import Job
+from uncurse.search.engine.shortlist import SKIP_NONE, pick
+from uncurse.search.methods.pivots import bound_matrix as sheets
+from uncurse.search.methods.pivots.jobs import GraphJob, SheetJob
+from uncurse.search.methods.pivots.table import PivotTable, Standing
+
+_THREADED_CHUNK, _PYTHON_CHUNK = 256, 32  # queries; fewer, for slow functions, keep the progress moving
+
+
+class PivotFilter:
+    def __init__(self, table: PivotTable, *, survivors: float | None, details: str) -> None:
+        """Given the `survivors` that the whole table leaves, a query takes pivots only while they pay."""
+        self.table, self._survivors, self._details = table, survivors, details
+        self._no_floors = np.full(len(table.space), -np.inf, np.float32)
+        self._but_pivots = self._no_floors.copy()
+        self._but_pivots[table.pivots] = np.inf
+
+    @property
+    def nbytes(self) -> int:
+        return self.table.nbytes + 2 * self._no_floors.nbytes
+
+    def describe(self) -> str:
+        return self._details
+
+    def search(self, job: Job) -> None:
+        with self.table.quiet_blas():
+            _in_chunks(job, job.team, lambda rows: self._search(job.unshared(), rows))
+
+    def join(self, job: Job) -> None:
+        def find_pairs(rows: Array) -> None:  # the job passes over each item's predecessors
+            some = SheetJob(job, self.table, rows, self.table.sheet_of(rows))
+            some.refine_within(some.reaches(), self._no_floors)
+
+        if job.collector.k is None:
+            _in_chunks(job, job.team, find_pairs)
+        else:  # in order, so that the same pairs are measured every time; threads share each step
+            depths = self._no_floors.copy()
+            _in_chunks(job, Team(1), lambda rows: GraphJob(job, self.table, rows, depths).complete())
+
+    def _search(self, whole: Job, rows: Array) -> None:
+        table, wanted, count = self.table, whole.collector.k, len(self.table.pivots)
+        sheet, known = sheets.blank_sheet(len(rows), len(table.space)), np.full((len(rows), count), np.nan)
+        job = SheetJob(whole, table, rows, sheet)
+        first = count if self._survivors is None else min(table.first_stage, count)
+        chosen, left = np.tile(np.arange(first, dtype=np.int32), (len(rows), 1)), None
+        while (goes_on := chosen[:, 0] >= 0).any():
+            lines, takers, taken = np.flatnonzero(goes_on), np.nonzero(chosen >= 0)[0], chosen[chosen >= 0]
+            known[takers, taken] = table.geometry.true_metric(job.learn(rows[takers], table.pivots[taken]))
+            sheet.bounds[takers, table.pivots[taken]] = np.inf
+            reaches = np.where(goes_on, job.reaches(), -1)  # a line that has stopped is passed over
+            table.tighten(sheet, lines, table.place(known[lines], chosen[lines]), reaches)
+            discarded = None if left is None else left - sheets.count_within(sheet, reaches)
+            if wanted is not None:
+                self._seed(job, reaches, wanted if left is None else -(-wanted // 10))
+                reaches = np.minimum(reaches, job.reaches())
+            if self._survivors is None:
+                break
+            left = sheets.count_within(sheet, reaches)
+            chosen = table.next_pivots(
+                Standing(sheet, reaches, known, chosen, discarded, left, self._survivors)
+            )
+        job.refine_within(job.reaches(), self._no_floors)
+
+    def _seed(self, job: SheetJob, reaches: Array, wanted: int) -> None:
+        """Measure the few most promising items of each line, to learn its threshold."""
+        cuts, thresholds = (
+            np.minimum(sheets.lowest_cuts(job.sheet, wanted), reaches),
+            job.collector.thresholds,
+        )
+        shortlist, waiting = sheets.shortlist_within(
+            job.sheet, job.rows, cuts, self._but_pivots, self.table.units
+        )
+        rows, ids = np.empty(waiting, np.int32), np.empty(waiting, np.int32)
+        picked, _ = pick(
+            shortlist, thresholds, wanted, wanted, False, SKIP_NONE, rows, ids, np.empty(len(ids))
+        )
+        lines = rows[:picked] - job.rows[0]
+        # Whole classes of ties are picked, and may be large.
+        kept = np.flatnonzero(np.arange(picked) - np.searchsorted(lines, lines) < wanted)
+        job.evaluate(rows[kept], ids[kept])
+        job.sheet.bounds[lines[kept], ids[kept]] = np.inf
+
+
+def _in_chunks(job: Job, team: Team, search: Callable[[Array], None]) -> None:
+    def run(part: slice) -> None:
+        search(np.arange(part.start, part.stop, dtype=np.int32))
+        job.team.advance((part.stop - part.start) / len(job))
+
+    most = min(sheets.lines_at_once(len(job.space)), _THREADED_CHUNK if job.space.threaded else _PYTHON_CHUNK)
+    team.run(run, team.split(len(job), most=most))

@@ -1,0 +1,121 @@
+"""What the two kinds of pivot table have in common."""
+
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse._native.threads import Team, serial_blas
+from uncurse.search.engine.units import Units
+from uncurse.search.methods.pivots.bound_matrix import Sheet, blank_sheet
+from uncurse.spaces.base import Geometry, Space
+from uncurse.spaces.custom import laws
+
+
+class PivotTable(ABC):
+    """Every item's distances to the pivots. Distances here are those of the true metric.
+
+    A table never changes: growing gives a new one, so searches may go on meanwhile.
+    """
+
+    name: str
+    units: Units
+    least_stage: int  # the fewest pivots that are worth adding at once
+    audition_share: float  # of the distances that a pivot takes, what choosing it well is worth
+    accumulates: bool  # squared bounds grow with each pivot, so many may prune where a few did not
+
+    def __init__(self, space: Space[Any], geometry: Geometry) -> None:
+        self.space, self.geometry = space, geometry
+        self.pivots = np.empty(0, np.int32)
+
+    @property
+    def first_stage(self) -> int:
+        """The pivots that every query takes."""
+        return 2 * self.least_stage
+
+    @property
+    @abstractmethod
+    def nbytes(self) -> int: ...
+
+    @abstractmethod
+    def grown(self, pivots: Array, columns: Array) -> "PivotTable":
+        """With more pivots, given each one's distances to all items. Refuses what no metric could give."""
+
+    @abstractmethod
+    def place(self, known: Array, newest: Array) -> Array:
+        """Queries' positions, from their distances to the pivots (NaN if not taken) and the newest taken."""
+
+    @abstractmethod
+    def positions_of(self, ids: Array) -> Array:
+        """The positions of items. Between two of these, the bound is the same either way, to the bit."""
+
+    @abstractmethod
+    def truncated(self, positions: Array, pivots: int) -> Array:
+        """Items' positions as the first few pivots alone give them."""
+
+    @abstractmethod
+    def tighten(self, sheet: Sheet, lines: Array, positions: Array, reaches: Array) -> None:
+        """Raise the bounds on some lines, in the blocks that are still within reach."""
+
+    @abstractmethod
+    def next_pivots(self, standing: "Standing") -> Array:
+        """For each line, the pivots that are worth taking next, padded with −1."""
+
+    def novelty(self, isolation: Array) -> Array:
+        """How unlike the pivots each item is, given its distance to the nearest one."""
+        return isolation
+
+    def sheet_of(self, ids: Array, team: Team | None = None) -> Sheet:
+        """The bounds from some items to all the others."""
+        sheet, lines, positions = (
+            blank_sheet(len(ids), len(self.space)),
+            np.arange(len(ids)),
+            self.positions_of(ids),
+        )
+        sheet.bounds[lines, ids] = np.inf
+        reaches, team = np.zeros(len(ids), np.float32), team or Team(1)
+        parts = team.share_out(len(ids), len(self.space) * (1 + len(self.pivots) / 50))
+        team.run(lambda part: self.tighten(sheet, lines[part], positions[part], reaches), parts)
+        return sheet
+
+    def check_bounds(self, bounds: Array, distances: Array, queries: Any, rows: Array, ids: Array) -> None:
+        """Refuse a user's function if it has given a distance below its proved bound."""
+        if (
+            self.space.opaque
+            and (is_broken := bounds > distances * (self.units.scale * (1 + 2.0**-20))).any()
+        ):
+            pair = int(is_broken.argmax())
+            bound = float(bounds[pair]) / self.units.scale
+            raise laws.broken_bound(self.space, queries, rows[pair], ids[pair], distances[pair], bound)
+
+    def quiet_blas(self) -> AbstractContextManager[None]:
+        """A Python function has the cores to itself, and may want BLAS to use them."""
+        return serial_blas if self.space.threaded else nullcontext()
+
+    @abstractmethod
+    def best_additions(self, audition: "Audition", count: int) -> list[int]:
+        """The rows of the candidates that together would discard the most of the audition's pairs."""
+
+
+class Standing(NamedTuple):
+    """How the lines of a sheet stand after a stage of pivots."""
+
+    sheet: Sheet
+    reaches: Array  # −1 for a line that has stopped
+    known: Array  # distances to the pivots, NaN if not taken
+    newest: Array  # the pivots of this stage
+    discarded: Array | None  # by this stage, unless it was the first
+    left: Array
+    survivors: float  # what all the pivots leave of a typical query's items
+
+
+class Audition(NamedTuple):
+    """Candidate pivots, and pairs of items that the table fails to prove further apart than their radius."""
+
+    points: Array  # item ids, the candidates first
+    distances: Array  # (candidates, points)
+    left: Array  # places in `points`
+    right: Array
+    radii: Array

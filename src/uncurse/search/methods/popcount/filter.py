@@ -1,0 +1,156 @@
+"""The filter for bits: each word of many items lies side by side, so one instruction counts for them all.
+
+With a and b ones, of which s are shared, two rows differ in a + b − 2s places. Only the words in which the
+query has a one are read.
+"""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse._native.cpu import BYTE_DOT
+from uncurse._native.jit import kernel
+from uncurse._native.simd import F32, I32, Code, Memory, Value, Variable, aligned, emitted, lowest_bit
+from uncurse._native.threads import Team
+from uncurse.search.engine.job import Job
+from uncurse.search.engine.shortlist import SPARE, Shortlist, enlist
+from uncurse.search.methods.brute_force.direct import Screen, count_every_pair, sweep_blocks
+from uncurse.search.methods.hash_joins.bits import BitKeys
+from uncurse.search.methods.hash_joins.join import joined_by_keys
+from uncurse.search.planning import costs
+from uncurse.spaces.bits.space import BitRows, jaccard
+
+_BLOCK = BYTE_DOT.block
+_TILE_BYTES = 1 << 14  # of items, which stay in the nearest cache while each query passes over them
+
+
+class _Columns(NamedTuple):
+    words: Array  # int32, (blocks, words, _BLOCK)
+    counts: Array  # float32; NaN for padding, which so never hits
+
+
+class _Queries(NamedTuple):
+    offsets: Array
+    places: Array  # of the words that are not 0,
+    words: Array  # and those words
+    counts: Array
+    tests: Array  # float32: the weight and the least score of `_compare`
+
+
+class PopcountFilter:
+    def __init__(self, space: BitRows, team: Team) -> None:
+        self._space, self._words = space, -(-space.bits // 32)
+        blocks = -(-len(space) // _BLOCK)
+        counts = np.pad(
+            space.items.counts.astype(np.float32), (0, -len(space) % _BLOCK), constant_values=np.nan
+        )
+        self._columns = _Columns(aligned((blocks, self._words, _BLOCK), np.int32), counts)
+        rows = space.items.words.view(np.int32)
+        parts = team.share_out(blocks, _BLOCK * self._words)
+        team.run(lambda part: _transpose(rows, part.start, part.stop, self._columns.words), parts)
+
+    @property
+    def nbytes(self) -> int:
+        return self._columns.words.nbytes + self._columns.counts.nbytes
+
+    def describe(self) -> str:
+        return f"the words of {_BLOCK} items side by side"
+
+    def search(self, job: Job) -> None:
+        def screen_of(job: Job, queries: slice) -> Screen:
+            words = job.queries.words[queries].view(np.int32)
+            lines, places = np.nonzero(words)
+            offsets = np.searchsorted(lines, np.arange(len(words) + 1))
+            sparse = _Queries(
+                offsets,
+                places.copy(),
+                words[lines, places],
+                job.queries.counts[queries],
+                np.empty((len(words), 2), np.float32),
+            )
+            screen = partial(
+                _screen, sparse, self._columns, self._space.metric == "jaccard", np.empty(_BLOCK, np.int32)
+            )
+            return lambda shortlist, *run: screen(*job.limits(shortlist.rows), shortlist, *run)
+
+        sweep_blocks(job, _BLOCK, costs.popcount_sweep(_BLOCK, self._space.bits), screen_of, exact=True)
+        count_every_pair(job)
+
+    def join(self, job: Job) -> None:
+        sweep = costs.popcount_sweep(len(job) ** 2 / 2, self._space.bits)
+        if self._space.metric != "hamming" or not joined_by_keys(job, partial(BitKeys, self._space), sweep):
+            self.search(job)
+
+
+@kernel
+def _transpose(rows: Array, first: int, stop: int, out: Array) -> None:
+    for block in range(first, stop):
+        for lane in range(_BLOCK):
+            row = rows[min(block * _BLOCK + lane, len(rows) - 1)]
+            for word in range(out.shape[1]):
+                out[block, word, lane] = row[word]
+
+
+@emitted("int64")
+def _compare(
+    code: Code, queries: Any, line: Value, items: Any, block: Value, weight: Value, least: Value, out: Memory
+) -> Value:
+    """The mask of the items with s − weight·b ≥ least, whose s it writes."""
+    shared = Variable(code.constant(0, I32, _BLOCK))
+    for place in code.range(queries.offsets.load(line), queries.offsets.load(line + 1)):
+        words = items.words[block][queries.places.load(place)].load(0, _BLOCK)
+        shared.value += (words & queries.words.load(place)).count_ones()
+    scores = items.counts.load(block * _BLOCK, _BLOCK).fma(-weight, shared.value.to(F32))
+    mask = scores.compare(">=", least).mask()
+    with code.when(mask.compare("!=", 0)):
+        out.store(0, shared.value)
+    return mask
+
+
+@kernel
+def _screen(
+    queries: _Queries,
+    items: _Columns,
+    as_share: bool,
+    shared: Array,
+    thresholds: Array,
+    cutoffs: Array,
+    shortlist: Shortlist,
+    item: int,
+    stop: int,
+) -> tuple[int, int]:
+    stop = min(stop, item + _BLOCK * (1 + 2**29 // (_BLOCK * (queries.words.size + 1))))  # a chance to stop
+    crowded, waiting, longest = shortlist.ids.shape[1] - SPARE, 0, 0
+    tile = max(_TILE_BYTES // (4 * _BLOCK * items.words.shape[1]), 1)
+    for line, threshold in enumerate(thresholds):
+        if as_share:  # s ≥ (a + b)·(1 − t)/(2 − t), a little loosened for float32
+            share = max(1 - threshold, 0.0) / (2 - min(threshold, 1.0)) * (1 - 2.0**-20)
+            queries.tests[line, 0], queries.tests[line, 1] = share, share * queries.counts[line]
+        else:
+            most = np.floor(min(threshold, 1e9)) - (cutoffs[line] < item)
+            queries.tests[line, 0], queries.tests[line, 1] = 0.5, (queries.counts[line] - most) / 2
+    while item < stop and longest + _BLOCK <= crowded:
+        first = item // _BLOCK
+        end = min(first + min(tile, (crowded - longest) // _BLOCK), -(-stop // _BLOCK))
+        for line in range(thresholds.size):
+            threshold, ones, weight, least = (
+                thresholds[line],
+                queries.counts[line],
+                queries.tests[line, 0],
+                queries.tests[line, 1],
+            )
+            for block in range(first, end):
+                mask = _compare(queries, line, items, block, weight, least, shared)
+                while mask:
+                    lane = lowest_bit(mask)
+                    mask &= mask - 1
+                    other = block * _BLOCK + lane
+                    total = ones + np.int64(items.counts[other])
+                    differing = total - 2 * shared[lane]
+                    bound = jaccard(differing, total) if as_share else differing
+                    if bound < threshold or other <= cutoffs[line]:
+                        waiting, longest = waiting + 1, max(longest, enlist(shortlist, line, other, bound))
+        item = end * _BLOCK
+    return item, waiting

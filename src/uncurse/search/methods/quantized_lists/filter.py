@@ -1,0 +1,88 @@
+"""Shares a search over the codes out among threads."""
+
+from contextlib import nullcontext
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse._native.cpu import BYTE_DOT
+from uncurse._native.threads import serial_blas
+from uncurse.search.engine.job import Job
+from uncurse.search.methods.quantized_lists import join
+from uncurse.search.methods.quantized_lists.cells import FAR
+from uncurse.search.methods.quantized_lists.sweep import Probes
+from uncurse.search.methods.quantized_lists.sweeper import Codes, Sweeper, group_size
+from uncurse.search.planning import costs
+
+_MEETING_WASTE = 2  # items measured for each neighbour, over the share of the sweep that is saved
+_FEW_QUERIES = 48  # threads then divide the cells, not the queries
+_BYTES_WORTH_A_THREAD = 16 << 20
+_SORTED_BYTES = 32 << 20  # of probes, put in cell order together
+_UNTHREADED_PRODUCT = 1 << 18  # multiplications that BLAS does without waking its threads
+
+
+class CodeFilter:
+    def __init__(self, codes: Codes) -> None:
+        self.codes, self._width = codes, codes.projection.width
+        self._product_size = max(codes.projection.space.width, len(codes.sizes)) * self._width
+
+    @property
+    def nbytes(self) -> int:
+        return self.codes.projection.nbytes + self.codes.cells.nbytes + self.codes.table.nbytes
+
+    def describe(self) -> str:
+        coded, cells = self.codes.projection.describe(), len(self.codes.sizes)
+        bits = 16 if self.codes.table.is_fine else 8
+        return f"{bits}-bit codes of {coded}, in {cells:,} cells ({BYTE_DOT.name} kernel)"
+
+    def search(self, job: Job) -> None:
+        if len(job) <= _FEW_QUERIES:
+            self._search_few(job)
+            return
+        at_once = max(_SORTED_BYTES // (4 * sum(self.codes.cells.centres.shape)), 64 * job.team.size)
+        with serial_blas:
+            for slab in job.team.split(len(job), most=at_once, least=len(job)):
+                self._search_many(job.unshared(), np.arange(slab.start, slab.stop, dtype=np.int32))
+
+    def join(self, job: Job) -> None:
+        # Meeting halves the sweep, but under early thresholds, which let more through to be measured.
+        swept = costs.sweep(len(job), self._width * (1 + self.codes.table.is_fine))
+        is_cheaper = swept > _MEETING_WASTE * (job.collector.k or 0) * costs.fetch(job.space)
+        (self.meet if is_cheaper else self.search)(job)
+
+    def meet(self, job: Job) -> None:
+        with serial_blas:
+            (join.find_pairs if job.collector.k is None else join.find_neighbours)(self.codes, job)
+
+    def _search_few(self, job: Job) -> None:
+        codes, rows = self.codes, np.arange(len(job), dtype=np.int32)
+        with serial_blas if len(job) * self._product_size > _UNTHREADED_PRODUCT else nullcontext():
+            probes = codes.probe(job.queries, rows)
+        routes, sweeper = codes.routes(job, codes.cells.stages, FAR), Sweeper(codes, job, rows, probes)
+        # The threads that one item is worth: its bytes to load, and an eighth as much for each more query.
+        worth = self._width * (len(job) + 7) / 8 / _BYTES_WORTH_A_THREAD
+        if job.team.size == 1 or len(job.space) * worth < 1:
+            sweeper.follow(routes)
+        else:
+            sweeper.follow(routes[:-1])
+            threads = min(job.team.size, int(sweeper.needs().mean(axis=0) @ codes.sizes * worth) + 1)
+            sweepers = [sweeper, *(Sweeper(codes, job, rows, probes) for _ in range(threads - 1))]
+            shared = [routes[-1]._replace(stride=threads)]
+            job.team.run(lambda thread: sweepers[thread].follow(shared, thread), range(threads))
+        job.team.advance(1)
+
+    def _search_many(self, job: Job, rows: Array) -> None:
+        codes, pieces = self.codes, dict[int, Probes]()
+        parts = job.team.split(len(rows), most=codes.projection.rows_at_once, least=64)
+        job.team.run(lambda part: pieces.update({part.start: codes.probe(job.queries, rows[part])}), parts)
+        probes = Probes(*map(np.concatenate, zip(*(pieces.pop(part.start) for part in parts), strict=True)))
+        order = probes.homes.argsort(kind="stable")  # neighbours visit the same cells
+        routes = codes.routes(job, codes.cells.stages, FAR)
+
+        def search(part: slice) -> None:
+            some = order[part]
+            Sweeper(codes, job, rows[some], Probes(*(array[some] for array in probes))).follow(routes)
+            job.team.advance(len(some) / len(job))
+
+        most = group_size(job)
+        job.team.run(search, job.team.taper(len(rows), most=most, least=min(_FEW_QUERIES, most)))

@@ -1,0 +1,76 @@
+"""Self-joins over the codes. Where two cells both need each other, one sweep serves both."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse.search.engine.job import Job
+from uncurse.search.methods.quantized_lists.cells import FAR, NEAR
+from uncurse.search.methods.quantized_lists.sweep import Route
+from uncurse.search.methods.quantized_lists.sweeper import Codes, Sweeper, group_size
+from uncurse.search.methods.quantized_lists.table import BLOCK
+
+# How the members of one cell meet those of another.
+_NEVER, _ONE_WAY, _MUTUAL = np.arange(3, dtype=np.uint8)
+_MUTUAL_COST = 1.2  # in one-way sweeps
+_NEAR_SHARE = 0.25  # of a graph's work
+
+
+def find_pairs(codes: Codes, job: Job) -> None:
+    """With one radius for all, either end can find a pair."""
+    meetings = np.where(_goes_first(len(codes.sizes)), _MUTUAL, _NEVER)
+    np.fill_diagonal(meetings, _ONE_WAY)
+    _meet(codes, job, meetings, share=1)
+
+
+def find_neighbours(codes: Codes, job: Job) -> None:
+    """Each item first gets a good threshold from the cells near it; then far cells meet."""
+    is_near = (codes.cells.stages <= NEAR) | (codes.cells.stages.T <= NEAR)
+    routes = codes.routes(job, np.where(is_near, np.minimum(codes.cells.stages, NEAR), np.uint8(FAR)), NEAR)
+    tallies = []
+
+    def visit_near(cell: int, sweeper: Sweeper) -> None:
+        sweeper.follow(routes)
+        tallies.append((cell, sweeper.needs().sum(axis=0)))
+
+    _for_each_group(codes, job.unshared(), visit_near, _NEAR_SHARE)
+    needs = np.zeros(is_near.shape)  # the share of one cell's members that need the other cell
+    for cell, tally in tallies:
+        needs[cell] += tally / codes.sizes[cell]
+    is_mutual = needs + needs.T > _MUTUAL_COST
+    cases = [is_near, is_mutual & _goes_first(len(codes.sizes)), is_mutual]
+    _meet(codes, job, np.select(cases, [_NEVER, _MUTUAL, _NEVER], _ONE_WAY), share=1 - _NEAR_SHARE)
+
+
+def _meet(codes: Codes, job: Job, meetings: Array, share: float) -> None:
+    one_way, mutual = int(_ONE_WAY), int(_MUTUAL)
+
+    def visit(cell: int, sweeper: Sweeper) -> None:
+        sweeper.follow([Route(meetings, one_way, one_way)])
+        sweeper.follow([Route(meetings, mutual, mutual, two_sided=job.collector.k is not None)], mutual=True)
+
+    _for_each_group(codes, job, visit, share)
+
+
+def _for_each_group(codes: Codes, job: Job, visit: Callable[[int, Sweeper], None], share: float) -> None:
+    """Take the items as queries, in groups that share a cell."""
+    groups = []
+    for cell, size in enumerate(codes.sizes.tolist()):
+        members = codes.table.ids.ravel()[codes.table.starts[cell] * BLOCK :]
+        groups += [(cell, members[part]) for part in job.team.split(size, most=group_size(job), least=size)]
+
+    def run(group: tuple[int, Array]) -> None:
+        cell, rows = group
+        probes = codes.probe(job.queries, rows)
+        probes.homes[:] = cell  # gaps hold whichever cell they were drawn from
+        visit(cell, Sweeper(codes, job, rows, probes))
+        job.team.advance(share * len(rows) / len(job))
+
+    job.team.run(run, groups)
+
+
+def _goes_first(cells: int) -> Array:
+    """True for one of [a, b] and [b, a], and about as often in every row, which evens out the work."""
+    a, b = np.ogrid[:cells, :cells]
+    return np.where((a + b) % 2, a < b, a > b)

@@ -1,0 +1,122 @@
+"""The table of codes, which take 8 bits a coordinate, or 16 if they are *fine*.
+
+A point is held as anchor + step·code. Its cell gives the anchor, so tight clusters get fine codes. The step
+is its own, so an outlier coarsens no other code. How far that is from the point is measured: its error.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse._native.cpu import BYTE_DOT
+from uncurse._native.jit import kernel
+from uncurse._native.simd import F32, I8, I16, I32, Code, Memory, Value, Variable, aligned, emitted
+from uncurse.search.methods.quantized_lists.projection import LANES
+
+BLOCK = BYTE_DOT.block
+MAX_WIDTH = 1 << 20
+
+# The float32 terms that go with each code.
+STEP, SQUARE, ERROR = range(3)
+TERMS = 3
+
+_ITEM_OFFSET = BYTE_DOT.item_offset
+LONGEST = 45_000  # of a code before rounding, so that dot products fit in int32
+_LEAST_STEP = 2.0**-50
+# Squared lengths are stored this much too small, which outweighs all rounding in the float32 comparison.
+_DEFLATION = 1 - 2.0**-19
+
+
+class Table(NamedTuple):
+    """Items in cell order, in blocks. The last block of each cell is padded with items at infinity."""
+
+    codes: Array  # int32 (blocks, width / 4, BLOCK): four coordinates of each item together, or two
+    terms: Array  # float32 (blocks, TERMS, BLOCK)
+    ids: Array  # int32 (blocks, BLOCK)
+    starts: Array  # each cell's first block, and the number of blocks
+    anchors: Array  # float32 (anchors, padded width)
+    cell_anchors: Array  # which one each cell's items are coded around
+    is_fine: bool
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self[:-1])
+
+
+def empty_table(cell_sizes: Array, width: int, anchors: Array, cell_anchors: Array, is_fine: bool) -> Table:
+    starts = np.concatenate([[0], np.cumsum(-(-cell_sizes // BLOCK))]).astype(np.int64)
+    blocks = int(starts[-1])
+    terms = aligned((blocks, TERMS, BLOCK), np.float32)
+    terms[:] = 0
+    terms[:, SQUARE] = np.inf
+    codes = aligned((blocks, -(-width // (2 if is_fine else 4)), BLOCK), np.int32)
+    return Table(codes, terms, np.zeros((blocks, BLOCK), np.int32), starts, anchors, cell_anchors, is_fine)
+
+
+def encode(
+    code: Code, point: Memory, anchor: Memory, error: Value, levels: int, is_fine: Value, out: Memory
+) -> list[Value]:
+    """Emit the rounding of `point` into `out`. Gives the terms, and then the sum of the code."""
+    width = point.shape[0]
+    peaks, lengths = (Variable(code.constant(0, F32, LANES)) for _ in range(2))
+
+    def offset(column: Value) -> Value:
+        return point.load(column, LANES) - anchor.load(column, LANES)
+
+    for column in code.range(0, width, LANES):
+        peaks.value = offset(column).abs().max(peaks.value)
+    step = Variable(peaks.value.reduce(Value.max) / code.constant(32_767, F32).where(is_fine, levels))
+    with code.when(is_fine | width.compare(">", (LONGEST // 127) ** 2)):
+        for column in code.range(0, width, LANES):
+            lengths.value = offset(column).fma(offset(column), lengths.value)
+        step.value = step.value.max(lengths.value.reduce().sqrt() / LONGEST)
+    unit = step.value.max(_LEAST_STEP)
+    inverse = code.constant(1, F32) / unit
+
+    misses = Variable(code.constant(0, F32, LANES))
+    squares, sums = (Variable(code.constant(0, I32, LANES)) for _ in range(2))
+    for element, is_used in ((I8, ~is_fine), (I16, is_fine)):
+        for column in code.range(0, width.where(is_used, 0), LANES):
+            exact = offset(column) * inverse
+            nearest, level = exact.rounded()
+            miss = exact - nearest
+            misses.value = miss.fma(miss, misses.value)
+            squares.value += level * level
+            sums.value += level
+            out.view(element).store(column, level.to(element))
+
+    # `exact` is itself off by three roundings of its length; 1.01 covers the sums and the comparison.
+    missed = misses.value.reduce().sqrt() + LONGEST * 2.0**-22
+    square = squares.value.reduce().to(F32) * (unit * unit) * _DEFLATION
+    return [unit, square, missed.fma(unit, error.to(F32)) * 1.01, sums.value.reduce()]
+
+
+@emitted()
+def _store_item(
+    code: Code,
+    table: Any,
+    block: Value,
+    lane: Value,
+    point: Memory,
+    anchor: Memory,
+    error: Value,
+    scratch: Memory,
+) -> None:
+    terms = encode(code, point, anchor, error, 127, table.is_fine, scratch)
+    for term in range(TERMS):
+        table.terms[block][term].store(lane, terms[term])
+    offset = code.constant(0, I8).where(table.is_fine, _ITEM_OFFSET)
+    for group in code.range(0, table.codes.shape[1]):
+        table.codes[block][group].store(lane, (scratch.view(I8).load(group * 4, 4) + offset).view(I32))
+
+
+@kernel
+def store_items(
+    table: Table, position: int, ids: Array, points: Array, errors: Array, anchor: Array, scratch: Array
+) -> None:
+    """Encode points into consecutive places of the table; `scratch` holds two bytes for each coordinate."""
+    for row in range(ids.size):
+        block, lane = (position + row) // BLOCK, (position + row) % BLOCK
+        table.ids[block, lane] = ids[row]
+        _store_item(table, block, lane, points[row], anchor, errors[row], scratch)

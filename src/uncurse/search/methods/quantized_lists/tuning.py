@@ -1,0 +1,183 @@
+"""Chooses the projection from a sample. Nothing here affects answers, only speed."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse._native.threads import Team
+from uncurse.search.methods.quantized_lists.projection import (
+    LEAST_ERROR,
+    Projection,
+    Simplex,
+    padded,
+    projection_error,
+)
+from uncurse.search.methods.quantized_lists.table import LONGEST
+from uncurse.search.planning import costs
+from uncurse.spaces.dense.rows import spaced_sample
+from uncurse.spaces.dense.vectors import EuclideanSpace
+
+_FRAME_SAMPLE = 127
+_SAMPLE_BYTES = 64 << 20
+_FITTED_ROWS, _TRIAL_ROWS, _TRIAL_QUERIES = 4096, 2048, 128
+_MAX_AXES = 1024
+_FEWEST_TUNED = 256
+_LEAST_SWEPT = 3000  # items: cells are visited whole, and the query is coded for each
+# Among more items, bounds leave more for each neighbour than the trial can show, so narrower codes don't pay.
+_MOST_FORESEEN = 1_000_000
+_CELL_RANK = 16  # a cell holds about so many of the trial's rows
+_MEASURED_NEIGHBOURS = 14  # a 10-NN query measures this many even if its bounds are perfect
+_FINE_PREMIUM = 1.5  # for twice the memory
+_ROTATED_CODE_ERROR = 0.006  # of a point's length
+
+
+def choose_frame(space: EuclideanSpace) -> Projection:
+    """An origin amid the data and a scale that makes its spread 1, by medians, which outliers don't move."""
+    count = min(len(space), _FRAME_SAMPLE // (1 if space.width < 512 else 4))
+    sample = spaced_sample(space.items, count)
+    origin = np.partition(sample, count // 2, axis=0)[count // 2].copy()
+    lengths = np.sort(np.linalg.norm(sample - origin, axis=1))
+    lengths = lengths[lengths > 0]
+    spread = lengths[(len(lengths) - 1) // 2] if len(lengths) else np.linalg.norm(origin)
+    return Projection(space, origin, 1 / float(spread or 1))
+
+
+def draw(projection: Projection, count: int, team: Team, rng: np.random.Generator) -> Array:
+    """The points of random items, in random order."""
+    space = projection.space
+    ids = rng.choice(len(space), min(count, len(space)), replace=False).astype(np.int32)
+    points = np.empty((len(ids), padded(projection.width)), np.float32)
+
+    def fill(part: slice) -> None:
+        points[part] = projection(space.items, ids[part])[0]
+
+    team.run(fill, team.split(len(ids), most=projection.rows_at_once, least=256))
+    return points
+
+
+def tamed(points: Array) -> Array:
+    """Pull far outliers in towards the origin, so that they steer no mean and no axis."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", points, points))
+    limit = 2 * np.quantile(lengths, 0.95, method="lower")
+    far = lengths > limit
+    points[far] *= (limit / lengths[far])[:, np.newaxis]
+    return points
+
+
+def principal_axes(sample: Array) -> Array:
+    """Orthonormal float64 columns, by falling variance."""
+    centred = sample - sample.mean(axis=0)
+    if sample.shape[1] <= min(_MAX_AXES, len(sample)):
+        return np.linalg.eigh((centred.T @ centred).astype(np.float64))[1][:, ::-1]
+    # Too wide to decompose whole: find the leading subspace from a random sketch.
+    sketch = centred @ centred[: min(_MAX_AXES, len(sample))].T
+    subspace = np.linalg.qr((centred.T @ sketch).astype(np.float64))[0]
+    inside = centred @ subspace.astype(np.float32)
+    return subspace @ np.linalg.eigh((inside.T @ inside).astype(np.float64))[1][:, ::-1]
+
+
+def choose_projection(
+    space: EuclideanSpace, team: Team, rng: np.random.Generator
+) -> tuple[Projection, bool, float]:
+    """The projection that makes a 10-NN query cheapest, judged on items that the axes were not fitted to.
+
+    With it come whether its codes are to be fine, and the share of the items whose cells such a query
+    is expected to visit.
+    """
+    frame = choose_frame(space)
+    if len(space) < _FEWEST_TUNED:
+        return frame, False, 1.0
+    rows = min(_TRIAL_ROWS + min(16 * space.width, _FITTED_ROWS), max(_SAMPLE_BYTES // (4 * space.width), 64))
+    sample = tamed(draw(frame, rows, team, rng))[:, : space.width]
+    held_out = min(_TRIAL_ROWS, len(sample) // 2)
+    axes = principal_axes(sample[held_out:])
+    team.check()
+    trial = _Trial(space, sample[:held_out])
+    rough, fine = (trial.cost_of_all_coordinates(is_fine=is_fine) for is_fine in (False, True))
+    best, choice = min(rough, _FINE_PREMIUM * fine), None
+    for width, with_height, cost in trial.costs_on(axes):
+        if cost < best:
+            best, choice = cost, (width, with_height)
+    if choice is None:
+        return frame, best < rough, trial.visited_share
+    width, with_height = choice
+    return (
+        Simplex.onto(frame, axes[:, : width - with_height], with_height=with_height, rng=rng),
+        False,
+        trial.visited_share,
+    )
+
+
+class _Trial:
+    """Searches a sample in NumPy, to foretell how many items each projection would leave to be measured."""
+
+    def __init__(self, space: EuclideanSpace, points: Array) -> None:
+        self._space, self._points = space, points.astype(np.float64)  # far clusters would cancel in float32
+        self._squares = np.einsum("ij,ij->i", self._points, self._points)
+        self._distances = self._squared_distances(self._points, self._squares)
+        self._rank = max(round(10 * len(points) / len(space)), 1)
+        ranked = np.maximum(
+            np.sort(np.partition(self._distances, _CELL_RANK, axis=1)[:, : _CELL_RANK + 1]), 0
+        )
+        self._radii = np.sqrt(ranked[:, self._rank - 1])
+        # Cells are skipped from about twice the radius on.
+        self.visited_share = float(np.mean(self._distances <= 4 * ranked[:, [self._rank - 1]]))
+        # Codes are taken around a cell's centre where that is nearer than the origin, and are so much finer.
+        self._fineness = np.sqrt(
+            np.minimum(ranked[:, _CELL_RANK] / (self._squares[: len(ranked)] + LEAST_ERROR), 1)
+        )
+
+    @staticmethod
+    def _squared_distances(points: Array, squares: Array) -> Array:
+        queries = min(_TRIAL_QUERIES, len(points) // 4)
+        distances = (-2 * points[:queries]) @ points[queries:].T
+        distances += squares[queries:]
+        distances += squares[:queries, np.newaxis]
+        return distances
+
+    def _cost(self, width: int, squared_bounds: Array, code_errors: Array, slips: Array) -> float:
+        queries = len(squared_bounds)
+        reaches = self._radii + 2 * (self._fineness * code_errors[:queries] + slips[:queries])
+        per_neighbour = np.count_nonzero(squared_bounds <= reaches[:, np.newaxis] ** 2) / (
+            queries * self._rank
+        )
+        sweeping = costs.sweep(
+            self.visited_share * min(len(self._space), _MOST_FORESEEN) + _LEAST_SWEPT, width
+        )
+        return sweeping + _MEASURED_NEIGHBOURS * per_neighbour * costs.fetch(self._space)
+
+    def cost_of_all_coordinates(self, *, is_fine: bool) -> float:
+        width = self._space.width
+        steps = np.sqrt(self._squares) / LONGEST if is_fine else np.abs(self._points).max(axis=1) / 127
+        return self._cost(
+            width * (1 + is_fine),
+            self._distances,
+            steps * math.sqrt(width / 12),
+            projection_error(1, 1) * np.sqrt(self._squares),
+        )
+
+    def costs_on(self, axes: Array) -> Iterator[tuple[int, bool, float]]:
+        """(width, with height, cost), from wide to narrow, until narrowing no longer pays."""
+        coordinates, lengths = self._space.width, np.sqrt(self._squares)
+        projected, best = self._points @ axes, np.inf
+        width = axes.shape[1]
+        while width >= 8:
+            inside = projected[:, :width]
+            squares = np.einsum("ij,ij->i", inside, inside)
+            bounds = self._squared_distances(inside, squares)
+            slip = projection_error(coordinates, width) * lengths
+            errors = _ROTATED_CODE_ERROR * np.sqrt(squares)
+            cost = self._cost(width, bounds, errors, slip) + costs.project(coordinates, width)
+            yield width, False, cost
+            if cost > 1.25 * best:
+                return
+            best = min(best, cost)
+            if width < coordinates:
+                heights = np.sqrt(np.maximum(self._squares - squares, 2 * slip * lengths + LEAST_ERROR))
+                bounds += (heights[: len(bounds), np.newaxis] - heights[len(bounds) :]) ** 2
+                cost = self._cost(width, bounds, errors, slip + 2 * slip * lengths / heights)
+                yield width, True, cost + costs.project(coordinates, width)
+            step = 4 if width <= 64 else 1 << (width - 1).bit_length() - 3  # four widths to an octave
+            width = (width - 1) // step * step

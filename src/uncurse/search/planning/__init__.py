@@ -1,0 +1,1 @@
+"""Decides which method serves a request. It knows no method by name."""

@@ -1,0 +1,56 @@
+"""The odd query of a batch that lies far from the data, where codes bound nothing.
+
+A rehearsal of a few queries misses it. So a job gives it up once it has cost what a precise scan would, and
+all such queries are then scanned together.
+"""
+
+import math
+import threading
+from typing import cast
+
+import numpy as np
+
+from uncurse._native.threads import Team
+from uncurse.search.engine.collectors import Nearest
+from uncurse.search.engine.filter import Filter
+from uncurse.search.engine.job import Job
+from uncurse.search.engine.reduced import as_filters_see
+from uncurse.search.methods.brute_force.direct import CodedScan
+from uncurse.search.methods.quantized_lists.filter import CodeFilter
+from uncurse.search.methods.uniform_quantization.filter import GridFilter
+from uncurse.search.planning import costs
+from uncurse.search.planning.scans import FEWEST_REHEARSED, ROUGH, is_coded, precise_enough, scans
+from uncurse.spaces.dense.vectors import Vectors
+
+_USUALLY_MEASURED = 8  # items for each neighbour, at most
+
+
+def budget(chosen: Filter, job: Job) -> float:
+    """The evaluations after which a query is given up. `job` is the one that the filter sees."""
+    if len(job) < FEWEST_REHEARSED or job.collector.k is None or not is_coded(job.space):
+        return math.inf
+    if not isinstance(chosen, CodeFilter | GridFilter | CodedScan):
+        return math.inf
+    space = cast(Vectors, job.space)
+    scan = len(space) * costs.side_by_side_item(space, 128) / 128
+    return _USUALLY_MEASURED * (job.collector.k + 50) + scan / costs.fetch(space)
+
+
+def search_again(job: Job) -> None:
+    """Replace what the job's strays have found. Their collector must hold nothing from another job."""
+    collector, rows = cast(Nearest, job.collector), np.array(sorted(job.strays), np.int32)
+    thresholds = np.array([job.strays[row] for row in rows.tolist()])
+    theirs = Nearest(thresholds.copy(), collector.k + job.joining)
+    queries, team = job.space.take(job.queries, rows), Team(job.team.size)
+    again = as_filters_see(
+        Job(job.space, queries, theirs, team, False, threading.Lock(), job.ids, job.allowed)
+    )
+    cheapest, *others = (option for option in scans(again.space, again) if option.precision != ROUGH)
+    precise_enough(cheapest, others, again).search(again)
+
+    found = theirs.matches(team)
+    owners, ids = rows.repeat(np.diff(found.offsets)), found.indices.astype(np.int32)
+    is_other = (owners != ids) | (not job.joining)
+    collector.restart(rows, thresholds)
+    collector.offer(owners[is_other], ids[is_other], found.distances[is_other], False)
+    collector.evaluations[rows] = len(job.space) - job.joining

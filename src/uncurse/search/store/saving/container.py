@@ -1,0 +1,123 @@
+"""The file of a saved index: a preamble, arrays, and a JSON trailer. Checksums cover every byte."""
+
+import contextlib
+import json
+import math
+import mmap
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from uncurse._files import replacing
+from uncurse._native import Array
+from uncurse._native.threads import Team
+from uncurse.search.store.saving import seal, values
+
+MAGIC = b"\x89uncurse\r\n\x1a\n"  # a transfer as text would change it
+VERSION = 1
+_PREAMBLE = struct.Struct("<12sI")  # the magic and the version
+_END = struct.Struct("<QQ")  # where the trailer starts, and its checksum
+_ALIGNMENT = 64
+_PIECE = 1 << 22  # bytes under one checksum
+
+
+class DamagedIndexError(ValueError):
+    """A file is not a whole saved index that this release can open."""
+
+
+def is_index(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(MAGIC)) == MAGIC
+
+
+def write(path: Path, document: dict[str, Any], team: Team) -> None:
+    arrays: list[Array] = []
+    spelled = {name: values.encode(value, arrays) for name, value in document.items()}
+    with replacing(path, binary=True) as file:
+        sums, piece, written = [], xxhash.xxh3_64(), 0
+
+        def put(data: Any) -> None:
+            nonlocal written
+            while len(data):
+                part, data = data[: _PIECE - written % _PIECE], data[_PIECE - written % _PIECE :]
+                file.write(part)
+                piece.update(part)
+                written += len(part)
+                if written % _PIECE == 0:
+                    sums.append(piece.hexdigest())
+                    piece.reset()
+
+        put(_PREAMBLE.pack(MAGIC, VERSION))
+        listed = []
+        for array in arrays:
+            put(bytes(-written % _ALIGNMENT))
+            little = array.dtype.newbyteorder("<")
+            listed.append({"offset": written, "dtype": little.str, "shape": array.shape})
+            put(np.ascontiguousarray(array, little).reshape(-1).view(np.uint8).data)
+        sums += [piece.hexdigest()] * (written % _PIECE > 0)
+        trailer = seal.sealed(json.dumps({"arrays": listed, "checksums": sums, "index": spelled}).encode())
+        file.write(trailer + _END.pack(written, xxhash.xxh3_64_intdigest(trailer)))
+
+
+@contextlib.contextmanager
+def opened(path: Path, team: Team) -> Iterator[dict[str, Any]]:
+    """The document. What goes wrong with its form while the block runs is blamed on the file."""
+    try:
+        yield _read(path, team)
+    except DamagedIndexError as error:
+        raise DamagedIndexError(f"Cannot load {path}: {error}.") from None
+
+
+def _read(path: Path, team: Team) -> dict[str, Any]:
+    with path.open("rb") as file:
+        if file.read(len(MAGIC)) != MAGIC:
+            raise DamagedIndexError("it does not begin as a saved index does")
+        # A private map: kernels want writable arrays, though they write nothing.
+        content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+    if len(content) < _PREAMBLE.size + _END.size:
+        raise DamagedIndexError("it is cut short")
+    if (version := _PREAMBLE.unpack_from(content)[1]) > VERSION:
+        raise DamagedIndexError(
+            f"it has format {version}, and this release reads up to {VERSION}. Upgrade uncurse"
+        )
+    length, checksum = _END.unpack(content[-_END.size :])
+    body, trailer = content[:length], content[length : -_END.size]
+    if not len(trailer) or xxhash.xxh3_64_intdigest(trailer) != checksum:
+        raise DamagedIndexError("it is cut short, or its end has been altered")
+    with well_formed():
+        contents = json.loads(bytes(trailer))
+
+        def check(start: int) -> None:
+            if (
+                xxhash.xxh3_64_hexdigest(body[start : start + _PIECE])
+                != contents["checksums"][start // _PIECE]
+            ):
+                raise DamagedIndexError(
+                    f"it has been altered between bytes {start:,} and {min(start + _PIECE, length):,}"
+                )
+
+        team.run(check, range(0, length, _PIECE))
+        arrays = [
+            np.frombuffer(body, each["dtype"], math.prod(each["shape"]), each["offset"]).reshape(
+                each["shape"]
+            )
+            for each in contents["arrays"]
+        ]
+        document = {name: values.decode(value, arrays) for name, value in contents["index"].items()}
+        return document | {"is_own": seal.is_sealed(bytes(trailer))}
+
+
+@contextlib.contextmanager
+def well_formed() -> Iterator[None]:
+    try:
+        yield
+    except DamagedIndexError:
+        raise
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError) as error:
+        raise DamagedIndexError(f"its contents are not those of an index ({error!r})") from None

@@ -1,0 +1,1 @@
+"""Distances that the user supplies: a function, or a matrix."""

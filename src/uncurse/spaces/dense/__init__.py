@@ -1,0 +1,1 @@
+"""Dense vectors: how their rows are stored and summed, and one module for each metric."""

@@ -1,0 +1,1 @@
+"""Sparse rows and sets."""

@@ -1,0 +1,1 @@
+"""Strings, and the edit distances between them."""
