@@ -7,13 +7,13 @@ import oracle
 
 import uncurse
 from uncurse._native.threads import Team
-from uncurse.search.methods.brute_force.direct import CodedScan, Scan
-from uncurse.search.methods.brute_force.vectorized import SideBySideScan
+from uncurse.search.methods.brute_force.direct import DirectScan, QuantizedScan
+from uncurse.search.methods.brute_force.vectorized import VectorizedScan
 from uncurse.search.methods.hash_joins.bits import BitKeys
 from uncurse.search.methods.hash_joins.join import joined_by_keys
 from uncurse.search.methods.hash_joins.strings import DeletionKeys
 from uncurse.search.methods.quantized_lists import build, tuning
-from uncurse.search.methods.quantized_lists.projection import Simplex
+from uncurse.search.methods.quantized_lists.projection import SubspaceProjection
 from uncurse.spaces.bits.space import BitRows
 
 
@@ -26,13 +26,13 @@ def _on_axes(space, *, with_height):
     rows = tuning.draw(tuning.choose_frame(space), 200, Team(1), rng)[:, : space.width]
     spanned = rows if with_height else rng.standard_normal((space.width, space.width))
     basis = np.linalg.svd(spanned.astype(float))[2][: max(space.width * 2 // 3, 1)].T
-    projection = Simplex.onto(tuning.choose_frame(space), basis, with_height=with_height, rng=rng)
+    projection = SubspaceProjection.onto(tuning.choose_frame(space), basis, with_height=with_height, rng=rng)
     codes = build.in_cells(projection, max(len(space) // 12, 1), Team(2), rng, is_fine=not with_height)
-    codes.join = codes.meet
+    codes.join = codes.join_cells
     return codes
 
 
-class _ByKeys(Scan):
+class _ByKeys(DirectScan):
     """Joins by keys wherever it can, whatever that costs."""
 
     def __init__(self, space):
@@ -44,10 +44,10 @@ class _ByKeys(Scan):
 
 
 _FORCED = {
-    "direct": lambda space: Scan(),
-    "side by side": SideBySideScan,
-    "coded scan": lambda space: CodedScan(partial(build.plain_codes, space)),
-    "fine scan": lambda space: CodedScan(partial(build.plain_codes, space, is_fine=True)),
+    "direct": lambda space: DirectScan(),
+    "side by side": VectorizedScan,
+    "coded scan": lambda space: QuantizedScan(partial(build.plain_codes, space)),
+    "fine scan": lambda space: QuantizedScan(partial(build.plain_codes, space, is_fine=True)),
     "axes": lambda space: _on_axes(space, with_height=False),
     "axes and height": lambda space: _on_axes(space, with_height=True),
 }

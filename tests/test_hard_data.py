@@ -1,4 +1,4 @@
-"""Data that blurs 8-bit codes, or ties thousands of times: answers are exact, and little is measured."""
+"""Data too fine for 8-bit codes, or with thousands of ties: answers are exact, and little is measured."""
 
 import warnings
 
@@ -33,7 +33,7 @@ def _clusters():
     return rows[400:], rows[:400]
 
 
-BLURRED = {
+TOO_FINE = {
     "far queries": ("euclidean", lambda: (_noise(6000, 400), 300 * _noise(400, 400))),
     "tight clusters": ("euclidean", _clusters),
     "a few huge items": (
@@ -45,9 +45,9 @@ BLURRED = {
 
 
 @pytest.mark.parametrize("prepared", [False, True])
-@pytest.mark.parametrize("name", BLURRED)
+@pytest.mark.parametrize("name", TOO_FINE)
 def test_a_batch_moves_on_to_bounds_that_are_tight_enough(name, prepared, measured):
-    metric, make = BLURRED[name]
+    metric, make = TOO_FINE[name]
     items, queries = make()
     index = uncurse.Index(items, metric)
     found = (index.prepare() if prepared else index).knn(queries)
@@ -132,7 +132,7 @@ def test_sorting_agrees_with_numpy(values, size, spread):
     offsets = np.array([0, size // 3, size])
     order = np.lexsort([ties, keys, np.arange(size) >= size // 3])
     expected = keys[order], ties[order]
-    ranking.sort_runs(keys, ties, offsets, ranking.room_for(size))
+    ranking.sort_runs(keys, ties, offsets, ranking.scratch_for(size))
     np.testing.assert_array_equal((keys, ties), expected)
 
 

@@ -43,8 +43,8 @@ def test_low_dimension_gives_short_codes_and_few_evaluations():
 def test_most_cells_are_skipped_in_low_dimension():
     index = uncurse.Index(ITEMS).prepare()
     codes, radii = index._state.segments[0].planner._built.codes, index.knn(QUERIES).distances[:, -1:]
-    gaps = codes.probe(index._admit(QUERIES, None)[1], np.arange(500, dtype=np.int32)).gaps
-    assert (gaps <= radii * codes.units.scale).mean() < 0.15
+    lower_bounds = codes.probe(index._admit(QUERIES, None)[1], np.arange(500, dtype=np.int32)).lower_bounds
+    assert (lower_bounds <= radii * codes.units.scale).mean() < 0.15
 
 
 @pytest.mark.parametrize("row", [0, 12_345])
@@ -58,13 +58,13 @@ def test_an_outlier_spoils_no_other_bound(row):
 
 
 def test_a_graph_of_noise_compares_most_pairs_once(monkeypatch):
-    meet, plans = join._meet, []
+    join_cells, plans = join._join_cells, []
 
-    def recording(codes, job, meetings, **options):
-        plans.append(meetings)
-        meet(codes, job, meetings, **options)
+    def recording(codes, job, modes, **options):
+        plans.append(modes)
+        join_cells(codes, job, modes, **options)
 
-    monkeypatch.setattr(join, "_meet", recording)
+    monkeypatch.setattr(join, "_join_cells", recording)
     noise = np.random.default_rng(0).standard_normal((20_000, 32), np.float32)
     index = uncurse.Index(noise).prepare()
     graph = index.knn_graph(5)

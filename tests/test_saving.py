@@ -124,7 +124,7 @@ def test_a_newer_format_says_so(path):
     [
         ('["width", 24]', '["width", 2400]'),
         ('"family": "vectors"', '"family": "other"'),
-        ("uncurse.search.methods.kd_tree.filter:TreeFilter", "subprocess:Popen"),
+        ("uncurse.search.methods.kd_tree.filter:KDTree", "subprocess:Popen"),
         ('"<f8"', '"O"'),
         ("[3000, 24]", "[300000, 24]"),
     ],

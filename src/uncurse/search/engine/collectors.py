@@ -11,7 +11,7 @@ from uncurse._native import Array
 from uncurse._native.jit import kernel
 from uncurse._native.threads import UNINTERRUPTED, Team
 from uncurse.search.engine import top_k, union_find
-from uncurse.search.engine.ranking import room_for, sort_runs, to_distance, to_ordinal
+from uncurse.search.engine.ranking import scratch_for, sort_runs, to_distance, to_ordinal
 from uncurse.search.engine.shortlist import SKIP_ITSELF, SKIP_NONE, SKIP_UP_TO_ITSELF
 from uncurse.search.results import Matches, Pairs
 
@@ -19,7 +19,10 @@ _SORTED_AT_ONCE = 1 << 16
 
 
 class Collector(ABC):
-    """Threads may offer at once for different queries, and read any threshold: a stale one is only looser."""
+    """A collector holds the answer. Threads may offer to it at once for different queries.
+
+    They may read any threshold, since a stale one is only looser.
+    """
 
     k: int | None = None  # offers that can lower a threshold, if any can
     heaviest = 0  # the most evaluations of a query in a recent offer, where thresholds can fall
@@ -35,11 +38,11 @@ class Collector(ABC):
         """Take measured pairs, and the arrays with them. A mutual pair counts for both its ends."""
 
     def worth_measuring(self, rows: Array, ids: Array) -> tuple[Array, Array]:
-        """Those of these pairs whose distance could change the answer."""
+        """Return those of these pairs whose distance could change the answer."""
         return rows, ids
 
     def cutoffs(self, rows: Array) -> Array:
-        """For each row, the last id that can still enter at exactly its threshold."""
+        """Return, for each row, the last id that can still enter at exactly its threshold."""
         return np.full(len(rows), top_k.NO_ITEM)
 
     def skip(self, *, joining: bool, mutual: bool) -> int:
@@ -68,16 +71,16 @@ class Nearest(Collector):
         self._lists.states[rows], self.thresholds[rows] = top_k.empty_lists(1, 1).states, thresholds
 
     def rows(self, team: Team) -> tuple[Array, Array]:
-        """The ids and distances of each query's k, where there was no first threshold."""
+        """Return the ids and distances of each query's k nearest, where there was no first threshold."""
         ids, distances = self._sorted(team)
         if ids.size and self._lists.states[:, top_k.FILLED].min() < ids.shape[1]:
             raise ValueError("Some distances are NaN: the file that holds the data has been altered.")
         return ids, distances
 
     def _sorted(self, team: Team) -> tuple[Array, Array]:
-        """Where a row is not full, the rest of it is undefined."""
+        """Return the sorted ids and distances. Where a row is not full, the rest of it is undefined."""
         lists = self._lists
-        if lists.newcomers.size:
+        if lists.pending.size:
             rows = np.flatnonzero(lists.states[:, top_k.WAITING]).astype(np.int32)
 
             def settle(part: slice) -> None:
@@ -110,7 +113,7 @@ class Count(Collector):
 
 
 class Linked(Count):
-    """In a join, the groups that the pairs within the threshold connect. It keeps no pair."""
+    """This collector finds the groups that a join's pairs connect, and keeps no pair."""
 
     skip_in_join = SKIP_UP_TO_ITSELF
     patience = 1e6  # each offer may spare the pairs that wait
@@ -149,7 +152,7 @@ class Within(Count):
             self._parts.append((rows.copy(), ids.copy(), distances.copy()))
 
     def mirrored(self) -> "Within":
-        """After a join: each pair under both its ids."""
+        """List each pair of a finished join under both its ids."""
         for rows, ids, distances in self._parts.copy():
             np.add.at(self.counts, ids, 1)
             self._parts.append((ids, rows, distances))
@@ -185,7 +188,7 @@ def _offsets(counts: Array) -> Array:
 def _sort(keys: Array, ties: Array, offsets: Array, team: Team) -> None:
     def sort(cuts: Sequence[int]) -> None:
         some = offsets[cuts[0] : cuts[1] + 1]
-        sort_runs(keys, ties, some, room_for(int((some[1:] - some[:-1]).max(initial=0))))
+        sort_runs(keys, ties, some, scratch_for(int((some[1:] - some[:-1]).max(initial=0))))
 
     if len(keys) <= _SORTED_AT_ONCE // 8:
         sort([0, len(offsets)])
@@ -195,7 +198,7 @@ def _sort(keys: Array, ties: Array, offsets: Array, team: Team) -> None:
 
 
 def _as_distances(ordinals: Array, least: Array) -> Array:
-    """In place. `least` are among them, and include the lowest."""
+    """Turn ordinals into distances in place. `least` are some of them, and include the lowest."""
     if least.size and least.min() < 0:
         _restore_distances(ordinals.ravel(), ordinals.ravel().view(np.float64))
     return ordinals.view(np.float64)

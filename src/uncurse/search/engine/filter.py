@@ -10,7 +10,7 @@ class Filter(Protocol):
         """Hand the job, once, every pair of query and item that isn't proved beyond the threshold."""
 
     def join(self, job: Job) -> None:
-        """The same, where the queries are the items. A pair handed over as mutual serves both its ends."""
+        """Search where the queries are the items. A pair handed over as mutual serves both its ends."""
 
 
 class KeptFilter(Filter, Protocol):

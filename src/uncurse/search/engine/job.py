@@ -22,7 +22,7 @@ _WATCHED = 128  # one pair in so many: a stray has long runs of them
 def measure_together(
     space: Space[Any], queries: Any, rows: Array, ids: Array, team: Team, share: float = 0
 ) -> Array:
-    """`space.measure` by all the team's threads; `share` is this work's part of the team's progress."""
+    """Measure pairs on all the team's threads. `share` is this work's part of the team's progress."""
     distances = np.empty(len(ids))
 
     def measure(part: slice) -> None:
@@ -55,11 +55,11 @@ class Job:
         return self.joining and self.space.symmetric
 
     def unshared(self) -> "Job":
-        """The same job, for threads that each keep to their own queries."""
+        """Return the same job without its lock, for threads that each keep to their own queries."""
         return replace(self, lock=nullcontext())
 
     def limits(self, rows: Array) -> tuple[Array, Array]:
-        """The thresholds and the cutoffs of some queries, at one moment."""
+        """Return the thresholds and the cutoffs of some queries, read at one moment."""
         with self.lock:
             thresholds, cutoffs = self.collector.thresholds[rows], self.collector.cutoffs(rows)
         if self.ids is not None:
@@ -94,7 +94,7 @@ class Job:
             self._offer(rows, ids, self.space.measure(self.queries, rows, ids), mutual)
 
     def learn(self, rows: Array, ids: Array) -> Array:
-        """`evaluate`, for a filter that needs the distances too."""
+        """Evaluate these pairs, and return their distances for a filter that needs them too."""
         self.team.check()
         distances = self.space.measure(self.queries, rows, ids)
         is_allowed = self.allowed[ids] if len(self.allowed) else np.ones(len(ids), bool)
@@ -123,13 +123,13 @@ class Job:
         thresholds, skip = self.collector.thresholds, self.collector.skip(joining=self.joining, mutual=mutual)
         # Short rounds waste the fewest distances, and long ones the fewest calls.
         growth, leeway = (0.125, 0.0) if self.space.opaque else (1.0, 0.25)
-        wanted, done = self.collector.k or waiting, 0
+        quota, done = self.collector.k or waiting, 0
         if seeded and self.collector.k:
-            wanted, done = int(wanted * growth) + 1, wanted
+            quota, done = int(quota * growth) + 1, quota
         while waiting:
-            wanted = max(wanted, self.space.round_size // len(shortlist.rows))
+            quota = max(quota, self.space.round_size // len(shortlist.rows))
             picked, waiting = pick(
-                shortlist, thresholds, wanted, wanted + int(wanted * leeway), mutual, skip, rows, ids, lows
+                shortlist, thresholds, quota, quota + int(quota * leeway), mutual, skip, rows, ids, lows
             )
             if exact:
                 self._offer(rows[:picked], ids[:picked], lows[:picked], mutual)
@@ -138,5 +138,5 @@ class Job:
             if waiting and not fully:
                 pick(shortlist, thresholds, 0, 0, mutual, skip, rows, ids, lows)  # only drops
                 return
-            done += wanted
-            wanted = int(done * growth) or 1
+            done += quota
+            quota = int(done * growth) or 1

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from uncurse._native.simd import Value
 from uncurse.spaces.dense.vectors import EuclideanSpace, Vectors
 
-Add = Callable[[Value, Value], Value]  # (key so far, gap along one axis)
+Add = Callable[[Value, Value], Value]  # (key so far, difference along one axis)
 
 # By power. Each keeps a NaN: `max` gives its argument unless the comparison holds.
 ADDERS: dict[float, Add] = {
-    2: lambda key, gap: gap.fma(gap, key),
-    1: lambda key, gap: key + gap.abs(),
-    math.inf: lambda key, gap: key.max(gap.abs()),
+    2: lambda key, difference: difference.fma(difference, key),
+    1: lambda key, difference: key + difference.abs(),
+    math.inf: lambda key, difference: key.max(difference.abs()),
 }
 
 

@@ -13,8 +13,8 @@ LANES = 32  # values read at once, so as many NaN must follow the last
 _HALVINGS = 48
 _INSERTED = 16  # entries: no more than these are quickest sorted by insertion
 _MOST_BUCKETS = 1 << 12
-# The rows of a room: entries as they are dealt, the end of each bucket, and buckets still to be dealt out.
-_KEYS, _TIES, _ENDS, _CROWDED, ROOM_ROWS = range(5)
+# The scratch has rows for the distributed entries, the end of each bucket, and the buckets still unsorted.
+_KEYS, _TIES, _ENDS, _UNSORTED, SCRATCH_ROWS = range(5)
 
 
 def _flipped(bits: Value) -> Value:
@@ -36,9 +36,9 @@ def comes_before(key: int, tie: int, other_key: int, other_tie: int) -> bool:
     return (key < other_key) | ((key == other_key) & (tie < other_tie))
 
 
-def room_for(entries: int, spare_rows: int = 0) -> Array:
-    """Scratch for sorting. The rows beyond ROOM_ROWS are the caller's."""
-    return np.empty((ROOM_ROWS + spare_rows, entries + 1), np.int64)
+def scratch_for(entries: int, spare_rows: int = 0) -> Array:
+    """Allocate scratch for sorting. The rows beyond SCRATCH_ROWS are the caller's."""
+    return np.empty((SCRATCH_ROWS + spare_rows, entries + 1), np.int64)
 
 
 @helper
@@ -50,7 +50,7 @@ def _is_sorted(keys: Array, ties: Array) -> bool:
 
 
 @helper
-def _deal(keys: Array, ties: Array, room: Array) -> int:
+def _distribute(keys: Array, ties: Array, scratch: Array) -> int:
     """Put the entries in order of their leading digits, and return how many buckets that makes."""
     low, high, digits = keys[0], keys[0], keys
     for _ in range(2):
@@ -62,7 +62,7 @@ def _deal(keys: Array, ties: Array, room: Array) -> int:
     span, shift = np.uint64(high - low), np.uint64(0)
     while span >> shift >= np.uint64(min(keys.size, _MOST_BUCKETS)):
         shift += np.uint64(1)
-    buckets, ends = int(np.int64(span >> shift)) + 1, room[_ENDS]
+    buckets, ends = int(np.int64(span >> shift)) + 1, scratch[_ENDS]
     for bucket in range(buckets + 1):
         ends[bucket] = 0
     for place in range(keys.size):
@@ -72,35 +72,39 @@ def _deal(keys: Array, ties: Array, room: Array) -> int:
     for place in range(keys.size):
         digit = np.uint64(digits[place] - low) >> shift
         target = np.uint64(ends[digit])
-        room[_KEYS, target], room[_TIES, target], ends[digit] = keys[place], ties[place], ends[digit] + 1
+        scratch[_KEYS, target], scratch[_TIES, target], ends[digit] = (
+            keys[place],
+            ties[place],
+            ends[digit] + 1,
+        )
     for place in range(keys.size):
-        keys[place] = room[_KEYS, place]
+        keys[place] = scratch[_KEYS, place]
     for place in range(keys.size):
-        ties[place] = room[_TIES, place]
+        ties[place] = scratch[_TIES, place]
     return buckets
 
 
 @kernel
-def sort_runs(keys: Array, ties: Array, offsets: Array, room: Array) -> None:
+def sort_runs(keys: Array, ties: Array, offsets: Array, scratch: Array) -> None:
     """Sort each run `offsets[i]:offsets[i + 1]` by key, and then by tie. Both are int64."""
     for run in range(offsets.size - 1):
-        sort(keys[offsets[run] : offsets[run + 1]], ties[offsets[run] : offsets[run + 1]], room)
+        sort(keys[offsets[run] : offsets[run + 1]], ties[offsets[run] : offsets[run + 1]], scratch)
 
 
 @helper
-def sort(keys: Array, ties: Array, room: Array) -> None:
+def sort(keys: Array, ties: Array, scratch: Array) -> None:
     waiting, start, stop = 0, 0, keys.size
     while stop - start > _INSERTED:
         if not _is_sorted(keys[start:stop], ties[start:stop]):
             first = start
-            for bucket in range(_deal(keys[start:stop], ties[start:stop], room)):
-                last = start + room[_ENDS, bucket]
-                room[_CROWDED, waiting], room[_CROWDED, waiting + 1] = first, last
+            for bucket in range(_distribute(keys[start:stop], ties[start:stop], scratch)):
+                last = start + scratch[_ENDS, bucket]
+                scratch[_UNSORTED, waiting], scratch[_UNSORTED, waiting + 1] = first, last
                 waiting, first = waiting + 2 * (last - first > _INSERTED), last
         if not waiting:
             break
         waiting -= 2
-        start, stop = room[_CROWDED, waiting], room[_CROWDED, waiting + 1]
+        start, stop = scratch[_UNSORTED, waiting], scratch[_UNSORTED, waiting + 1]
     one = np.uint64(1)  # unsigned places spare each access Numba's test for a negative index
     for place in range(1, keys.size):
         key, tie, hole = keys[place], ties[place], np.uint64(place)
@@ -119,7 +123,7 @@ def count_up_to(code: Code, values: Memory, length: Value, limit: Value) -> Valu
 
 @emitted("float64")
 def _extreme(code: Code, values: Memory, length: Value, sign: Value, limit: Value) -> Value:
-    """The greatest of sign · value that does not exceed the limit."""
+    """Find the greatest of sign · value that does not exceed the limit."""
     best = Variable(code.constant(-np.inf, F64, LANES))
     for start in code.range(0, length, LANES):
         signed = values.load(start, LANES) * sign
@@ -128,8 +132,11 @@ def _extreme(code: Code, values: Memory, length: Value, sign: Value, limit: Valu
 
 
 @helper
-def cut(values: Array, length: int, wanted: int, most: int, high: float) -> float:
-    """A limit that `wanted` to `most` of the values do not exceed, or more if they tie. None is negative."""
+def cut(values: Array, length: int, fewest: int, most: int, high: float) -> float:
+    """Find a limit that `fewest` to `most` of the values do not exceed, or more if they tie.
+
+    No value may be negative.
+    """
     low = 0.0
     for halving in range(_HALVINGS):
         if halving % 6 == 0:  # close in on the values, which may be few, or all near one
@@ -138,7 +145,7 @@ def cut(values: Array, length: int, wanted: int, most: int, high: float) -> floa
                 break
         middle = low + (high - low) / 2
         below = count_up_to(values, length, middle)
-        if wanted <= below <= most:
+        if fewest <= below <= most:
             return middle
-        low, high = (middle, high) if below < wanted else (low, middle)
+        low, high = (middle, high) if below < fewest else (low, middle)
     return high

@@ -9,15 +9,15 @@ from uncurse._native.jit import helper, kernel
 from uncurse._native.simd import at_most, lowest_bit
 from uncurse.search.engine.ranking import LANES, count_up_to, cut
 
-SPARE = LANES  # places at the end of each line that a filter must leave free
+SPARE = LANES  # places at the end of each slot that a filter must leave free
 
 
 class Shortlist(NamedTuple):
-    """Line i holds `counts[i]` items for query `rows[i]`, each with a lower bound on its distance."""
+    """Slot i holds `counts[i]` items for query `rows[i]`, each with a lower bound on its distance."""
 
     rows: Array  # int32
     counts: Array
-    ids: Array  # int32, (lines, capacity)
+    ids: Array  # int32, (slots, capacity)
     bounds: Array  # float64, never negative; NaN once picked
 
 
@@ -27,23 +27,23 @@ def empty_shortlist(rows: Array, capacity: int) -> Shortlist:
 
 
 @helper
-def enlist(shortlist: Shortlist, line: int, item: int, bound: float) -> int:
-    """Add a candidate to a line that has room, and return the line's length."""
-    count = shortlist.counts[line]
-    shortlist.ids[line, count], shortlist.bounds[line, count] = item, bound
-    shortlist.counts[line] = count + 1
+def enlist(shortlist: Shortlist, slot: int, item: int, bound: float) -> int:
+    """Add a candidate to a slot that has room, and return the slot's length."""
+    count = shortlist.counts[slot]
+    shortlist.ids[slot, count], shortlist.bounds[slot, count] = item, bound
+    shortlist.counts[slot] = count + 1
     return count + 1
 
 
 @kernel
 def keep_allowed(shortlist: Shortlist, allowed: Array) -> None:
-    for line in range(shortlist.rows.size):
-        ids, bounds, kept = shortlist.ids[line], shortlist.bounds[line], 0
-        for place in range(shortlist.counts[line]):
+    for slot in range(shortlist.rows.size):
+        ids, bounds, kept = shortlist.ids[slot], shortlist.bounds[slot], 0
+        for place in range(shortlist.counts[slot]):
             item = ids[place]
             ids[kept], bounds[kept] = item, bounds[place]
             kept += allowed[item]
-        shortlist.counts[line] = kept
+        shortlist.counts[slot] = kept
 
 
 # Which items a query passes over, when the queries are the items.
@@ -52,7 +52,7 @@ SKIP_NONE, SKIP_ITSELF, SKIP_UP_TO_ITSELF = range(3)
 
 @helper
 def skipped(row: int, skip: int) -> tuple[int, int]:
-    """The first and last item that a query passes over."""
+    """Return the first and last item that a query passes over."""
     return row if skip == SKIP_ITSELF else 0, -1 if skip == SKIP_NONE else row
 
 
@@ -63,7 +63,7 @@ _mask_up_to = at_most(LANES)
 def pick(
     shortlist: Shortlist,
     thresholds: Array,
-    wanted: int,
+    fewest: int,
     most: int,
     mutual: bool,
     skip: int,
@@ -71,25 +71,25 @@ def pick(
     ids: Array,
     lows: Array,
 ) -> tuple[int, int]:
-    """Move each line's lowest bounds to (`rows`, `ids`, `lows`), and drop what is out of reach.
+    """Move each slot's lowest bounds to (`rows`, `ids`, `lows`), and drop what is beyond the threshold.
 
-    It takes `wanted` to `most` a line, and all that tie with them. Returns how many pairs were picked,
+    It takes `fewest` to `most` a slot, and all that tie with them. Returns how many pairs were picked,
     and how many still wait.
     """
     picked = waiting = 0
-    for line in range(shortlist.rows.size):
-        length = shortlist.counts[line]
+    for slot in range(shortlist.rows.size):
+        length = shortlist.counts[slot]
         if length == 0:
             continue
-        row, items, bounds = shortlist.rows[line], shortlist.ids[line], shortlist.bounds[line]
+        row, items, bounds = shortlist.rows[slot], shortlist.ids[slot], shortlist.bounds[slot]
         for place in range(LANES):
             bounds[length + place] = np.nan
         first_skipped, last_skipped = skipped(row, skip)
         limit = np.inf if mutual else thresholds[row]
         alive = count_up_to(bounds, length, limit)
-        highest = limit if wanted else -1.0
+        highest = limit if fewest else -1.0
         if 0 < most < alive:
-            highest = cut(bounds, length, wanted, most, limit)
+            highest = cut(bounds, length, fewest, most, limit)
         # While no threshold bites, nearly everything stays, and is best left in its place.
         compacting = alive * 2 < length or highest == limit
         left = 0
@@ -106,8 +106,8 @@ def pick(
                     continue
                 alive -= 1
                 rows[picked], ids[picked], lows[picked] = row, item, bound
-                in_reach = not mutual or bound <= max(thresholds[row], thresholds[item])
-                picked += in_reach & ((item < first_skipped) | (item > last_skipped))
-        shortlist.counts[line] = left if compacting or not alive else length
+                is_near = not mutual or bound <= max(thresholds[row], thresholds[item])
+                picked += is_near & ((item < first_skipped) | (item > last_skipped))
+        shortlist.counts[slot] = left if compacting or not alive else length
         waiting += alive
     return picked, waiting

@@ -1,7 +1,7 @@
 """Keeps each query's k nearest items in order, as measured pairs come in.
 
-A newcomer displaces up to k entries. So where k is large, newcomers wait until there are k/8 of them, and
-are merged in together; until then the threshold is a little looser than it might be.
+A new entry displaces up to k others. So where k is large, new entries are pending until there are k/8 of
+them, and are merged in together; until then the threshold is a little looser than it might be.
 """
 
 from typing import NamedTuple
@@ -11,7 +11,14 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.jit import helper, kernel
 from uncurse._native.simd import Code, Memory, Value, emitted
-from uncurse.search.engine.ranking import ROOM_ROWS, comes_before, room_for, sort, to_distance, to_ordinal
+from uncurse.search.engine.ranking import (
+    SCRATCH_ROWS,
+    comes_before,
+    scratch_for,
+    sort,
+    to_distance,
+    to_ordinal,
+)
 
 NO_ITEM = np.iinfo(np.int64).max
 FILLED, WAITING, CUTOFF = range(3)
@@ -22,10 +29,8 @@ _AHEAD = 48  # pairs
 class Lists(NamedTuple):
     ordinals: Array  # (queries, k)
     ids: Array
-    newcomers: Array  # (queries, 2, room): the ordinals and ids that wait
-    states: (
-        Array  # (queries, 3): how many are filled and how many wait, and the last id once all k are filled
-    )
+    pending: Array  # (queries, 2, capacity): the ordinals and ids that wait
+    states: Array  # (queries, 3): how many are filled, how many wait, and the last id once all k are filled
 
 
 def empty_lists(queries: int, k: int) -> Lists:
@@ -42,10 +47,10 @@ def empty_lists(queries: int, k: int) -> Lists:
 def admit(
     lists: Lists, rows: Array, ids: Array, distances: Array, thresholds: Array, *, settling: bool = False
 ) -> None:
-    """If `settling`, nothing of these rows is left waiting."""
-    k, waiting = lists.ids.shape[1], lists.newcomers.shape[2]
+    """Insert the pairs within their thresholds. If `settling`, no entry of these rows is left pending."""
+    k, waiting = lists.ids.shape[1], lists.pending.shape[2]
     size = min(len(rows), k + k // 2 + 4) + waiting
-    _admit(lists, rows, ids, distances, thresholds, settling, room_for(size, 2))
+    _admit(lists, rows, ids, distances, thresholds, settling, scratch_for(size, 2))
 
 
 @emitted()
@@ -83,10 +88,10 @@ def _admit(
     distances: Array,
     thresholds: Array,
     settling: bool,
-    room: Array,
+    scratch: Array,
 ) -> None:
-    k, may_wait, pair = lists.ids.shape[1], lists.newcomers.shape[2], 0
-    new_ordinals, new_ids = room[ROOM_ROWS], room[ROOM_ROWS + 1]
+    k, may_wait, pair = lists.ids.shape[1], lists.pending.shape[2], 0
+    new_ordinals, new_ids = scratch[SCRATCH_ROWS], scratch[SCRATCH_ROWS + 1]
     while pair < rows.size:
         row = np.uint64(rows[pair])
         if not (settling or distances[pair] <= thresholds[row]):
@@ -99,7 +104,7 @@ def _admit(
             thresholds,
             np.int64(rows[min(pair + _AHEAD, rows.size - 1)]),
         )
-        state, newcomers, count = lists.states[row], lists.newcomers[row], np.uint64(0)
+        state, pending, count = lists.states[row], lists.pending[row], np.uint64(0)
         threshold, cutoff, waiting = thresholds[row], state[CUTOFF], state[WAITING]
         while pair < rows.size and rows[pair] == row and count < new_ids.size - may_wait:
             distance, item = distances[np.uint64(pair)], ids[np.uint64(pair)]
@@ -110,16 +115,16 @@ def _admit(
         total = waiting + np.int64(count)
         if total <= may_wait and not (settling or state[FILLED] < k <= state[FILLED] + total):
             for place in range(total - waiting):
-                newcomers[0, waiting + place], newcomers[1, waiting + place] = (
+                pending[0, waiting + place], pending[1, waiting + place] = (
                     new_ordinals[place],
                     new_ids[place],
                 )
             state[WAITING] = total
             continue
         for place in range(waiting):
-            new_ordinals[total - waiting + place] = newcomers[0, place]
-            new_ids[total - waiting + place] = newcomers[1, place]
-        sort(new_ordinals[:total], new_ids[:total], room)
+            new_ordinals[total - waiting + place] = pending[0, place]
+            new_ids[total - waiting + place] = pending[1, place]
+        sort(new_ordinals[:total], new_ids[:total], scratch)
         kept = min(total, k)
         filled = _merge(
             lists.ordinals[row], lists.ids[row], state[FILLED], new_ordinals[:kept], new_ids[:kept]

@@ -1,8 +1,8 @@
-"""For filters that take one query at a time, from start to end, without a pause for the collector.
+"""The traversal of filters that take one query at a time, without a pause for the collector.
 
-Such a filter gives each item a *key*, which grows with a lower bound on its distance. It ranks the keys
-itself, and catches the k lowest. If the true distances then leave a threshold beyond the last of them, a
-second pass catches the rest: so only speed depends on keys being near the truth.
+Such a filter gives each item a *key*, which grows with a lower bound on its distance, and holds the k lowest
+keys in a top-k buffer. If the true distances then leave a threshold beyond the last of them, a second pass
+finds the rest: so only speed depends on keys being near the truth.
 
 A key is rounded up, to make room for its item's place in its low bits. So no two are equal.
 """
@@ -31,32 +31,32 @@ from uncurse.search.engine.ranking import LANES, cut
 from uncurse.search.engine.shortlist import SKIP_ITSELF, skipped
 
 BLOCK = 32  # keys offered at once
-_MOST_RANKED = 64  # beyond this, keys pile up, and the pile is thinned now and then
+_MOST_RANKED = 64  # beyond this, keys are held unsorted, and thinned now and then
 _RANKS = 16  # held in registers
 _PLACE = (1 << 31) - 1
 _ROUNDING, _LEAST_ROUNDING = 1 + 2.0**-19, 1e-312  # more than a key gains
 _MARGIN = 1 + 2.0**-16  # more than that and what `Units` adds to a square
-_ROOM = 1 << 15  # pairs handed over at once
+_PAIRS_AT_ONCE = 1 << 15  # pairs handed over at once
 _within = at_most(BLOCK)
 
 
-class Catch(NamedTuple):
+class TopKBuffer(NamedTuple):
     best: Array  # the lowest keys, ascending; empty unless they are ranked
-    wanted: int  # 0 for a range
-    pile: int  # the keys that thinning leaves, at most; 0 if they are not thinned
-    least: float  # the limit stays this far above the last key wanted
-    keys: Array  # a block's, on their way in
-    caught: Array  # the keys caught, unless they are ranked
+    k: int  # 0 for a range
+    capacity: int  # the keys that thinning leaves, at most; 0 if they are not thinned
+    least: float  # the limit stays this far above the k-th key
+    keys: Array  # the keys of the block that is being offered
+    held: Array  # the keys held, unless they are ranked
     ids: Array
     rows: Array
-    ids_at: Array  # each place
+    ids_at: Array  # the id at each place
     allowed: Array  # by id; empty if all are
 
 
-class Lines(NamedTuple):
+class QueryGroup(NamedTuple):
     rows: Array
-    floors: Array  # keys up to these were caught before
-    limits: Array  # these fall, to where all that is below has been caught
+    floors: Array  # keys up to these were held before
+    limits: Array  # these fall, to where all that is below has been held
     skip: int
 
 
@@ -91,124 +91,131 @@ def _clear(code: Code, best: Memory) -> None:
 
 
 @helper
-def is_allowed(catch: Catch, place: int) -> bool:
-    return catch.allowed.size == 0 or catch.allowed[catch.ids_at[place]]
+def is_allowed(buffer: TopKBuffer, place: int) -> bool:
+    return buffer.allowed.size == 0 or buffer.allowed[buffer.ids_at[place]]
 
 
 @helper
-def offer_block(catch: Catch, first_place: int, count: int, limit: float) -> tuple[int, float]:
-    """Take `catch.keys`, of consecutive places. Returns how many are caught by now, and the new limit."""
-    mask = _within(catch.keys, 0, limit)
-    unchecked = mask if catch.allowed.size else 0
+def offer_block(buffer: TopKBuffer, first_place: int, count: int, limit: float) -> tuple[int, float]:
+    """Offer `buffer.keys`, of consecutive places. Return how many keys are now held, and the new limit."""
+    mask = _within(buffer.keys, 0, limit)
+    unchecked = mask if buffer.allowed.size else 0
     while unchecked:
         lane = lowest_bit(unchecked)
         unchecked &= unchecked - 1
-        mask ^= np.int64(not is_allowed(catch, first_place + lane)) << lane
+        mask ^= np.int64(not is_allowed(buffer, first_place + lane)) << lane
     if not mask:
         return count, limit
-    _mark_places(catch.keys, first_place)
-    if catch.best.size:
-        _rank(catch.best, catch.keys, mask)
-        return count, min(limit, catch.best[catch.wanted - 1] * _MARGIN + catch.least)
+    _mark_places(buffer.keys, first_place)
+    if buffer.best.size:
+        _rank(buffer.best, buffer.keys, mask)
+        return count, min(limit, buffer.best[buffer.k - 1] * _MARGIN + buffer.least)
     while mask:
-        catch.caught[count], count = catch.keys[lowest_bit(mask)], count + 1
+        buffer.held[count], count = buffer.keys[lowest_bit(mask)], count + 1
         mask &= mask - 1
-    if 0 < 2 * catch.pile < count:
-        return _thin(catch, count, limit)
+    if 0 < 2 * buffer.capacity < count:
+        return _thin(buffer, count, limit)
     return count, limit
 
 
 @helper
-def _thin(catch: Catch, count: int, limit: float) -> tuple[int, float]:
-    caught, kept = catch.caught, 0
+def _thin(buffer: TopKBuffer, count: int, limit: float) -> tuple[int, float]:
+    held, kept = buffer.held, 0
     for place in range(LANES):
-        caught[count + place] = np.nan
-    limit = min(limit, cut(caught, count, (catch.wanted + catch.pile) // 2, catch.pile, np.inf))
+        held[count + place] = np.nan
+    limit = min(limit, cut(held, count, (buffer.k + buffer.capacity) // 2, buffer.capacity, np.inf))
     for place in range(count):
-        caught[kept] = key = caught[place]
+        held[kept] = key = held[place]
         kept += key <= limit
     return kept, limit
 
 
-def hunting(find: Callable[..., tuple[int, float]]) -> Callable[..., tuple[int, int]]:
-    """The kernel around `find(structure, queries, row, catch, count, limit)`, which calls `offer_block`."""
+def traversal_kernel(find: Callable[..., tuple[int, float]]) -> Callable[..., tuple[int, int]]:
+    """Make the kernel around `find(structure, queries, row, buffer, count, limit)`.
 
-    def hunt(structure: Any, queries: Any, lines: Lines, line: int, catch: Catch) -> tuple[int, int]:
+    `find` traverses the structure for one query, and calls `offer_block`.
+    """
+
+    def traverse(
+        structure: Any, queries: Any, group: QueryGroup, slot: int, buffer: TopKBuffer
+    ) -> tuple[int, int]:
         count = 0
-        while line < lines.rows.size and count <= _ROOM:
-            row, floor = lines.rows[line], lines.floors[line]
-            _clear(catch.best)
-            caught, limit = find(structure, queries, row, catch, 0, lines.limits[line])
-            if 0 < catch.pile < caught:
-                caught, limit = _thin(catch, caught, limit)
-            keys = catch.best if catch.best.size else catch.caught[:caught]
-            if catch.best.size:
-                limit = min(limit, catch.best[-1])
-            first_skipped, last_skipped = skipped(row, lines.skip)
+        while slot < group.rows.size and count <= _PAIRS_AT_ONCE:
+            row, floor = group.rows[slot], group.floors[slot]
+            _clear(buffer.best)
+            held, limit = find(structure, queries, row, buffer, 0, group.limits[slot])
+            if 0 < buffer.capacity < held:
+                held, limit = _thin(buffer, held, limit)
+            keys = buffer.best if buffer.best.size else buffer.held[:held]
+            if buffer.best.size:
+                limit = min(limit, buffer.best[-1])
+            first_skipped, last_skipped = skipped(row, group.skip)
             for key in keys:
-                if catch.best.size and (key > limit or key == np.inf):
+                if buffer.best.size and (key > limit or key == np.inf):
                     break
-                item = catch.ids_at[_place_of(key)]
-                catch.rows[count], catch.ids[count] = row, item
+                item = buffer.ids_at[_place_of(key)]
+                buffer.rows[count], buffer.ids[count] = row, item
                 is_new = (floor < key) & (key <= limit)
                 count += is_new & ((item < first_skipped) | (item > last_skipped))
-            lines.limits[line] = limit
-            line += 1
-        return line, count
+            group.limits[slot] = limit
+            slot += 1
+        return slot, count
 
-    return kernel_around(find, hunt)
+    return kernel_around(find, traverse)
 
 
-def hunt_all(
+def traverse_all(
     job: Job,
     ids_at: Array,
     order: Array,
     cost: float,
-    reach: Callable[[Array], Array],
-    new_hunt: Callable[[], Callable[..., tuple[int, int]]],
+    to_key: Callable[[Array], Array],
+    new_traversal: Callable[[], Callable[..., tuple[int, int]]],
 ) -> None:
     """Search for the queries in this order, each of which takes about `cost` nanoseconds.
 
-    `reach` turns thresholds into keys. `new_hunt()(lines, line, catch)` is one thread's kernel.
+    `to_key` turns thresholds into keys. `new_traversal()(group, slot, buffer)` is one thread's kernel.
     """
     job, skip = job.unshared(), job.collector.skip(joining=job.joining, mutual=False)
-    wanted = job.collector.k + (skip == SKIP_ITSELF) if job.collector.k else 0
-    # Each with some to spare, for ties.
-    ranks = (wanted // _RANKS + 1) * _RANKS if 0 < wanted < _MOST_RANKED else 0
-    pile = wanted + wanted // 16 + 16 if wanted >= _MOST_RANKED else 0
-    idle: list[tuple[Callable[..., tuple[int, int]], Catch]] = []
+    k = job.collector.k + (skip == SKIP_ITSELF) if job.collector.k else 0
+    # Either kind of buffer has places to spare, for ties.
+    ranks = (k // _RANKS + 1) * _RANKS if 0 < k < _MOST_RANKED else 0
+    capacity = k + k // 16 + 16 if k >= _MOST_RANKED else 0
+    idle: list[tuple[Callable[..., tuple[int, int]], TopKBuffer]] = []
 
     def limits_of(thresholds: Array) -> Array:
-        return reach(thresholds) * _ROUNDING + _LEAST_ROUNDING
+        return to_key(thresholds) * _ROUNDING + _LEAST_ROUNDING
 
-    def equip() -> tuple[Callable[..., tuple[int, int]], Catch]:
-        room, least = _ROOM + len(job.space) + ranks + 1, 4 * float(limits_of(np.zeros(1))[0])
-        buffers = (np.empty(room, kind) for kind in (np.float64, np.int32, np.int32))
+    def new_worker() -> tuple[Callable[..., tuple[int, int]], TopKBuffer]:
+        size, least = _PAIRS_AT_ONCE + len(job.space) + ranks + 1, 4 * float(limits_of(np.zeros(1))[0])
+        buffers = (np.empty(size, kind) for kind in (np.float64, np.int32, np.int32))
         best, keys = aligned((ranks,), np.float64), aligned((BLOCK,), np.float64)
-        return new_hunt(), Catch(best, wanted, pile, least, keys, *buffers, ids_at, job.allowed)  # type: ignore[call-arg]
+        return new_traversal(), TopKBuffer(best, k, capacity, least, keys, *buffers, ids_at, job.allowed)  # type: ignore[call-arg]
 
-    def follow(hunt: Callable[..., tuple[int, int]], lines: Lines, catch: Catch) -> None:
-        line = 0
-        while line < len(lines.rows):
-            line, count = hunt(lines, line, catch)
-            job.evaluate(catch.rows[:count], catch.ids[:count])
+    def follow(traverse: Callable[..., tuple[int, int]], group: QueryGroup, buffer: TopKBuffer) -> None:
+        slot = 0
+        while slot < len(group.rows):
+            slot, count = traverse(group, slot, buffer)
+            job.evaluate(buffer.rows[:count], buffer.ids[:count])
 
     def run(part: slice) -> None:
         try:
-            hunt, catch = idle.pop()
+            traverse, buffer = idle.pop()
         except IndexError:
-            hunt, catch = equip()
+            traverse, buffer = new_worker()
         rows, thresholds = order[part], job.collector.thresholds
         follow(
-            hunt, lines := Lines(rows, np.full(len(rows), -np.inf), limits_of(thresholds[rows]), skip), catch
+            traverse,
+            group := QueryGroup(rows, np.full(len(rows), -np.inf), limits_of(thresholds[rows]), skip),
+            buffer,
         )
-        if wanted and (short := (limits := limits_of(thresholds[rows])) > lines.limits).any():
+        if k and (short := (limits := limits_of(thresholds[rows])) > group.limits).any():
             follow(
-                hunt,
-                Lines(rows[short], lines.limits[short], limits[short], skip),
-                catch._replace(best=catch.best[:0], pile=0),
+                traverse,
+                QueryGroup(rows[short], group.limits[short], limits[short], skip),
+                buffer._replace(best=buffer.best[:0], capacity=0),
             )
-        idle.append((hunt, catch))
+        idle.append((traverse, buffer))
         job.team.advance(len(rows) / len(job))
 
     parts = job.team.share_out(len(job), cost)

@@ -18,7 +18,7 @@ def link(parents: Array, left: Array, right: Array) -> None:
 
 
 def labelled(parents: Array) -> Array:
-    """A label for each item's group. They count from 0, in the order of each group's first item."""
+    """Label each item's group. Labels count from 0, in the order of each group's first item."""
     while ((higher := parents[parents]) != parents).any():
         parents = higher
     return np.cumsum(parents == np.arange(len(parents)), dtype=np.int64)[parents] - 1

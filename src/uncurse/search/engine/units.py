@@ -13,7 +13,7 @@ _SAFETY = 2.0**-20  # outweighs a few float32 roundings
 
 
 class Units(NamedTuple):
-    """From a space's distances to those of its true metric, as a filter has scaled them."""
+    """Units convert a space's distances to those of its true metric, as a filter has scaled them."""
 
     squared: bool
     slack: float
@@ -23,26 +23,26 @@ class Units(NamedTuple):
     def of(cls, geometry: Geometry, scale: float = 1.0) -> "Units":
         return cls(geometry.squared, geometry.slack, scale * (1 + 2 * geometry.rtol))
 
-    def reaches(self, thresholds: Array) -> Array:
-        _fill_reaches(thresholds, self, reaches := np.empty(len(thresholds)))
-        return reaches
+    def scaled_radii(self, thresholds: Array) -> Array:
+        _fill_scaled_radii(thresholds, self, scaled_radii := np.empty(len(thresholds)))
+        return scaled_radii
 
 
 @helper
-def to_reach(threshold: float, units: Units) -> float:
-    """No item within the threshold is further away than this for the filter."""
+def to_scaled_radius(threshold: float, units: Units) -> float:
+    """Return the filter's distance beyond which no item is within the threshold."""
     distance = max(threshold, 0.0) + units.slack
     return (math.sqrt(2 * distance) if units.squared else distance) * units.scale * (1 + _SAFETY)
 
 
 @helper
 def to_bound(filtered: float, units: Units) -> float:
-    """No item that is this far away for the filter is nearer than this in the space."""
+    """Return a lower bound on the space's distance to an item that is this far away for the filter."""
     distance = max(filtered * ((1 - _SAFETY) / units.scale), 0.0)
     return max((distance * distance / 2 if units.squared else distance) - units.slack, 0.0)
 
 
 @kernel
-def _fill_reaches(thresholds: Array, units: Units, out: Array) -> None:
-    for line in range(out.size):
-        out[line] = to_reach(thresholds[line], units)
+def _fill_scaled_radii(thresholds: Array, units: Units, out: Array) -> None:
+    for place in range(out.size):
+        out[place] = to_scaled_radius(thresholds[place], units)

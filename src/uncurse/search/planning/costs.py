@@ -40,12 +40,12 @@ def direct_scan(space: Space[Any], queries: int, wanted: int, *, is_mutual: bool
     return max(loading + rows * (QUERY + len(space) * space.batch_cost) - spared, 0)
 
 
-def side_by_side_item(space: Vectors, queries: float) -> float:
+def vectorized_item(space: Vectors, queries: float) -> float:
     return (1 + space.width / 14) * -(-queries // 128) + -(-queries // 8) * (0.6 + space.width / 6)
 
 
-def side_by_side_scan(space: Vectors, queries: float) -> float:
-    return 15e3 + queries * (QUERY + 5 * space.width) + len(space) * side_by_side_item(space, queries)
+def vectorized_scan(space: Vectors, queries: float) -> float:
+    return 15e3 + queries * (QUERY + 5 * space.width) + len(space) * vectorized_item(space, queries)
 
 
 def coded_scan(space: EuclideanSpace, queries: float, *, is_fine: bool = False) -> float:
@@ -54,7 +54,7 @@ def coded_scan(space: EuclideanSpace, queries: float, *, is_fine: bool = False) 
     return encoding + queries * (QUERY + sweep(len(space), size + 40))
 
 
-def blur(space: Vectors, wanted: int) -> float:
+def quantization_error(space: Vectors, wanted: int) -> float:
     """What a query measures in vain under 8-bit codes. Distances concentrate as coordinates multiply."""
     return (wanted + 10) * space.width / 1000 * space.cost
 
@@ -93,7 +93,7 @@ def pivot_query(space: Space[Any], items: int, pivots: Any, survivors: Any) -> A
     return ((pivots + survivors) * (space.cost + 15) + items * (1 + pivots / 30)) / (items * space.cost)
 
 
-def pivot_surveys(items: int) -> float:
+def pivot_pilots(items: int) -> float:
     """Trying a growing table on sample queries. Beside a built-in distance, this is most of a build."""
     return 24 * min(max(items / 64, 8), 256) * (60e3 + 2 * items)
 

@@ -12,18 +12,18 @@ from uncurse._native.threads import Team
 from uncurse.search.api import arguments
 from uncurse.search.engine.filter import KeptFilter
 from uncurse.search.engine.job import Job
-from uncurse.search.methods.edit_distance.filter import LaneFilter
+from uncurse.search.methods.edit_distance.filter import BitParallelScan
 from uncurse.search.methods.edit_distance.table import MAX_LENGTH
-from uncurse.search.methods.inverted_index.filter import PostingsFilter
-from uncurse.search.methods.kd_tree.filter import TreeFilter
+from uncurse.search.methods.inverted_index.filter import InvertedIndex
+from uncurse.search.methods.kd_tree.filter import KDTree
 from uncurse.search.methods.pivots.classic import ClassicTable
 from uncurse.search.methods.pivots.filter import PivotFilter
 from uncurse.search.methods.pivots.selection import MAX_PIVOTS, SELECTIONS, Grower
 from uncurse.search.methods.pivots.simplex import SimplexTable
 from uncurse.search.methods.pivots.table import PivotTable
-from uncurse.search.methods.popcount.filter import PopcountFilter
+from uncurse.search.methods.popcount.filter import PopcountScan
 from uncurse.search.methods.quantized_lists.build import cell_count, tuned_codes
-from uncurse.search.methods.uniform_quantization.filter import GridFilter
+from uncurse.search.methods.uniform_quantization.filter import UniformQuantization
 from uncurse.search.planning import costs
 from uncurse.search.planning.scans import is_coded
 from uncurse.spaces.base import Space
@@ -67,8 +67,8 @@ class _Pivots(Recipe):
         self._pivots = None if pivots is None else arguments.pivots(pivots, len(empty.space), MAX_PIVOTS)
         self._grower = Grower(empty, selection, rng)
         self._scan = len(empty.space) * empty.space.cost
-        self._surveys = 0 if empty.space.opaque else costs.pivot_surveys(len(empty.space))
-        self.price = _FIRST_PIVOTS_COST * self._scan + self._surveys
+        self._pilots = 0 if empty.space.opaque else costs.pivot_pilots(len(empty.space))
+        self.price = _FIRST_PIVOTS_COST * self._scan + self._pilots
 
     def build(self, team: Team, queries: float) -> KeptFilter:
         grower, may_grow = self._grower, False
@@ -78,26 +78,26 @@ class _Pivots(Recipe):
             grower.grow_to(self._pivots, team)
         else:
             grower.take(self._pivots, team)
-        self.price = 2 * queries * self._scan + self._surveys if may_grow else math.inf
+        self.price = 2 * queries * self._scan + self._pilots if may_grow else math.inf
         details = f"{len(grower.table.pivots):,} pivots, built with {grower.evaluations:,} distances"
-        survivors = None if grower.findings is None else grower.findings.survivors
+        survivors = None if grower.estimate is None else grower.estimate.survivors
         if survivors is not None:
             details += f"; their bounds leave {survivors:,.0f} items for a 10-NN query"
         return PivotFilter(grower.table, survivors=survivors, details=details)
 
     def objection(self, job: Job | None) -> str | None:
-        findings, pivots, items = self._grower.findings, len(self._grower.table.pivots), len(self._space)
-        if findings is None:
+        estimate, pivots, items = self._grower.estimate, len(self._grower.table.pivots), len(self._space)
+        if estimate is None:
             return None
-        if costs.pivot_query(self._space, items, pivots, findings.survivors) < costs.CURSED:
+        if costs.pivot_query(self._space, items, pivots, estimate.survivors) < costs.CURSED:
             return None
         # Small radii, as in finding duplicates, are pruned even where neighbours are not.
         radius = math.inf if job is None else max(job.collector.thresholds.max(), 0)
-        if self._grower.table.geometry.true_metric(radius) < findings.typical_bound:
+        if self._grower.table.geometry.true_metric(radius) < estimate.typical_bound:
             return None
         return (
-            f"the curse of dimensionality wins: {pivots} pivots left {findings.survivors:,.0f} of "
-            f"{items:,} items ({findings.survivors / items:.0%}) for a 10-NN query, "
+            f"the curse of dimensionality wins: {pivots} pivots left {estimate.survivors:,.0f} of "
+            f"{items:,} items ({estimate.survivors / items:.0%}) for a 10-NN query, "
             "so they serve only small radii."
         )
 
@@ -130,19 +130,19 @@ def _own_filters(space: Any, wants_tree: bool, rng: np.random.Generator) -> Iter
     """Those made for this kind of space, best first."""
     if is_coded(space):
         if wants_tree or space.width <= _WIDEST_TREE:
-            yield _Once("tree", partial(TreeFilter, space), costs.tree_build(space, len(space)))
+            yield _Once("tree", partial(KDTree, space), costs.tree_build(space, len(space)))
         if isinstance(space, EuclideanSpace):
             yield _Once(
                 "codes", partial(tuned_codes, space, rng=rng), costs.build(space, cell_count(len(space)))
             )
         else:
-            yield _Once("codes", partial(GridFilter, space), costs.grid_encoding(space))
+            yield _Once("codes", partial(UniformQuantization, space), costs.grid_encoding(space))
     elif isinstance(space, BitRows):
-        yield _Once("codes", partial(PopcountFilter, space), costs.one_pass_build(space))
+        yield _Once("codes", partial(PopcountScan, space), costs.one_pass_build(space))
     elif isinstance(space, Strings) and space.longest <= MAX_LENGTH:
-        yield _Once("codes", partial(LaneFilter, space), costs.one_pass_build(space))
+        yield _Once("codes", partial(BitParallelScan, space), costs.one_pass_build(space))
     elif isinstance(space, SparseRows):
-        yield _Once("postings", partial(PostingsFilter, space), costs.one_pass_build(space))
+        yield _Once("postings", partial(InvertedIndex, space), costs.one_pass_build(space))
 
 
 def empty_table(space: Space[Any], method: str) -> PivotTable:

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from uncurse.search.engine.filter import Filter
 from uncurse.search.engine.job import Job
-from uncurse.search.methods.brute_force.direct import CodedScan, Scan
+from uncurse.search.methods.brute_force.direct import DirectScan, QuantizedScan
 from uncurse.search.methods.brute_force.matrix import MatrixScan
-from uncurse.search.methods.brute_force.vectorized import SideBySideScan
-from uncurse.search.methods.inverted_index.filter import PostingsFilter
+from uncurse.search.methods.brute_force.vectorized import VectorizedScan
+from uncurse.search.methods.inverted_index.filter import InvertedIndex
 from uncurse.search.methods.quantized_lists.build import plain_codes
 from uncurse.search.methods.quantized_lists.table import MAX_WIDTH
-from uncurse.search.methods.uniform_quantization.filter import GridFilter
+from uncurse.search.methods.uniform_quantization.filter import UniformQuantization
 from uncurse.search.planning import costs
 from uncurse.search.planning.pilot import is_swamped
 from uncurse.spaces.base import Space
@@ -62,21 +62,21 @@ def scans(space: Space[Any], job: Job) -> list[Option]:
 
 def _options(space: Any, job: Job) -> Iterator[Option]:
     def coded(cost: float, precision: int, encode: Callable[..., Filter], **options: Any) -> Option:
-        return Option(cost, precision, partial(CodedScan, partial(encode, space, **options)))
+        return Option(cost, precision, partial(QuantizedScan, partial(encode, space, **options)))
 
     queries = len(job) / 2 if job.is_mutual else len(job)
     wanted = job.collector.k or 0
-    yield Option(costs.direct_scan(space, len(job), wanted, is_mutual=job.is_mutual), SHARP, Scan)
+    yield Option(costs.direct_scan(space, len(job), wanted, is_mutual=job.is_mutual), SHARP, DirectScan)
     if is_coded(space):
-        yield Option(costs.side_by_side_scan(space, len(job)), SHARP, partial(SideBySideScan, space))
+        yield Option(costs.vectorized_scan(space, len(job)), SHARP, partial(VectorizedScan, space))
         if not isinstance(space, EuclideanSpace):
-            yield coded(costs.grid_scan(space, len(job)), ROUGH, GridFilter)
+            yield coded(costs.grid_scan(space, len(job)), ROUGH, UniformQuantization)
             return
-        blurred = queries * costs.blur(space, wanted)
-        yield coded(costs.coded_scan(space, queries) + blurred, ROUGH, plain_codes)
+        in_vain = queries * costs.quantization_error(space, wanted)
+        yield coded(costs.coded_scan(space, queries) + in_vain, ROUGH, plain_codes)
         if len(space) * space.width <= _MOST_FINE_VALUES:
             yield coded(costs.coded_scan(space, queries, is_fine=True), FINE, plain_codes, is_fine=True)
     elif isinstance(space, SparseRows) and not job.joining:
-        yield coded(costs.postings_scan(space, len(job)), SHARP, PostingsFilter, queries=job.queries)
+        yield coded(costs.postings_scan(space, len(job)), SHARP, InvertedIndex, queries=job.queries)
     elif isinstance(space, Precomputed):
         yield Option(0, SHARP, partial(MatrixScan, space.places))

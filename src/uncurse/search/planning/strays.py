@@ -15,9 +15,9 @@ from uncurse.search.engine.collectors import Nearest
 from uncurse.search.engine.filter import Filter
 from uncurse.search.engine.job import Job
 from uncurse.search.engine.reduced import as_filters_see
-from uncurse.search.methods.brute_force.direct import CodedScan
-from uncurse.search.methods.quantized_lists.filter import CodeFilter
-from uncurse.search.methods.uniform_quantization.filter import GridFilter
+from uncurse.search.methods.brute_force.direct import QuantizedScan
+from uncurse.search.methods.quantized_lists.filter import QuantizedLists
+from uncurse.search.methods.uniform_quantization.filter import UniformQuantization
 from uncurse.search.planning import costs
 from uncurse.search.planning.scans import FEWEST_REHEARSED, ROUGH, is_coded, precise_enough, scans
 from uncurse.spaces.dense.vectors import Vectors
@@ -29,10 +29,10 @@ def budget(chosen: Filter, job: Job) -> float:
     """The evaluations after which a query is given up. `job` is the one that the filter sees."""
     if len(job) < FEWEST_REHEARSED or job.collector.k is None or not is_coded(job.space):
         return math.inf
-    if not isinstance(chosen, CodeFilter | GridFilter | CodedScan):
+    if not isinstance(chosen, QuantizedLists | UniformQuantization | QuantizedScan):
         return math.inf
     space = cast(Vectors, job.space)
-    scan = len(space) * costs.side_by_side_item(space, 128) / 128
+    scan = len(space) * costs.vectorized_item(space, 128) / 128
     return _USUALLY_MEASURED * (job.collector.k + 50) + scan / costs.fetch(space)
 
 

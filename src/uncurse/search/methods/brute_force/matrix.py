@@ -3,9 +3,9 @@
 import numpy as np
 
 from uncurse._native import Array
+from uncurse.search.engine.block_scan import count_every_pair
 from uncurse.search.engine.job import Job
 from uncurse.search.engine.shortlist import SKIP_ITSELF, SKIP_UP_TO_ITSELF
-from uncurse.search.methods.brute_force.direct import count_every_pair
 
 _ENTRIES_AT_ONCE = 1 << 19
 _SAMPLED = 8  # one column in this many gives a first threshold
@@ -16,16 +16,16 @@ class MatrixScan:
         self._places = places
 
     def search(self, job: Job) -> None:
-        items, wanted = len(job.space), job.collector.k
+        items, k = len(job.space), job.collector.k
         skip = job.collector.skip(joining=job.joining, mutual=False)
         sampled = (np.flatnonzero(job.allowed) if len(job.allowed) else np.arange(items))[::_SAMPLED]
 
         def scan(part: slice) -> None:
             block, limits = job.queries[part], job.collector.thresholds[part]
             block = block if block.shape[1] == items else block.take(self._places, axis=1)
-            if wanted is not None and wanted < len(sampled):
-                # Rank `wanted` from 0 leaves one to spare, for the query itself.
-                limits = np.minimum(limits, np.partition(block[:, sampled], wanted, axis=1)[:, wanted])
+            if k is not None and k < len(sampled):
+                # Rank `k` from 0 leaves one to spare, for the query itself.
+                limits = np.minimum(limits, np.partition(block[:, sampled], k, axis=1)[:, k])
             rows, ids = np.divmod(np.flatnonzero(block <= limits[:, np.newaxis]), items)
             rows += part.start
             kept = (

@@ -1,7 +1,7 @@
-"""A scan in float64, with queries side by side in the lanes of a register.
+"""A brute-force scan in float64, with one query in each lane of a register.
 
-It serves a handful of queries, and data that codes blur. It sums in its own order, so its distances
-only shortlist; the space has the last word.
+It serves a handful of queries, and data whose quantisation error is too large. It sums in its own order, so
+its distances only shortlist; the space has the last word.
 """
 
 import math
@@ -13,11 +13,11 @@ from uncurse._native import Array
 from uncurse._native.cpu import BYTE_DOT
 from uncurse._native.jit import kernel
 from uncurse._native.simd import F64, Code, Memory, Value, Variable, aligned, emitted, lowest_bit
+from uncurse.search.engine.block_scan import Screen, count_every_pair, sweep_blocks
 from uncurse.search.engine.job import Job
 from uncurse.search.engine.norms import ADDERS, power_of
 from uncurse.search.engine.shortlist import SPARE, Shortlist, enlist
-from uncurse.search.engine.units import Units, to_bound, to_reach
-from uncurse.search.methods.brute_force.direct import Screen, count_every_pair, sweep_blocks
+from uncurse.search.engine.units import Units, to_bound, to_scaled_radius
 from uncurse.search.planning import costs
 from uncurse.spaces.dense.rows import Rows, as_float64, factor_of, widen
 from uncurse.spaces.dense.vectors import Vectors
@@ -27,7 +27,7 @@ _ITEMS = 8  # independent sums, enough to keep the multipliers busy
 _VALUES_AT_ONCE = 1 << 30
 
 
-class SideBySideScan:
+class VectorizedScan:
     def __init__(self, space: Vectors) -> None:
         self._space = space
 
@@ -44,7 +44,7 @@ class SideBySideScan:
             scratch = np.empty((_ITEMS, space.width)), np.empty((_ITEMS, _LANES)), np.empty(len(padded))
             return partial(_screen, queries, job.collector.thresholds, units, power, space.items, *scratch)
 
-        sweep_blocks(job, _ITEMS, _ITEMS * costs.side_by_side_item(space, _LANES) / _LANES, screen_of)
+        sweep_blocks(job, _ITEMS, _ITEMS * costs.vectorized_item(space, _LANES) / _LANES, screen_of)
         count_every_pair(job)
 
     join = search
@@ -54,7 +54,7 @@ class SideBySideScan:
 def _compare(
     code: Code, queries: Memory, power: Value, items: Memory, limits: Memory, keys: Memory, upcoming: Memory
 ) -> Value:
-    """The keys from a register of queries to each item, and the mask of those within their limit."""
+    """Write the keys from a register of queries to each item. Return the mask of those within limits."""
     stride = upcoming.shape[0] * _ITEMS / queries.shape[0]  # so that the loop prefetches all the next items
     sums = [Variable(code.constant(0, F64, _LANES)) for _ in range(_ITEMS)]
     for each, add in ADDERS.items():
@@ -82,10 +82,14 @@ def _screen(
     item: int,
     stop: int,
 ) -> tuple[int, int]:
-    """Go on until `stop`, a full line or enough work. Returns where it got to, and how many wait."""
-    for line in range(limits.size):
-        reach = to_reach(thresholds[shortlist.rows[line]], units) if line < shortlist.rows.size else np.nan
-        limits[line] = reach * reach if power == 2 else reach
+    """Go on until `stop`, a full slot or enough work. Returns where it got to, and how many wait."""
+    for slot in range(limits.size):
+        scaled_radius = (
+            to_scaled_radius(thresholds[shortlist.rows[slot]], units)
+            if slot < shortlist.rows.size
+            else np.nan
+        )
+        limits[slot] = scaled_radius * scaled_radius if power == 2 else scaled_radius
     waiting, longest, pause = 0, 0, min(stop, item + 1 + _VALUES_AT_ONCE // queries.size)
     while item < pause and longest + _ITEMS + SPARE <= shortlist.ids.shape[1]:
         present = min(_ITEMS, stop - item)

@@ -1,1 +1,1 @@
-"""The filter for strings: a query is aligned with a whole block of items at once, one in each lane."""
+"""Bit-parallel edit distance: a query is aligned with a block of items at once, one in each lane."""

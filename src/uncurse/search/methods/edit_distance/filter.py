@@ -9,9 +9,9 @@ from uncurse._native.cpu import WORKING_BYTES
 from uncurse._native.jit import kernel
 from uncurse._native.simd import aligned
 from uncurse._native.threads import UNINTERRUPTED, WORTH_A_THREAD, Team
+from uncurse.search.engine.block_scan import possible_pairs, stream
 from uncurse.search.engine.job import Job, measure_together
-from uncurse.search.methods.brute_force.direct import possible_pairs, stream
-from uncurse.search.methods.edit_distance.screen import MOST_LANES, SCREENS, Bench
+from uncurse.search.methods.edit_distance.screen import MOST_LANES, SCREENS, Scratch
 from uncurse.search.methods.edit_distance.table import CODES, LONGEST, SHORTEST, STRIPS, build_table
 from uncurse.search.methods.hash_joins.join import joined_by_keys
 from uncurse.search.methods.hash_joins.strings import DeletionKeys
@@ -23,7 +23,7 @@ _QUERIES_AT_ONCE = 64
 _LONG = 4096  # symbols
 
 
-class LaneFilter:
+class BitParallelScan:
     def __init__(self, space: Strings, team: Team) -> None:
         self._space, self._table = space, build_table(space.items, team)
         blocks = self._table.blocks
@@ -44,7 +44,7 @@ class LaneFilter:
         if job.collector.k and lengths.mean() > _LONG:
             _guess_thresholds(job, job.collector.k + job.joining)
         order = np.argsort(lengths, kind="stable").astype(np.int32)
-        met, cost = np.zeros(len(job), np.int64), self._cost_a_symbol * (lengths.mean() + 1)
+        compared, cost = np.zeros(len(job), np.int64), self._cost_a_symbol * (lengths.mean() + 1)
         longest_step = costs.ALIGNMENT_STEP * self._strips * (int(lengths[order[-1]]) + 1)
         most = min(max(int(UNINTERRUPTED / longest_step), 1), _QUERIES_AT_ONCE)
         groups = job.team.split(len(job), most=most, least=int(WORTH_A_THREAD / cost) + 1)
@@ -60,28 +60,28 @@ class LaneFilter:
                 np.abs(self._middles - lengths[rows[len(rows) // 2]]).clip(0, 2**16 - 1).astype(np.uint16),
                 kind="stable",
             )
-            bench = self._bench(job, rows, route[part[1] :: shares].copy())
-            screen = partial(SCREENS[self._space.metric], self._table, bench)
+            scratch = self._scratch(job, rows, route[part[1] :: shares].copy())
+            screen = partial(SCREENS[self._space.metric], self._table, scratch)
             stream(
                 job,
                 rows,
-                slice(0, len(bench.route)),
+                slice(0, len(scratch.route)),
                 lambda *rest: screen(*job.limits(rows), *rest),
                 blocks,
                 exact=self._is_exact,
             )
             with job.lock:
-                met[rows] += bench.aligned
+                compared[rows] += scratch.aligned
 
         job.team.run(search, [(group, share) for group in reversed(groups) for share in range(shares)])
-        job.collector.evaluations[:] = np.minimum(met, possible_pairs(job))
+        job.collector.evaluations[:] = np.minimum(compared, possible_pairs(job))
 
     def join(self, job: Job) -> None:
         sweep = len(job) * self._cost_a_symbol * job.queries.spans[:, 1].mean() / 4
         if not joined_by_keys(job, partial(DeletionKeys, self._space), sweep):
             self.search(job)
 
-    def _bench(self, job: Job, rows: Array, route: Array) -> Bench:
+    def _scratch(self, job: Job, rows: Array, route: Array) -> Scratch:
         lengths = job.queries.spans[rows, 1]
         offsets = np.r_[0, lengths.cumsum()]
         _encode(job.queries, rows, self._table.codes, codes := np.empty(offsets[-1], np.uint8))
@@ -90,7 +90,7 @@ class LaneFilter:
         edges = aligned(((int(lengths[-1]) + 2) * WORKING_BYTES // 4 * (self._strips > 1),), np.int64)
         used = np.flatnonzero(np.bincount(codes, minlength=CODES)[:CODES])
         skip = job.collector.skip(joining=job.joining, mutual=False)
-        return Bench(
+        return Scratch(
             codes,
             offsets,
             used,
@@ -104,7 +104,7 @@ class LaneFilter:
 
 
 def _guess_thresholds(job: Job, count: int) -> None:
-    """Any few items bound the answer. Without that, the first block would fill whole tables, not bands."""
+    """Bound the answer by any few items. Without that, the first block would fill whole tables."""
     ids = np.flatnonzero(job.allowed) if len(job.allowed) else np.arange(len(job.space))
     if len(ids) < count:
         return

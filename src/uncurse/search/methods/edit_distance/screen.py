@@ -54,7 +54,7 @@ _STEPS_AT_ONCE = 1 << 22  # between two chances to stop
 _within = at_most(_CHUNK)
 
 
-class Bench(NamedTuple):
+class Scratch(NamedTuple):
     """One thread's queries and scratch."""
 
     codes: Array  # of the queries' symbols, end to end
@@ -65,29 +65,29 @@ class Bench(NamedTuple):
     matches: Array  # uint8, (strips, CODES + 1, WORKING_BYTES): where the block's items have each code
     edges: Array  # for `across_strips`
     distances: Array  # int32, of a block
-    aligned: Array  # how many items each query has met
+    aligned: Array  # how many items each query has been aligned with
 
 
 @emitted()
-def _decode(code: Code, table: Any, block: Memory, bench: Any) -> None:
+def _decode(code: Code, table: Any, block: Memory, scratch: Any) -> None:
     lanes = WORKING_BYTES // 8
     for strip in code.range(0, block.load(STRIPS)):
         first = block.load(OFFSET) + PLANES + strip * table.planes
-        for place in code.range(0, bench.used.shape[0]):
-            wanted, same = bench.used.load(place).to(I64), Variable(code.constant(-1, I64, lanes))
+        for place in code.range(0, scratch.used.shape[0]):
+            symbol, same = scratch.used.load(place).to(I64), Variable(code.constant(-1, I64, lanes))
             for plane in code.range(0, table.planes):
                 same.value &= (
-                    table.vectors[first + plane].view(I64).load(0, lanes) ^ ((wanted >> plane) & 1) - 1
+                    table.vectors[first + plane].view(I64).load(0, lanes) ^ ((symbol >> plane) & 1) - 1
                 )
-            bench.matches[strip][wanted].view(I64).store(0, same.value)
+            scratch.matches[strip][symbol].view(I64).store(0, same.value)
 
 
 def _screen_with(metric: str, kind: type[Strip] | None) -> Callable[..., tuple[int, int]]:
     @emitted("boolean")
-    def compare(code: Code, table: Any, block: Memory, bench: Any, line: Value, limit: Value) -> Value:
+    def compare(code: Code, table: Any, block: Memory, scratch: Any, slot: Value, limit: Value) -> Value:
         """Whether any item of the block is within the limit. If so, it writes all their distances."""
-        start = bench.offsets.load(line)
-        columns, is_hit = bench.offsets.load(line + 1) - start, Variable(code.index(0).compare("!=", 0))
+        start = scratch.offsets.load(slot)
+        columns, is_hit = scratch.offsets.load(slot + 1) - start, Variable(code.index(0).compare("!=", 0))
         for element in map(IntType, LANE_BITS):
             with code.when(block.load(BITS).compare("==", element.width)):
                 lanes = 8 * WORKING_BYTES // element.width
@@ -98,21 +98,21 @@ def _screen_with(metric: str, kind: type[Strip] | None) -> Callable[..., tuple[i
 
                 @contextlib.contextmanager
                 def opened(strip: Value, element: Any = element, lanes: int = lanes) -> Iterator[Any]:
-                    rows = bench.matches[strip]
-                    yield lambda column: rows[bench.codes.load(start + column)].view(element).load(0, lanes)
+                    rows = scratch.matches[strip]
+                    yield lambda column: rows[scratch.codes.load(start + column)].view(element).load(0, lanes)
 
                 excess = _excess(
-                    code, metric, kind, opened, block, columns, lengths, last_rows, limit, bench.edges
+                    code, metric, kind, opened, block, columns, lengths, last_rows, limit, scratch.edges
                 )
                 room = (limit - columns).max(-(2**15)).min(2**15 - 1 if element.width == 16 else _NO_LIMIT)
                 is_hit.value = excess.compare("<=", room.to(element)).any()
                 with code.when(is_hit.value):
-                    bench.distances.store(0, excess.to(I32) + columns.to(I32))
+                    scratch.distances.store(0, excess.to(I32) + columns.to(I32))
         return is_hit.value
 
     def screen(
         table: Table,
-        bench: Bench,
+        scratch: Scratch,
         thresholds: Array,
         cutoffs: Array,
         shortlist: Shortlist,
@@ -123,35 +123,39 @@ def _screen_with(metric: str, kind: type[Strip] | None) -> Callable[..., tuple[i
         while (
             visit < stop and longest + MOST_LANES + SPARE <= shortlist.ids.shape[1] and steps < _STEPS_AT_ONCE
         ):
-            block, is_decoded = table.blocks[bench.route[visit]], False
+            block, is_decoded = table.blocks[scratch.route[visit]], False
             ids = table.ids[block[FIRST] : block[FIRST] + block[COUNT]]
             is_even = block[SHORTEST] == block[LONGEST]  # then its ids ascend
-            for line in range(thresholds.size):
-                length = bench.offsets[line + 1] - bench.offsets[line]
-                limit = np.int64(np.floor(min(thresholds[line], _NO_LIMIT))) - (
-                    is_even & (ids[0] > cutoffs[line])
+            for slot in range(thresholds.size):
+                length = scratch.offsets[slot + 1] - scratch.offsets[slot]
+                limit = np.int64(np.floor(min(thresholds[slot], _NO_LIMIT))) - (
+                    is_even & (ids[0] > cutoffs[slot])
                 )
                 if max(block[SHORTEST] - length, length - block[LONGEST], 0) > limit:
                     continue
-                if is_even and bench.skip == SKIP_UP_TO_ITSELF and ids[ids.size - 1] <= shortlist.rows[line]:
+                if (
+                    is_even
+                    and scratch.skip == SKIP_UP_TO_ITSELF
+                    and ids[ids.size - 1] <= shortlist.rows[slot]
+                ):
                     continue
                 if not is_decoded:
-                    _decode(table, block, bench)
+                    _decode(table, block, scratch)
                     is_decoded = True
                 steps += block[STRIPS] * length + 8
-                bench.aligned[line] += ids.size
-                if not compare(table, block, bench, line, limit):
+                scratch.aligned[slot] += ids.size
+                if not compare(table, block, scratch, slot, limit):
                     continue
                 for start in range(0, ids.size, _CHUNK):
-                    mask = _within(bench.distances, start, np.int32(limit))
+                    mask = _within(scratch.distances, start, np.int32(limit))
                     while mask:
                         lane = start + lowest_bit(mask)
                         mask &= mask - 1
-                        distance = bench.distances[lane]
-                        if lane < ids.size and (distance < thresholds[line] or ids[lane] <= cutoffs[line]):
+                        distance = scratch.distances[lane]
+                        if lane < ids.size and (distance < thresholds[slot] or ids[lane] <= cutoffs[slot]):
                             waiting, longest = (
                                 waiting + 1,
-                                max(longest, enlist(shortlist, line, ids[lane], distance)),
+                                max(longest, enlist(shortlist, slot, ids[lane], distance)),
                             )
             visit += 1
         return visit, waiting
@@ -192,8 +196,8 @@ def _excess(
         excess.value = within_a_strip(code, kind, matches, columns, last_rows)
     if element.width == STRIP:
         with code.when(strips.compare(">", 1)):
-            reach = limit * 2 if metric == "damerau" else limit
-            band = Band(reach, columns - block.load(LONGEST), columns - block.load(SHORTEST))
+            edits = limit * 2 if metric == "damerau" else limit
+            band = Band(edits, columns - block.load(LONGEST), columns - block.load(SHORTEST))
             excess.value = (
                 across_strips(code, kind, opened, strips, columns, last_rows, band, edges) - columns
             )

@@ -19,8 +19,8 @@ class BitKeys:
         self._words, items = space.items.words, len(space)
 
         def cost(parts: int) -> float:  # were the bits random
-            meetings = items**2 / 2 * 0.5 ** (space.bits * (parts - radius) / parts)
-            return math.comb(parts, radius) * costs.keyed_join(space, items, meetings)
+            collisions = items**2 / 2 * 0.5 ** (space.bits * (parts - radius) / parts)
+            return math.comb(parts, radius) * costs.keyed_join(space, items, collisions)
 
         choices = [
             parts for parts in range(radius + 1, radius + 8) if math.comb(parts, radius) <= _MOST_TABLES

@@ -1,4 +1,4 @@
-"""Sorts the items by each of their keys, and measures the pairs that meet."""
+"""Sorts the items by each of their keys, and measures the pairs whose keys collide."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -26,15 +26,15 @@ class Keys(Protocol):
     def tables(self) -> Sequence[Any]: ...
 
     def entries(self, table: Any, ids: Array) -> Array:
-        """Made by `entry`, for those of these items that the table has."""
+        """Return the entries, made by `entry`, of those of these items that the table has."""
 
     def owns(self, table: Any, left: Array, right: Array) -> Array:
-        """Which of the pairs that met in this table are its to measure."""
+        """Tell which of the pairs that collided in this table are its to measure."""
 
 
 @helper
 def entry(key: int, item: int) -> int:
-    """A hash of the key above the id. Keys that collide only cost a measurement."""
+    """Pack a hash of the key above the id. A false collision only costs a measurement."""
     return (key ^ key >> 29) * -0x61C8864680B583EB >> ID_BITS << ID_BITS | item
 
 
@@ -43,14 +43,16 @@ def joined_by_keys(job: Job, keys_for: Callable[[int], Keys], rival_cost: float)
     radius = float(job.collector.thresholds[0])
     if job.collector.k is not None or not 0 <= radius <= 64:
         return False
-    keys, everyone = keys_for(math.floor(radius)), np.arange(len(job), dtype=np.int32)
+    keys, all_ids = keys_for(math.floor(radius)), np.arange(len(job), dtype=np.int32)
     count = min(max(len(job) // _SAMPLE, _LEAST_SAMPLE), len(job))
-    sample, scale = np.random.default_rng(0).choice(everyone, count, replace=False), len(job) / count
+    sample, scale = np.random.default_rng(0).choice(all_ids, count, replace=False), len(job) / count
     sizes = []
     for table in keys.tables:
         entries = np.sort(keys.entries(table, sample))
         count = len(entries)
-        sizes.append((count * scale, _meetings(entries[: _drop_loners(entries)], entries[:0]) * scale**2))
+        sizes.append(
+            (count * scale, _count_collisions(entries[: _drop_singletons(entries)], entries[:0]) * scale**2)
+        )
     entries, pairs = np.reshape(sizes, (-1, 2)).T
     if (
         not sizes
@@ -60,26 +62,26 @@ def joined_by_keys(job: Job, keys_for: Callable[[int], Keys], rival_cost: float)
         return False
 
     def join(place: int) -> None:
-        _join_table(job, keys, keys.tables[place], everyone)
+        _join_table(job, keys, keys.tables[place], all_ids)
         job.team.advance(1 / len(sizes))
 
     job.team.run(join, np.argsort(-costs.keyed_join(job.space, entries, pairs)))
     return True
 
 
-def _join_table(job: Job, keys: Keys, table: Any, everyone: Array) -> None:
-    entries = keys.entries(table, everyone)
+def _join_table(job: Job, keys: Keys, table: Any, all_ids: Array) -> None:
+    entries = keys.entries(table, all_ids)
     entries.sort()
-    entries, loads = entries[: _drop_loners(entries)], np.zeros(len(everyone), np.int64)
-    _meetings(entries, loads)
-    # A pair may meet many times, so each pass takes all the meetings of some items.
+    entries, loads = entries[: _drop_singletons(entries)], np.zeros(len(all_ids), np.int64)
+    _count_collisions(entries, loads)
+    # A pair may collide many times, so each pass takes all the collisions of some items.
     totals, first = loads.cumsum(), 0
-    while first < len(everyone):
+    while first < len(all_ids):
         job.team.check()
         before = totals[first] - loads[first]
         stop = max(int(np.searchsorted(totals, before + _PAIRS_AT_ONCE, side="right")), first + 1)
         pairs = np.empty(totals[stop - 1] - before, np.int64)
-        _list_meetings(entries, first, stop, pairs)
+        _list_collisions(entries, first, stop, pairs)
         pairs.sort()
         left, right = np.empty((2, len(pairs)), np.int32)
         count = _split_distinct(pairs, left, right)
@@ -89,7 +91,7 @@ def _join_table(job: Job, keys: Keys, table: Any, everyone: Array) -> None:
 
 
 @kernel
-def _drop_loners(entries: Array) -> int:
+def _drop_singletons(entries: Array) -> int:
     """Keep, once each, the entries whose key some other entry has."""
     kept, before = 0, ~entries[0] if entries.size else 0
     for place in range(entries.size):
@@ -101,8 +103,8 @@ def _drop_loners(entries: Array) -> int:
 
 
 @kernel
-def _meetings(entries: Array, loads: Array) -> int:
-    """How many pairs of entries share a key. Each adds to its smaller id's load, if there are loads."""
+def _count_collisions(entries: Array, loads: Array) -> int:
+    """Count the pairs of entries that share a key. Each adds to its smaller id's load, if given."""
     total = later = 0
     for place in range(entries.size - 2, -1, -1):
         later = later + 1 if (entries[place] ^ entries[place + 1]) >> ID_BITS == 0 else 0
@@ -113,7 +115,7 @@ def _meetings(entries: Array, loads: Array) -> int:
 
 
 @kernel
-def _list_meetings(entries: Array, first: int, stop: int, out: Array) -> None:
+def _list_collisions(entries: Array, first: int, stop: int, out: Array) -> None:
     listed = later = 0
     for place in range(entries.size - 2, -1, -1):
         later = later + 1 if (entries[place] ^ entries[place + 1]) >> ID_BITS == 0 else 0

@@ -15,9 +15,17 @@ from uncurse._native.jit import helper, kernel
 from uncurse._native.simd import F64, Code, Memory, Value, aligned, emitted, lowest_bit
 from uncurse._native.threads import Team
 from uncurse.search.engine.job import Job
-from uncurse.search.engine.traversal import BLOCK, Catch, hunt_all, hunting, is_allowed, offer_block
+from uncurse.search.engine.traversal import (
+    BLOCK,
+    TopKBuffer,
+    is_allowed,
+    offer_block,
+    traversal_kernel,
+    traverse_all,
+)
 from uncurse.search.engine.units import Units
 from uncurse.search.planning import costs
+from uncurse.spaces.dense.cosine import product
 from uncurse.spaces.sparse.space import Entries, SparseRows, unpacked
 
 _COMMON = 8  # a column that one item in so many uses is quicker to add whole
@@ -35,7 +43,7 @@ class Postings(NamedTuple):
     rounding: float  # of an overlap, over the two sizes
 
 
-class PostingsFilter:
+class InvertedIndex:
     def __init__(self, space: SparseRows, team: Team, queries: Entries | None = None) -> None:
         """Given `queries`, it lists only their columns, and serves no others."""
         assert space.geometry is not None
@@ -43,7 +51,7 @@ class PostingsFilter:
         padded, most = -(-len(space) // BLOCK) * BLOCK, int(np.diff(entries.spans).max())
         names, entries = _densely_numbered(entries)
         is_listed = np.ones(len(names), bool) if queries is None else np.isin(names, unpacked(queries)[1])
-        # Each thread counts, and then deals out, a run of the items.
+        # Each thread counts, and then distributes, a run of the items.
         runs = int(space.nbytes / max(_THREAD_BYTES, 8 * len(names))) or 1
         parts = team.split(len(space), most=len(space), least=len(space) // runs)
         tallies = np.zeros((len(parts), len(names)), np.int64)
@@ -60,12 +68,12 @@ class PostingsFilter:
         every = Postings(names, offsets, items, values, common_places, common, sizes, (most + 8) * 2.0**-50)
         ends = np.where(is_listed & ~is_common, offsets[:-1] + tallies.cumsum(axis=0) - tallies, -1)
 
-        def deal(each: tuple[int, slice]) -> None:
+        def distribute(each: tuple[int, slice]) -> None:
             number, part = each
             common[:, part.start : padded if part.stop == len(space) else part.stop] = 0
-            _deal(entries, part.start, part.stop, ends[number], every)
+            _distribute(entries, part.start, part.stop, ends[number], every)
 
-        team.run(deal, enumerate(parts))
+        team.run(distribute, enumerate(parts))
         used = np.flatnonzero(lengths)
         self._postings = every._replace(
             columns=names[used], offsets=np.r_[offsets[used], offsets[-1]], common_places=common_places[used]
@@ -81,24 +89,26 @@ class PostingsFilter:
         return f"the items of each of {len(self._postings.columns):,} columns"
 
     def search(self, job: Job) -> None:
-        def new_hunt() -> Callable[..., tuple[int, int]]:
+        def new_traversal() -> Callable[..., tuple[int, int]]:
             overlaps = aligned(self._postings.sizes.shape, np.float64)
             overlaps[:] = 0
-            return partial(_HUNTS[self._space.metric], (self._postings, overlaps), job.queries)
+            return partial(_TRAVERSALS[self._space.metric], (self._postings, overlaps), job.queries)
 
-        hunt_all(job, self._ids, np.arange(len(job), dtype=np.int32), self._cost, self._reach, new_hunt)
+        traverse_all(
+            job, self._ids, np.arange(len(job), dtype=np.int32), self._cost, self._to_key, new_traversal
+        )
 
     join = search
 
-    def _reach(self, thresholds: Array) -> Array:
+    def _to_key(self, thresholds: Array) -> Array:
         with np.errstate(over="ignore"):
-            return self._units.reaches(thresholds) ** (
+            return self._units.scaled_radii(thresholds) ** (
                 2 if self._space.metric in ("euclidean", "cosine") else 1
             )
 
 
 def _densely_numbered(entries: Entries) -> tuple[Array, Entries]:
-    """Some columns, ascending, and the entries by their places among those: few enough to count each."""
+    """Return some columns, ascending, and the entries renumbered by their places among those."""
     if (last := int(entries.columns.max())) < 4 * len(entries.columns):
         return np.arange(last + 1), entries
     names, places = np.unique(entries.columns, return_inverse=True)
@@ -113,8 +123,8 @@ def _tally(entries: Entries, first: int, stop: int, counts: Array) -> None:
 
 
 @kernel
-def _deal(entries: Entries, first: int, stop: int, ends: Array, postings: Postings) -> None:
-    """`ends` has each column's next place in the lists, or −1 if it has no list."""
+def _distribute(entries: Entries, first: int, stop: int, ends: Array, postings: Postings) -> None:
+    """Fill the lists. `ends` has each column's next place in them, or −1 if it has no list."""
     for item in range(first, stop):
         for place in range(entries.spans[item, 0], entries.spans[item, 1]):
             column, value = np.uint64(entries.columns[place]), entries.values[place]
@@ -125,15 +135,11 @@ def _deal(entries: Entries, first: int, stop: int, ends: Array, postings: Postin
                 postings.common[postings.common_places[column], item] = value
 
 
-def _product(a: Value, b: Value) -> Value:
-    return a * b
-
-
 def _shared_length(a: Value, b: Value) -> Value:
     return a.min(b).max(0) - a.max(b).min(0)
 
 
-def _hunt_with(metric: str, overlap: Callable[[Value, Value], Value]) -> Callable[..., tuple[int, int]]:
+def _traversal_with(metric: str, overlap: Callable[[Value, Value], Value]) -> Callable[..., tuple[int, int]]:
     is_bounded = metric in ("cosine", "jaccard")  # all that share nothing with a query tie, at 1
 
     @emitted()
@@ -166,28 +172,27 @@ def _hunt_with(metric: str, overlap: Callable[[Value, Value], Value]) -> Callabl
         return (shared.compare("==", 0) & key.compare(">", 0)).mask()
 
     def find(
-        state: Any, queries: Entries, row: int, catch: Catch, count: int, limit: float
+        state: Any, queries: Entries, row: int, buffer: TopKBuffer, count: int, limit: float
     ) -> tuple[int, float]:
         postings, overlaps = state
         for place in range(queries.spans[row, 0], queries.spans[row, 1]):
             column = _place_of(postings.columns, queries.columns[place])
             if column >= 0:
                 add_column(postings, column, queries.values[place], overlaps)
-        strangers = (
-            catch.wanted if is_bounded and catch.wanted else overlaps.size
-        )  # only the first few can enter
+        # Of the items that share nothing with the query, only the first k can enter.
+        disjoint_quota = buffer.k if is_bounded and buffer.k else overlaps.size
         for start in range(0, overlaps.size, BLOCK):
-            unrelated = take_keys(postings, queries.sizes[row], overlaps, start, catch.keys)
-            while unrelated and is_bounded and catch.keys[lowest_bit(unrelated)] <= limit:
-                if strangers <= 0:
-                    catch.keys[lowest_bit(unrelated)] = np.nan
-                strangers -= is_allowed(catch, start + lowest_bit(unrelated))
-                unrelated &= unrelated - 1
-            count, limit = offer_block(catch, start, count, limit)
+            disjoint = take_keys(postings, queries.sizes[row], overlaps, start, buffer.keys)
+            while disjoint and is_bounded and buffer.keys[lowest_bit(disjoint)] <= limit:
+                if disjoint_quota <= 0:
+                    buffer.keys[lowest_bit(disjoint)] = np.nan
+                disjoint_quota -= is_allowed(buffer, start + lowest_bit(disjoint))
+                disjoint &= disjoint - 1
+            count, limit = offer_block(buffer, start, count, limit)
         return count, limit
 
     find.__name__ = find.__qualname__ = f"_by_{metric}"
-    return hunting(helper(find))
+    return traversal_kernel(helper(find))
 
 
 @helper
@@ -199,7 +204,7 @@ def _place_of(columns: Array, column: int) -> int:
     return low if low < columns.size and columns[low] == column else -1
 
 
-_HUNTS = {
-    metric: _hunt_with(metric, _shared_length if metric == "manhattan" else _product)
+_TRAVERSALS = {
+    metric: _traversal_with(metric, _shared_length if metric == "manhattan" else product)
     for metric in ("euclidean", "cosine", "manhattan", "jaccard")
 }

@@ -27,7 +27,7 @@ class Tree(NamedTuple):
 
 
 def grow(points: Array, team: Team) -> tuple[Tree, Array]:
-    """The tree, and the id at each place of its leaves."""
+    """Build the tree, and return it with the id at each place of its leaves."""
     (count, width), size = points.shape, max(1 << (len(points) - 1).bit_length(), BLOCK)
     keys = np.arange(count, dtype=np.int64)
     while size > _IN_CACHE:

@@ -12,7 +12,7 @@ from uncurse._native.simd import F64, I1, I16, Code, Memory, Value, Variable, al
 from uncurse._native.threads import Team
 from uncurse.search.engine.job import Job
 from uncurse.search.engine.norms import ADDERS, Add, power_of
-from uncurse.search.engine.traversal import BLOCK, Catch, hunt_all, hunting, offer_block
+from uncurse.search.engine.traversal import BLOCK, TopKBuffer, offer_block, traversal_kernel, traverse_all
 from uncurse.search.engine.units import Units
 from uncurse.search.methods.kd_tree.build import FAN, Tree, grow
 from uncurse.search.planning import costs
@@ -25,11 +25,11 @@ class _Walk(NamedTuple):
 
     tree: Tree
     query: Array
-    gaps: Array  # (levels, FAN): the keys of each open node's boxes; NaN once visited
+    lower_bounds: Array  # (levels, FAN): the keys of each open node's boxes; NaN once visited
     visits: Array  # its one value counts the leaves
 
 
-class TreeFilter:
+class KDTree:
     def __init__(self, space: Vectors, team: Team) -> None:
         assert space.geometry is not None
         self._space, self._units = space, Units.of(space.geometry)
@@ -48,15 +48,15 @@ class TreeFilter:
         """Search, and return how many leaves that took for each query."""
         walks = []
 
-        def new_hunt() -> Callable[..., tuple[int, int]]:
-            gaps, visits = aligned((len(self._tree.firsts), FAN), np.float64), aligned((8,), np.int64)
+        def new_traversal() -> Callable[..., tuple[int, int]]:
+            lower_bounds, visits = aligned((len(self._tree.firsts), FAN), np.float64), aligned((8,), np.int64)
             visits[0] = 0
-            walks.append(walk := _Walk(self._tree, np.empty(self._space.width), gaps, visits))
-            return partial(_HUNTS[self._power], walk, job.queries)
+            walks.append(walk := _Walk(self._tree, np.empty(self._space.width), lower_bounds, visits))
+            return partial(_TRAVERSALS[self._power], walk, job.queries)
 
         order = self._ids if job.joining else np.arange(len(job), dtype=np.int32)  # neighbours share leaves
         cost = costs.tree_query(self._space, job.collector.k or 10, self.usual_leaves)
-        hunt_all(job, self._ids, order, cost, self._reach, new_hunt)
+        traverse_all(job, self._ids, order, cost, self._to_key, new_traversal)
         return sum(int(walk.visits[0]) for walk in walks) / len(job)
 
     def search(self, job: Job) -> None:
@@ -64,66 +64,66 @@ class TreeFilter:
 
     join = search
 
-    def _reach(self, thresholds: Array) -> Array:
+    def _to_key(self, thresholds: Array) -> Array:
         with np.errstate(over="ignore"):
-            return self._units.reaches(thresholds) ** (2 if self._power == 2 else 1)
+            return self._units.scaled_radii(thresholds) ** (2 if self._power == 2 else 1)
 
 
 @emitted("int64")
-def _take_nearest(code: Code, gaps: Memory, limit: Value) -> Value:
-    """The nearest box not yet visited, if it is within the limit; else −1."""
-    keys = gaps.load(0, FAN)
+def _take_nearest(code: Code, lower_bounds: Memory, limit: Value) -> Value:
+    """Take the nearest box not yet visited, if it is within the limit; else return −1."""
+    keys = lower_bounds.load(0, FAN)
     is_near, child = keys.compare("<=", limit), Variable(code.index(-1))
     with code.when(is_near.any()):
         nearest = keys.where(is_near, np.inf).reduce(Value.min)
         child.value = keys.compare("==", nearest).mask().trailing_zeros()
         is_taken = (code.index(1) << child.value).to(I16).view(I1)
-        gaps.store(0, code.constant(np.nan, F64, FAN).where(is_taken, keys))
+        lower_bounds.store(0, code.constant(np.nan, F64, FAN).where(is_taken, keys))
     return child.value
 
 
-def _hunt_with(name: str, add: Add) -> Callable[..., tuple[int, int]]:
+def _traversal_with(name: str, add: Add) -> Callable[..., tuple[int, int]]:
     def over_axes(
-        code: Code, query: Memory, gap: Callable[[Value, Value], Value], lanes: int, out: Memory
+        code: Code, query: Memory, difference: Callable[[Value, Value], Value], lanes: int, out: Memory
     ) -> None:
         keys = Variable(code.constant(0, F64, lanes))
         for axis in code.range(0, query.shape[0]):
-            keys.value = add(keys.value, gap(axis, query.load(axis).splat(lanes)))
+            keys.value = add(keys.value, difference(axis, query.load(axis).splat(lanes)))
         out.store(0, keys.value)
 
     @emitted()
     def measure_boxes(code: Code, query: Memory, boxes: Memory, out: Memory) -> None:
-        def gap(axis: Value, value: Value) -> Value:
+        def difference(axis: Value, value: Value) -> Value:
             return value.max(boxes[axis][0].load(0, FAN)).min(boxes[axis][1].load(0, FAN)) - value
 
-        over_axes(code, query, gap, FAN, out)
+        over_axes(code, query, difference, FAN, out)
 
     @emitted()
     def measure_leaf(code: Code, query: Memory, leaf: Memory, out: Memory) -> None:
         over_axes(code, query, lambda axis, value: leaf[axis].load(0, BLOCK) - value, BLOCK, out)
 
     def find(
-        walk: _Walk, queries: Rows, row: int, catch: Catch, count: int, limit: float
+        walk: _Walk, queries: Rows, row: int, buffer: TopKBuffer, count: int, limit: float
     ) -> tuple[int, float]:
-        tree, query, gaps, visits = walk
+        tree, query, lower_bounds, visits = walk
         widen(queries, row, factor_of(queries, row), query)
         level, node = tree.firsts.size - 1, 0
-        measure_boxes(query, tree.boxes[tree.firsts[level]], gaps[level])
+        measure_boxes(query, tree.boxes[tree.firsts[level]], lower_bounds[level])
         while level < tree.firsts.size:
-            child = _take_nearest(gaps[level], limit)
+            child = _take_nearest(lower_bounds[level], limit)
             if child < 0:
                 level, node = level + 1, node // FAN
             elif level:
                 level, node = level - 1, node * FAN + child
-                measure_boxes(query, tree.boxes[tree.firsts[level] + node], gaps[level])
+                measure_boxes(query, tree.boxes[tree.firsts[level] + node], lower_bounds[level])
             else:
                 visits[0] += 1
-                measure_leaf(query, tree.leaves[node * FAN + child], catch.keys)
-                count, limit = offer_block(catch, (node * FAN + child) * BLOCK, count, limit)
+                measure_leaf(query, tree.leaves[node * FAN + child], buffer.keys)
+                count, limit = offer_block(buffer, (node * FAN + child) * BLOCK, count, limit)
         return count, limit
 
     find.__name__ = find.__qualname__ = f"_by_{name}"
-    return hunting(helper(find))
+    return traversal_kernel(helper(find))
 
 
-_HUNTS = {power: _hunt_with(f"power_{power}", add) for power, add in ADDERS.items()}
+_TRAVERSALS = {power: _traversal_with(f"power_{power}", add) for power, add in ADDERS.items()}

@@ -13,77 +13,80 @@ from uncurse.search.engine.units import Units, to_bound
 
 BLOCK = 32
 FURTHEST = float(np.finfo(np.float32).max)
-_CACHED_BLOCKS = 32  # every line passes over this many before the next are loaded
-_SHEET_ENTRIES = 1 << 21
+_CACHED_BLOCKS = 32  # every slot passes over this many before the next are loaded
+_MATRIX_ENTRIES = 1 << 21
 
 
-class Sheet(NamedTuple):
-    """A line for each query, in a table's units. Items that need no more thought are at infinity."""
+class BoundMatrix(NamedTuple):
+    """A row of lower bounds for each query, in a table's units. Items already dealt with are at infinity."""
 
-    bounds: Array  # float32 (lines, items padded to whole blocks)
-    minima: Array  # float32 (lines, blocks): no bound in the block is lower
+    bounds: Array  # float32 (slots, items padded to whole blocks)
+    minima: Array  # float32 (slots, blocks): no bound in the block is lower
 
 
 def padded(items: int) -> int:
     return -(-items // BLOCK) * BLOCK
 
 
-def lines_at_once(items: int) -> int:
-    return max(_SHEET_ENTRIES // items, 1)
+def queries_at_once(items: int) -> int:
+    return max(_MATRIX_ENTRIES // items, 1)
 
 
-def blank_sheet(lines: int, items: int) -> Sheet:
-    bounds = np.zeros((lines, padded(items)), np.float32)
+def blank_matrix(slots: int, items: int) -> BoundMatrix:
+    bounds = np.zeros((slots, padded(items)), np.float32)
     bounds[:, items:] = np.inf
-    return Sheet(bounds, np.zeros((lines, padded(items) // BLOCK), np.float32))
+    return BoundMatrix(bounds, np.zeros((slots, padded(items) // BLOCK), np.float32))
 
 
-def reaches(thresholds: Array, units: Units) -> Array:
-    return np.minimum(units.reaches(thresholds), FURTHEST).astype(np.float32)
+def scaled_radii(thresholds: Array, units: Units) -> Array:
+    return np.minimum(units.scaled_radii(thresholds), FURTHEST).astype(np.float32)
 
 
-def lowest_cuts(sheet: Sheet, wanted: int) -> Array:
-    """For each line, a level that `wanted` bounds, or a few more, do not exceed."""
-    if wanted > sheet.minima.shape[1] // 2:
-        levels, rank = sheet.bounds, min(wanted, sheet.bounds.shape[1]) - 1
+def lowest_cuts(matrix: BoundMatrix, count: int) -> Array:
+    """Find, for each query, a level that `count` bounds, or a few more, do not exceed."""
+    if count > matrix.minima.shape[1] // 2:
+        levels, rank = matrix.bounds, min(count, matrix.bounds.shape[1]) - 1
     else:
-        levels, rank = sheet.minima, wanted - 1
+        levels, rank = matrix.minima, count - 1
     return np.minimum(np.partition(levels, rank, axis=1)[:, rank], FURTHEST)
 
 
-def count_within(sheet: Sheet, cuts: Array) -> Array:
+def count_within(matrix: BoundMatrix, cuts: Array) -> Array:
     counts = np.empty(len(cuts), np.int64)
-    _count(sheet, cuts, counts)
+    _count(matrix, cuts, counts)
     return counts
 
 
 def shortlist_within(
-    sheet: Sheet, rows: Array, cuts: Array, floors: Array, units: Units
+    matrix: BoundMatrix, rows: Array, cuts: Array, floors: Array, units: Units
 ) -> tuple[Shortlist, int]:
-    """The items with bounds up to their line's cut and above their own floor, and how many they are."""
-    shortlist = empty_shortlist(rows, int(count_within(sheet, cuts).max()))
-    _gather(sheet, cuts, floors, units, shortlist)
+    """Shortlist and count the items with bounds up to their query's cut and above their own floor."""
+    shortlist = empty_shortlist(rows, int(count_within(matrix, cuts).max()))
+    _gather(matrix, cuts, floors, units, shortlist)
     return shortlist, int(shortlist.counts.sum())
 
 
-def raise_block(sheet: Any, line: Value, block: Value, bounds: Value) -> None:
+def raise_block(matrix: Any, slot: Value, block: Value, bounds: Value) -> None:
     """Emit the update of one block with new lower bounds."""
-    raised = bounds.max(sheet.bounds[line].load(block * BLOCK, BLOCK))
-    sheet.bounds[line].store(block * BLOCK, raised)
-    sheet.minima[line].store(block, raised.reduce(Value.min))
+    raised = bounds.max(matrix.bounds[slot].load(block * BLOCK, BLOCK))
+    matrix.bounds[slot].store(block * BLOCK, raised)
+    matrix.minima[slot].store(block, raised.reduce(Value.min))
 
 
 def tightening(tighten_block: Callable[..., None]) -> Callable[..., None]:
-    """The kernel that calls `tighten_block(table, position, sheet, line, block)` on blocks within reach."""
+    """Make the kernel that calls `tighten_block(table, position, matrix, slot, block)`.
 
-    def tighten(table: Any, positions: Array, lines: Array, reaches: Array, sheet: Sheet) -> None:
-        blocks = sheet.minima.shape[1]
+    It passes over the blocks that lie beyond a query's scaled radius.
+    """
+
+    def tighten(table: Any, positions: Array, slots: Array, scaled_radii: Array, matrix: BoundMatrix) -> None:
+        blocks = matrix.minima.shape[1]
         for start in range(0, blocks, _CACHED_BLOCKS):
-            for place in range(lines.size):
-                line = lines[place]
+            for place in range(slots.size):
+                slot = slots[place]
                 for block in range(start, min(start + _CACHED_BLOCKS, blocks)):
-                    if sheet.minima[line, block] <= reaches[line]:
-                        tighten_block(table, positions[place], sheet, line, block)
+                    if matrix.minima[slot, block] <= scaled_radii[slot]:
+                        tighten_block(table, positions[place], matrix, slot, block)
 
     return kernel_around(tighten_block, tighten)
 
@@ -92,23 +95,23 @@ mask_within = at_most(BLOCK)
 
 
 @kernel
-def _count(sheet: Sheet, cuts: Array, counts: Array) -> None:
-    for line in range(cuts.size):
+def _count(matrix: BoundMatrix, cuts: Array, counts: Array) -> None:
+    for slot in range(cuts.size):
         count = 0
-        for block in range(sheet.minima.shape[1] if cuts[line] >= 0 else 0):
-            count += count_bits(mask_within(sheet.bounds[line], block * BLOCK, cuts[line]))
-        counts[line] = count
+        for block in range(matrix.minima.shape[1] if cuts[slot] >= 0 else 0):
+            count += count_bits(mask_within(matrix.bounds[slot], block * BLOCK, cuts[slot]))
+        counts[slot] = count
 
 
 @kernel
-def _gather(sheet: Sheet, cuts: Array, floors: Array, units: Units, shortlist: Shortlist) -> None:
-    for line in range(cuts.size):
-        bounds = sheet.bounds[line]
-        for block in range(sheet.minima.shape[1]):
-            is_near = sheet.minima[line, block] <= cuts[line]
-            mask = mask_within(bounds, block * BLOCK, cuts[line]) if is_near else 0
+def _gather(matrix: BoundMatrix, cuts: Array, floors: Array, units: Units, shortlist: Shortlist) -> None:
+    for slot in range(cuts.size):
+        bounds = matrix.bounds[slot]
+        for block in range(matrix.minima.shape[1]):
+            is_near = matrix.minima[slot, block] <= cuts[slot]
+            mask = mask_within(bounds, block * BLOCK, cuts[slot]) if is_near else 0
             while mask:
                 item = block * BLOCK + lowest_bit(mask)
                 mask &= mask - 1
                 if bounds[item] > floors[item]:
-                    enlist(shortlist, line, item, to_bound(bounds[item], units))
+                    enlist(shortlist, slot, item, to_bound(bounds[item], units))

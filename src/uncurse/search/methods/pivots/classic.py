@@ -13,19 +13,19 @@ from uncurse._native import Array
 from uncurse._native.jit import helper, kernel
 from uncurse._native.simd import F32, I16, Code, Memory, Value, Variable, emitted
 from uncurse.search.engine.units import Units
-from uncurse.search.methods.pivots.bound_matrix import BLOCK, Sheet, padded, raise_block, tightening
+from uncurse.search.methods.pivots.bound_matrix import BLOCK, BoundMatrix, padded, raise_block, tightening
 from uncurse.search.methods.pivots.next_pivots import most_promising
-from uncurse.search.methods.pivots.table import Audition, PivotTable, Standing
+from uncurse.search.methods.pivots.table import CandidatePivots, PivotTable, StageResult
 from uncurse.spaces.base import Geometry, Space
 from uncurse.spaces.custom import laws
 
 _LEVELS = 65535
 _LEAST_FOUND = 2
-_FRUITFUL = 8  # discards for each pivot, after which even unpromising pivots are worth a try
+_EFFECTIVE = 8  # discards for each pivot, after which even unpromising pivots are worth a try
 
 
 class ClassicTable(PivotTable):
-    name, least_stage, audition_share, accumulates = "pivots", 8, 0.5, False
+    name, least_stage, selection_share, accumulates = "pivots", 8, 0.5, False
 
     def __init__(self, space: Space[Any], geometry: Geometry) -> None:
         super().__init__(space, geometry)
@@ -71,7 +71,7 @@ class ClassicTable(PivotTable):
         return np.rint(np.minimum(distances, _LEVELS / self._scale) * self._scale).astype(np.uint16)
 
     def place(self, known: Array, newest: Array) -> Array:
-        """A position is a row of pivots over a row of codes. Earlier stages are on the sheet already."""
+        """A position is a row of pivots over a row of codes. The bounds have the earlier stages already."""
         pivots = np.where(newest < 0, newest[:, :1], newest)
         return _positions(pivots, self._encode(known[np.arange(len(known))[:, np.newaxis], pivots]))
 
@@ -81,25 +81,22 @@ class ClassicTable(PivotTable):
     def truncated(self, positions: Array, pivots: int) -> Array:
         return np.ascontiguousarray(positions[:, :, :pivots])
 
-    def tighten(self, sheet: Sheet, lines: Array, positions: Array, reaches: Array) -> None:
-        _tighten((self._codes, np.float32(self._slack)), positions, lines, reaches, sheet)
+    def tighten(self, matrix: BoundMatrix, slots: Array, positions: Array, scaled_radii: Array) -> None:
+        _tighten((self._codes, np.float32(self._slack)), positions, slots, scaled_radii, matrix)
 
-    def next_pivots(self, standing: Standing) -> Array:
+    def next_pivots(self, stage: StageResult) -> Array:
         # A stage that found few pivots worth taking is the last.
-        left = standing.left * (standing.newest[:, min(_LEAST_FOUND, standing.newest.shape[1]) - 1] >= 0)
-        is_taken, taken_last = ~np.isnan(standing.known), (standing.newest >= 0).sum(axis=1)
-        is_fruitful = (left if standing.discarded is None else standing.discarded) > _FRUITFUL * taken_last
-        sheet, reaches = standing.sheet, standing.reaches
+        left = stage.left * (stage.newest[:, min(_LEAST_FOUND, stage.newest.shape[1]) - 1] >= 0)
+        is_taken, taken_last = ~np.isnan(stage.known), (stage.newest >= 0).sum(axis=1)
+        is_effective = (left if stage.discarded is None else stage.discarded) > _EFFECTIVE * taken_last
+        matrix, scaled_radii = stage.matrix, stage.scaled_radii
         return most_promising(
-            self._rows, self._slack, sheet, reaches, left, is_taken, is_fruitful, self.least_stage
+            self._rows, self._slack, matrix, scaled_radii, left, is_taken, is_effective, self.least_stage
         )
 
-    def best_additions(self, audition: Audition, count: int) -> list[int]:
-        codes = self._encode(audition.distances).astype(np.int32)
-        discards = (
-            np.abs(codes[:, audition.left] - codes[:, audition.right])
-            > audition.radii * self._scale + self._slack
-        )
+    def best_additions(self, pool: CandidatePivots, count: int) -> list[int]:
+        codes = self._encode(pool.distances).astype(np.int32)
+        discards = np.abs(codes[:, pool.left] - codes[:, pool.right]) > pool.radii * self._scale + self._slack
         chosen: list[int] = []
         for _ in range(count):
             gains = discards.sum(axis=1)
@@ -124,7 +121,7 @@ def _breaks(one: int, other: int, between: int, slack: int) -> Any:
 
 @kernel
 def _find_violation(first: Array, second: Array, between: int, slack: int) -> int:
-    """An item whose distances to two pivots, `between` apart, make no triangle; or −1."""
+    """Find an item whose distances to two pivots, `between` apart, make no triangle; or return −1."""
     for start in range(0, first.size, 256):
         ones, others, is_broken = first[start : start + 256], second[start : start + 256], False
         for place in range(ones.size):  # with no early exit, this vectorises
@@ -136,14 +133,14 @@ def _find_violation(first: Array, second: Array, between: int, slack: int) -> in
 
 
 @emitted()
-def _tighten_block(code: Code, table: Any, position: Memory, sheet: Any, line: Value, block: Value) -> None:
+def _tighten_block(code: Code, table: Any, position: Memory, matrix: Any, slot: Value, block: Value) -> None:
     codes, slack = table
     largest = Variable(code.constant(0, I16, BLOCK))
     for place in code.range(0, position.shape[1]):
         items = codes[position[0].load(place)].load(block * BLOCK, BLOCK)
         difference = items.unsigned_distance(position[1].load(place))
         largest.value = largest.value.unsigned_max(difference)
-    raise_block(sheet, line, block, largest.value.to(F32, signed=False) - slack)
+    raise_block(matrix, slot, block, largest.value.to(F32, signed=False) - slack)
 
 
 _tighten = tightening(_tighten_block)

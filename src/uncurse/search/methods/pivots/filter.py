@@ -8,9 +8,9 @@ from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.search.engine.job import Job
 from uncurse.search.engine.shortlist import SKIP_NONE, pick
-from uncurse.search.methods.pivots import bound_matrix as sheets
+from uncurse.search.methods.pivots import bound_matrix
 from uncurse.search.methods.pivots.jobs import GraphJob, SheetJob
-from uncurse.search.methods.pivots.table import PivotTable, Standing
+from uncurse.search.methods.pivots.table import PivotTable, StageResult
 
 _THREADED_CHUNK, _PYTHON_CHUNK = 256, 32  # queries; fewer, for slow functions, keep the progress moving
 
@@ -36,8 +36,8 @@ class PivotFilter:
 
     def join(self, job: Job) -> None:
         def find_pairs(rows: Array) -> None:  # the job passes over each item's predecessors
-            some = SheetJob(job, self.table, rows, self.table.sheet_of(rows))
-            some.refine_within(some.reaches(), self._no_floors)
+            some = SheetJob(job, self.table, rows, self.table.bounds_from(rows))
+            some.refine_within(some.scaled_radii(), self._no_floors)
 
         if job.collector.k is None:
             _in_chunks(job, job.team, find_pairs)
@@ -46,47 +46,48 @@ class PivotFilter:
             _in_chunks(job, Team(1), lambda rows: GraphJob(job, self.table, rows, depths).complete())
 
     def _search(self, whole: Job, rows: Array) -> None:
-        table, wanted, count = self.table, whole.collector.k, len(self.table.pivots)
-        sheet, known = sheets.blank_sheet(len(rows), len(table.space)), np.full((len(rows), count), np.nan)
-        job = SheetJob(whole, table, rows, sheet)
+        table, k, count = self.table, whole.collector.k, len(self.table.pivots)
+        matrix, known = (
+            bound_matrix.blank_matrix(len(rows), len(table.space)),
+            np.full((len(rows), count), np.nan),
+        )
+        job = SheetJob(whole, table, rows, matrix)
         first = count if self._survivors is None else min(table.first_stage, count)
         chosen, left = np.tile(np.arange(first, dtype=np.int32), (len(rows), 1)), None
         while (goes_on := chosen[:, 0] >= 0).any():
-            lines, takers, taken = np.flatnonzero(goes_on), np.nonzero(chosen >= 0)[0], chosen[chosen >= 0]
+            slots, takers, taken = np.flatnonzero(goes_on), np.nonzero(chosen >= 0)[0], chosen[chosen >= 0]
             known[takers, taken] = table.geometry.true_metric(job.learn(rows[takers], table.pivots[taken]))
-            sheet.bounds[takers, table.pivots[taken]] = np.inf
-            reaches = np.where(goes_on, job.reaches(), -1)  # a line that has stopped is passed over
-            table.tighten(sheet, lines, table.place(known[lines], chosen[lines]), reaches)
-            discarded = None if left is None else left - sheets.count_within(sheet, reaches)
-            if wanted is not None:
-                self._seed(job, reaches, wanted if left is None else -(-wanted // 10))
-                reaches = np.minimum(reaches, job.reaches())
+            matrix.bounds[takers, table.pivots[taken]] = np.inf
+            scaled_radii = np.where(goes_on, job.scaled_radii(), -1)  # a slot that has stopped is passed over
+            table.tighten(matrix, slots, table.place(known[slots], chosen[slots]), scaled_radii)
+            discarded = None if left is None else left - bound_matrix.count_within(matrix, scaled_radii)
+            if k is not None:
+                self._seed(job, scaled_radii, k if left is None else -(-k // 10))
+                scaled_radii = np.minimum(scaled_radii, job.scaled_radii())
             if self._survivors is None:
                 break
-            left = sheets.count_within(sheet, reaches)
+            left = bound_matrix.count_within(matrix, scaled_radii)
             chosen = table.next_pivots(
-                Standing(sheet, reaches, known, chosen, discarded, left, self._survivors)
+                StageResult(matrix, scaled_radii, known, chosen, discarded, left, self._survivors)
             )
-        job.refine_within(job.reaches(), self._no_floors)
+        job.refine_within(job.scaled_radii(), self._no_floors)
 
-    def _seed(self, job: SheetJob, reaches: Array, wanted: int) -> None:
-        """Measure the few most promising items of each line, to learn its threshold."""
+    def _seed(self, job: SheetJob, scaled_radii: Array, k: int) -> None:
+        """Measure the few most promising items of each query, to learn its threshold."""
         cuts, thresholds = (
-            np.minimum(sheets.lowest_cuts(job.sheet, wanted), reaches),
+            np.minimum(bound_matrix.lowest_cuts(job.matrix, k), scaled_radii),
             job.collector.thresholds,
         )
-        shortlist, waiting = sheets.shortlist_within(
-            job.sheet, job.rows, cuts, self._but_pivots, self.table.units
+        shortlist, waiting = bound_matrix.shortlist_within(
+            job.matrix, job.rows, cuts, self._but_pivots, self.table.units
         )
         rows, ids = np.empty(waiting, np.int32), np.empty(waiting, np.int32)
-        picked, _ = pick(
-            shortlist, thresholds, wanted, wanted, False, SKIP_NONE, rows, ids, np.empty(len(ids))
-        )
-        lines = rows[:picked] - job.rows[0]
+        picked, _ = pick(shortlist, thresholds, k, k, False, SKIP_NONE, rows, ids, np.empty(len(ids)))
+        slots = rows[:picked] - job.rows[0]
         # Whole classes of ties are picked, and may be large.
-        kept = np.flatnonzero(np.arange(picked) - np.searchsorted(lines, lines) < wanted)
+        kept = np.flatnonzero(np.arange(picked) - np.searchsorted(slots, slots) < k)
         job.evaluate(rows[kept], ids[kept])
-        job.sheet.bounds[lines[kept], ids[kept]] = np.inf
+        job.matrix.bounds[slots[kept], ids[kept]] = np.inf
 
 
 def _in_chunks(job: Job, team: Team, search: Callable[[Array], None]) -> None:
@@ -94,5 +95,7 @@ def _in_chunks(job: Job, team: Team, search: Callable[[Array], None]) -> None:
         search(np.arange(part.start, part.stop, dtype=np.int32))
         job.team.advance((part.stop - part.start) / len(job))
 
-    most = min(sheets.lines_at_once(len(job.space)), _THREADED_CHUNK if job.space.threaded else _PYTHON_CHUNK)
+    most = min(
+        bound_matrix.queries_at_once(len(job.space)), _THREADED_CHUNK if job.space.threaded else _PYTHON_CHUNK
+    )
     team.run(run, team.split(len(job), most=most))

@@ -11,10 +11,10 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.jit import helper, kernel
 from uncurse._native.simd import lowest_bit
-from uncurse.search.methods.pivots.bound_matrix import BLOCK, Sheet, mask_within
+from uncurse.search.methods.pivots.bound_matrix import BLOCK, BoundMatrix, mask_within
 
 _SAMPLE = 192  # of the items left
-_CROWD = 2000  # so many are spread too widely to foretell anything
+_MOST_SURVIVORS = 2000  # so many are spread too widely to foretell anything
 
 
 class _Scratch(NamedTuple):
@@ -27,17 +27,17 @@ class _Scratch(NamedTuple):
 def most_promising(
     rows: Array,
     slack: float,
-    sheet: Sheet,
-    reaches: Array,
+    matrix: BoundMatrix,
+    scaled_radii: Array,
     left: Array,
     is_taken: Array,
-    is_fruitful: Array,
+    is_effective: Array,
     most: int,
 ) -> Array:
-    """For each line, up to `most` pivots that each should discard an item or more; then −1.
+    """Choose, for each query, up to `most` pivots that each should discard an item or more; then −1.
 
-    `rows` is the table by item, and `left` counts the items within each line's reach. A fruitful line
-    is topped up with pivots in the table's order.
+    `rows` is the table by item, and `left` counts the items within each query's scaled radius. A query whose
+    last stage was effective is topped up with pivots in the table's order.
     """
     pivots, chosen = rows.shape[1], np.full((len(left), most), -1, np.int32)
     scratch = _Scratch(
@@ -46,15 +46,15 @@ def most_promising(
         np.empty(pivots, np.int16),
         np.empty((_SAMPLE, pivots), np.int16),
     )
-    _choose(rows, np.float32(slack), sheet, reaches, left, is_taken, is_fruitful, scratch, chosen)
+    _choose(rows, np.float32(slack), matrix, scaled_radii, left, is_taken, is_effective, scratch, chosen)
     return chosen
 
 
 @helper
-def _sample(sheet: Sheet, line: int, reach: np.float32, stride: int, ids: Array) -> int:
+def _sample(matrix: BoundMatrix, slot: int, scaled_radius: np.float32, stride: int, ids: Array) -> int:
     count, wait = 0, 0
-    for block in range(sheet.minima.shape[1]):
-        mask = mask_within(sheet.bounds[line], block * BLOCK, reach)
+    for block in range(matrix.minima.shape[1]):
+        mask = mask_within(matrix.bounds[slot], block * BLOCK, scaled_radius)
         while mask:
             if wait == 0:
                 ids[count], count, wait = block * BLOCK + lowest_bit(mask), count + 1, stride
@@ -76,48 +76,51 @@ def _fill_in_order(is_taken: Array, chosen: Array) -> None:
 def _choose(
     rows: Array,
     slack: np.float32,
-    sheet: Sheet,
-    reaches: Array,
+    matrix: BoundMatrix,
+    scaled_radii: Array,
     left: Array,
     is_taken: Array,
-    is_fruitful: Array,
+    is_effective: Array,
     scratch: _Scratch,
     chosen: Array,
 ) -> None:
     ids, guesses, gains, discards = scratch
-    for line in range(left.size):
-        if left[line] > _CROWD:
-            _fill_in_order(is_taken[line], chosen[line])
-        if not 2 <= left[line] <= _CROWD:
+    for slot in range(left.size):
+        if left[slot] > _MOST_SURVIVORS:
+            _fill_in_order(is_taken[slot], chosen[slot])
+        if not 2 <= left[slot] <= _MOST_SURVIVORS:
             continue
-        reach = min(reaches[line], np.float32(2**17))
-        count = _sample(sheet, line, reach, (left[line] + _SAMPLE - 1) // _SAMPLE, ids)
+        scaled_radius = min(scaled_radii[slot], np.float32(2**17))
+        count = _sample(matrix, slot, scaled_radius, (left[slot] + _SAMPLE - 1) // _SAMPLE, ids)
         for pivot in range(guesses.size):
             guesses[pivot], gains[pivot] = 0, 0
         total = np.float32(0)
         for place in range(count):
-            row, weight = rows[ids[place]], (reach - sheet.bounds[line, ids[place]] + np.float32(1)) ** 2
+            row, weight = (
+                rows[ids[place]],
+                (scaled_radius - matrix.bounds[slot, ids[place]] + np.float32(1)) ** 2,
+            )
             total += weight
             for pivot in range(guesses.size):
                 guesses[pivot] += weight * row[pivot]
         for place in range(count):
             row, marks, share = rows[ids[place]], discards[place], np.float32(1) / total
             for pivot in range(guesses.size):
-                marks[pivot] = abs(row[pivot] - guesses[pivot] * share) > reach + slack
+                marks[pivot] = abs(row[pivot] - guesses[pivot] * share) > scaled_radius + slack
             for pivot in range(guesses.size):
                 gains[pivot] += marks[pivot]
 
         for turn in range(chosen.shape[1]):
             best, most = 0, 0
             for pivot in range(guesses.size):
-                if gains[pivot] > most and not is_taken[line, pivot]:
+                if gains[pivot] > most and not is_taken[slot, pivot]:
                     best, most = pivot, gains[pivot]
-            if most * left[line] <= count:
+            if most * left[slot] <= count:
                 break
-            chosen[line, turn], is_taken[line, best] = best, True
+            chosen[slot, turn], is_taken[slot, best] = best, True
             for place in range(count):
                 marks = discards[place]
                 for pivot in range(guesses.size if marks[best] else 0):
                     gains[pivot], marks[pivot] = gains[pivot] - marks[pivot], 0
-        if is_fruitful[line]:
-            _fill_in_order(is_taken[line], chosen[line])
+        if is_effective[slot]:
+            _fill_in_order(is_taken[slot], chosen[slot])

@@ -7,8 +7,8 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.search.engine.job import measure_together
-from uncurse.search.methods.pivots.pruning import Findings, Survey
-from uncurse.search.methods.pivots.table import Audition, PivotTable
+from uncurse.search.methods.pivots.pruning import PruningEstimate, PruningPilot
+from uncurse.search.methods.pivots.table import CandidatePivots, PivotTable
 
 SELECTIONS = ("incremental", "farthest", "random")
 MAX_PIVOTS = 1024
@@ -21,10 +21,10 @@ class Grower:
         self.table, self._selection, self._rng = empty, selection, rng
         self._space = empty.space
         self._team = Team(1)
-        self._survey = Survey(len(self._space), self._measure, rng)
+        self._pilot = PruningPilot(len(self._space), self._measure, rng)
         self._isolation = np.full(len(self._space), np.inf)  # distance to the nearest pivot; −1 for a pivot
         self._last_added = 0
-        self.findings: Findings | None = None
+        self.estimate: PruningEstimate | None = None
         self.evaluations = 0
 
     def _measure(self, left: Array, right: Array, share: float = 0) -> Array:
@@ -50,10 +50,10 @@ class Grower:
         self._isolation, self._last_added = isolation, count
 
     def _eligible(self, count: int) -> Array:
-        """Items that may become pivots. A surveyed query that became one would flatter the table."""
+        """Return the items that may become pivots. A pilot query that became one would flatter the table."""
         free = np.flatnonzero(self._isolation >= 0)
-        unsurveyed = np.setdiff1d(free, self._survey.ids, assume_unique=True)
-        return unsurveyed if len(unsurveyed) >= count else free
+        unsampled = np.setdiff1d(free, self._pilot.ids, assume_unique=True)
+        return unsampled if len(unsampled) >= count else free
 
     def _next_count(self) -> int:
         held = len(self.table.pivots)
@@ -65,34 +65,34 @@ class Grower:
             count = 1
         if self._selection == "random" or not len(self.table.pivots):
             chosen = self._rng.choice(self._eligible(count), count, replace=False).tolist()
-        elif self._selection == "incremental" and self.findings is not None and self.findings.items.size:
-            chosen = self._audition(self.findings, count)
+        elif self._selection == "incremental" and self.estimate is not None and self.estimate.items.size:
+            chosen = self._best_candidates(self.estimate, count)
         else:
             chosen = None
         self._add(chosen, count, planned)
 
-    def _audition(self, findings: Findings, count: int) -> list[int]:
+    def _best_candidates(self, estimate: PruningEstimate, count: int) -> list[int]:
         """Good pivots are outliers, but not every outlier is good: try some on pairs that still survive."""
         rng, free = self._rng, self._eligible(count)
-        budget = self.table.audition_share * count * len(self._space)
-        wanted = min(max(int(math.sqrt(budget / 5)), 2 * count), 512, len(free))
-        outliers = free[np.argsort(-self.table.novelty(self._isolation)[free], kind="stable")[: 3 * wanted]]
-        candidates = rng.choice(outliers, wanted - wanted // 3, replace=False)
+        budget = self.table.selection_share * count * len(self._space)
+        size = min(max(int(math.sqrt(budget / 5)), 2 * count), 512, len(free))
+        outliers = free[np.argsort(-self.table.novelty(self._isolation)[free], kind="stable")[: 3 * size]]
+        candidates = rng.choice(outliers, size - size // 3, replace=False)
         candidates = np.concatenate(
-            [candidates, rng.choice(np.setdiff1d(free, candidates), wanted // 3, replace=False)]
+            [candidates, rng.choice(np.setdiff1d(free, candidates), size // 3, replace=False)]
         )
-        chances = findings.weights / findings.weights.sum()
-        pairs = rng.choice(len(chances), min(max(int(budget / wanted), 16), 4096), p=chances)
-        others, places = np.unique([findings.queries[pairs], findings.items[pairs]], return_inverse=True)
+        chances = estimate.weights / estimate.weights.sum()
+        pairs = rng.choice(len(chances), min(max(int(budget / size), 16), 4096), p=chances)
+        others, places = np.unique([estimate.queries[pairs], estimate.items[pairs]], return_inverse=True)
         points = np.concatenate([candidates, others]).astype(np.int32)
-        measured = points if self.table.accumulates else points[wanted:]
-        distances = np.zeros((wanted, len(points)))
+        measured = points if self.table.accumulates else points[size:]
+        distances = np.zeros((size, len(points)))
         distances[:, -len(measured) :] = self._measure(
-            points[:wanted].repeat(len(measured)), np.tile(measured, wanted)
-        ).reshape(wanted, -1)
-        left, right = places.reshape(2, -1) + wanted
-        audition = Audition(points, distances, left, right, findings.radii[pairs])
-        return candidates[self.table.best_additions(audition, count)].tolist()
+            points[:size].repeat(len(measured)), np.tile(measured, size)
+        ).reshape(size, -1)
+        left, right = places.reshape(2, -1) + size
+        pool = CandidatePivots(points, distances, left, right, estimate.radii[pairs])
+        return candidates[self.table.best_additions(pool, count)].tolist()
 
     def take(self, pivots: list[int], team: Team) -> None:
         self._team = team
@@ -104,9 +104,9 @@ class Grower:
         with self.table.quiet_blas():
             while len(self.table.pivots) < count:
                 if self._selection == "incremental" and len(self.table.pivots):
-                    self.findings = self._survey.assess(self.table)
+                    self.estimate = self._pilot.assess(self.table)
                 self._step(count, count)
-            self.findings = None
+            self.estimate = None
 
     def grow_for(self, queries: float, team: Team) -> bool:
         """Add pivots while so many queries would repay them. Says whether more queries would want more."""
@@ -114,23 +114,23 @@ class Grower:
         most = max(min(_MOST_CHOSEN, items // 4), 1)
         with self.table.quiet_blas():
             while len(self.table.pivots) < most:
-                if self.findings is not None and not self._is_promising(self.findings, queries, most):
-                    return self._is_promising(self.findings, math.inf, most)
+                if self.estimate is not None and not self._is_promising(self.estimate, queries, most):
+                    return self._is_promising(self.estimate, math.inf, most)
                 self._step(most, most)
-                self.findings = self._survey.assess(self.table)
+                self.estimate = self._pilot.assess(self.table)
         return False
 
-    def _is_promising(self, findings: Findings, queries: float, most: int) -> bool:
+    def _is_promising(self, estimate: PruningEstimate, queries: float, most: int) -> bool:
         held, items = len(self.table.pivots), len(self._space)
         # Only the queries that gain from a pivot pay for it.
         price = items / queries + 0.25
-        if findings.survivors <= price:
+        if estimate.survivors <= price:
             return False
-        gain = findings.discarded / self._last_added - findings.survivors / items  # a pivot discards itself
+        gain = estimate.discarded / self._last_added - estimate.survivors / items  # a pivot discards itself
         if held < _FEWEST_JUDGED or gain > price:
             return True
-        if not findings.typical_bound > 0:
+        if not estimate.typical_bound > 0:
             return False
         # The pivots that a typical bound would need to reach a typical radius.
-        needed = held * min(findings.typical_radius / findings.typical_bound, 1e9) ** 2
+        needed = held * min(estimate.typical_radius / estimate.typical_bound, 1e9) ** 2
         return self.table.accumulates and held < needed * 1.5 and needed < min(most, queries / 2)

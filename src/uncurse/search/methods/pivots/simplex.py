@@ -21,14 +21,14 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.simd import F32, Code, Memory, Value, Variable, emitted
 from uncurse.search.engine.units import Units
-from uncurse.search.methods.pivots.bound_matrix import BLOCK, Sheet, padded, raise_block, tightening
-from uncurse.search.methods.pivots.table import Audition, PivotTable, Standing
+from uncurse.search.methods.pivots.bound_matrix import BLOCK, BoundMatrix, padded, raise_block, tightening
+from uncurse.search.methods.pivots.table import CandidatePivots, PivotTable, StageResult
 from uncurse.spaces.base import Geometry, Space
 from uncurse.spaces.custom import laws
 
 # In typical distances. An item beyond the first has no usable position, so it is never discarded;
 # a pivot beyond the second would lend its large absolute errors to every bound.
-_WILD, _FAR = 1e12, 16
+_OUT_OF_RANGE, _FAR = 1e12, 16
 _ENTRIES_AT_ONCE = 1 << 16
 _FLOAT32 = 2.0**-22
 _SHRINK = 2.0**-12  # of a squared bound, for rounding in float32
@@ -41,7 +41,7 @@ _LOW, _HIGH, _MOVE, _AXES = range(4)
 
 
 class SimplexTable(PivotTable):
-    name, least_stage, audition_share, accumulates = "simplex", 2, 1.0, True
+    name, least_stage, selection_share, accumulates = "simplex", 2, 1.0, True
 
     def __init__(self, space: Space[Any], geometry: Geometry) -> None:
         super().__init__(space, geometry)
@@ -49,7 +49,9 @@ class SimplexTable(PivotTable):
         self._points = np.empty((0, 0), np.float32)  # (position, padded items)
         self._weights = np.empty((0, 0))  # lower triangular, so that the first few pivots work alone
         self._scale = 1.0
-        self._doubt = 2 * geometry.rtol / (1 - geometry.rtol) ** 2 + _FLOAT32  # of a square, relative
+        self._rounding_error = (
+            2 * geometry.rtol / (1 - geometry.rtol) ** 2 + _FLOAT32
+        )  # of a square, relative
 
     @property
     def nbytes(self) -> int:
@@ -63,7 +65,7 @@ class SimplexTable(PivotTable):
         table = copy.copy(self)
         if not len(self.pivots):
             table._scale = 1 / min(max(laws.typical_distance(columns[0]), 1e-300), 1e300)
-            table._doubt += 8 * self.geometry.true_metric(self.geometry.slack) * table._scale
+            table._rounding_error += 8 * self.geometry.true_metric(self.geometry.slack) * table._scale
             table.units = Units.of(self.geometry, table._scale)
         table.pivots = np.concatenate([self.pivots, pivots])
         table._squares = np.vstack([self._squares, table._squared(columns).astype(np.float32)])
@@ -81,11 +83,11 @@ class SimplexTable(PivotTable):
         return table
 
     def _squared(self, distances: Array) -> Array:
-        return (np.minimum(distances, 2 * _WILD / self._scale) * self._scale) ** 2
+        return (np.minimum(distances, 2 * _OUT_OF_RANGE / self._scale) * self._scale) ** 2
 
     def _errors(self, squares: Array) -> Array:
-        """The most by which half of each square can be off."""
-        return np.maximum(squares, _LEAST_SQUARE) * (self._doubt / 2)
+        """Bound the rounding error of half of each square."""
+        return np.maximum(squares, _LEAST_SQUARE) * (self._rounding_error / 2)
 
     def _solve(self) -> None:
         among = self._squares[:, self.pivots].astype(np.float64)
@@ -116,7 +118,7 @@ class SimplexTable(PivotTable):
             raise laws.not_hilbert(self.space, evidence, *self.pivots) from None
 
     def _locate(self, squares: Array) -> Array:
-        """Positions, from the squared distances to the first few pivots."""
+        """Compute positions from the squared distances to the first few pivots."""
         count, origin = squares.shape[1], squares[:, 0]
         lengths, inverse_pushes = self._lengths[:count], 1 / self._pushes[:count]
         points = np.empty((len(squares), _AXES + count - 1))
@@ -127,16 +129,18 @@ class SimplexTable(PivotTable):
         # Errors in the pivots' own lengths move all items alike, so only their heights feel it.
         errors = self._errors(lengths[1:])
         shared_move = math.sqrt(errors**2 @ inverse_pushes[1:])
-        doubts = 2 * self._errors(origin) + (count + 4) * _FLOAT32 * origin
+        rounding_errors = 2 * self._errors(origin) + (count + 4) * _FLOAT32 * origin
         points[:, _LOW], points[:, _HIGH] = (
-            origin - doubts,
-            origin + doubts + 1.001 * (moves + shared_move) ** 2,
+            origin - rounding_errors,
+            origin + rounding_errors + 1.001 * (moves + shared_move) ** 2,
         )
         points[:, _MOVE] = 1.001 * moves + _SHRINK**-0.5 * _FLOAT32 * np.sqrt(np.abs(points[:, _HIGH]))
-        is_wild = squares[:, self._is_used[:count]].max(axis=1) > _WILD**2
-        is_wild |= (points[:, _HIGH] > 1e30) | (np.abs(points[:, _AXES:]).max(axis=1, initial=0) > 1e15)
-        points[is_wild] = 0
-        points[is_wild, _MOVE] = 1e18
+        is_out_of_range = squares[:, self._is_used[:count]].max(axis=1) > _OUT_OF_RANGE**2
+        is_out_of_range |= (points[:, _HIGH] > 1e30) | (
+            np.abs(points[:, _AXES:]).max(axis=1, initial=0) > 1e15
+        )
+        points[is_out_of_range] = 0
+        points[is_out_of_range, _MOVE] = 1e18
         return points
 
     def place(self, known: Array, newest: Array) -> Array:
@@ -148,40 +152,36 @@ class SimplexTable(PivotTable):
     def truncated(self, positions: Array, pivots: int) -> Array:
         return np.ascontiguousarray(positions[:, : _AXES + pivots - 1])
 
-    def tighten(self, sheet: Sheet, lines: Array, positions: Array, reaches: Array) -> None:
-        _tighten(self._points, positions, lines, reaches, sheet)
+    def tighten(self, matrix: BoundMatrix, slots: Array, positions: Array, scaled_radii: Array) -> None:
+        _tighten(self._points, positions, slots, scaled_radii, matrix)
 
-    def next_pivots(self, standing: Standing) -> Array:
+    def next_pivots(self, stage: StageResult) -> Array:
         """Pivots are taken in order, for as long as the last ones' share of discards promises a gain."""
-        taken, left, rate = int(standing.newest.max()) + 1, standing.left, _USUAL_RATE / self.least_stage
-        if standing.discarded is not None:
-            share = (standing.discarded + _PRIOR_ITEMS * _USUAL_RATE) / (
-                standing.discarded + left + _PRIOR_ITEMS
-            )
-            rate = share / standing.newest.shape[1]
+        taken, left, rate = int(stage.newest.max()) + 1, stage.left, _USUAL_RATE / self.least_stage
+        if stage.discarded is not None:
+            share = (stage.discarded + _PRIOR_ITEMS * _USUAL_RATE) / (stage.discarded + left + _PRIOR_ITEMS)
+            rate = share / stage.newest.shape[1]
         unused = len(self.pivots) - taken
         # If the next pivot won't pay, all the rest together still may.
-        goes_on = ((rate * left > 1) | (left - 2 * standing.survivors > unused)) & (unused > 0)
+        goes_on = ((rate * left > 1) | (left - 2 * stage.survivors > unused)) & (unused > 0)
         count = max(min(max(taken // 8, self.least_stage), unused), 1)
         return np.where(goes_on[:, np.newaxis], np.arange(taken, taken + count, dtype=np.int32), -1)
 
     def novelty(self, isolation: Array) -> Array:
-        """The squared height."""
+        """An item's novelty is its squared height above the simplex."""
         inside = self._points[_AXES:, : len(self.space)]
         return self._points[_LOW, : len(self.space)] - np.einsum("ij,ij->j", inside, inside)
 
-    def best_additions(self, audition: Audition, count: int) -> list[int]:
+    def best_additions(self, pool: CandidatePivots, count: int) -> list[int]:
         """Each choice is a step of Gram–Schmidt on what the present axes leave of the points."""
-        left, right, candidates = audition.left, audition.right, np.arange(len(audition.distances))
-        inside = self._points[_AXES:, audition.points].astype(np.float64)
-        origin = self._squares[0, audition.points].astype(np.float64)
-        products = (origin[candidates, np.newaxis] + origin - self._squared(audition.distances)) / 2
+        left, right, candidates = pool.left, pool.right, np.arange(len(pool.distances))
+        inside = self._points[_AXES:, pool.points].astype(np.float64)
+        origin = self._squares[0, pool.points].astype(np.float64)
+        products = (origin[candidates, np.newaxis] + origin - self._squared(pool.distances)) / 2
         products -= inside[:, candidates].T @ inside
         squared_heights = origin - np.square(inside).sum(axis=0)
-        needed = (audition.radii * self._scale) ** 2 - np.square(inside[:, left] - inside[:, right]).sum(
-            axis=0
-        )
-        noise = 10 * len(self.pivots) * self._doubt * (origin[candidates] + 1)
+        needed = (pool.radii * self._scale) ** 2 - np.square(inside[:, left] - inside[:, right]).sum(axis=0)
+        noise = 10 * len(self.pivots) * self._rounding_error * (origin[candidates] + 1)
         is_barred, chosen = origin[candidates] > _FAR**2, list[int]()
         for _ in range(count):
             along = products / np.sqrt(np.maximum(squared_heights[candidates], 0) + noise)[:, np.newaxis]
@@ -201,7 +201,7 @@ class SimplexTable(PivotTable):
 
 @emitted()
 def _tighten_block(
-    code: Code, points: Memory, position: Memory, sheet: Any, line: Value, block: Value
+    code: Code, points: Memory, position: Memory, matrix: Any, slot: Value, block: Value
 ) -> None:
     def both(row: Value | int) -> tuple[Value, Value]:
         return points[row].load(block * BLOCK, BLOCK), position.load(row).splat(BLOCK)
@@ -219,7 +219,7 @@ def _tighten_block(
     upward = (lows[0] - highs[1]).max(lows[1] - highs[0]).max(0)
     moves = Value.__add__(*both(_MOVE))
     squares = upward.fma(upward, across.value) * (1 - 2 * _SHRINK) - moves * moves
-    raise_block(sheet, line, block, squares.max(0).sqrt())
+    raise_block(matrix, slot, block, squares.max(0).sqrt())
 
 
 _tighten = tightening(_tighten_block)

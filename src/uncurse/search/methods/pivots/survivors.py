@@ -4,7 +4,7 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.threads import Team
-from uncurse.search.methods.pivots import bound_matrix as sheets
+from uncurse.search.methods.pivots import bound_matrix
 from uncurse.search.methods.pivots.table import PivotTable
 
 
@@ -15,15 +15,21 @@ def survivors(table: PivotTable, queries: Array, thresholds: Array, stages: Arra
     """
     counts = np.empty((len(stages), thresholds.shape[1], len(queries)))
 
-    def rehearse(part: slice) -> None:
-        ids, lines = queries[part], np.arange(part.stop - part.start)
-        sheet, positions = sheets.blank_sheet(len(ids), len(table.space)), table.positions_of(ids)
-        sheet.bounds[lines, ids] = np.inf
-        reaches = np.array([sheets.reaches(column.copy(), table.units) for column in thresholds[part].T])
+    def count_survivors(part: slice) -> None:
+        ids, slots = queries[part], np.arange(part.stop - part.start)
+        matrix, positions = bound_matrix.blank_matrix(len(ids), len(table.space)), table.positions_of(ids)
+        matrix.bounds[slots, ids] = np.inf
+        scaled_radii = np.array(
+            [bound_matrix.scaled_radii(column.copy(), table.units) for column in thresholds[part].T]
+        )
         for stage, pivots in enumerate(stages):
-            sheet.bounds[:, table.pivots[:pivots]] = np.inf
-            table.tighten(sheet, lines, table.truncated(positions, pivots), reaches.max(axis=0))
-            counts[stage, :, part] = [sheets.count_within(sheet, reach) for reach in reaches]
+            matrix.bounds[:, table.pivots[:pivots]] = np.inf
+            table.tighten(matrix, slots, table.truncated(positions, pivots), scaled_radii.max(axis=0))
+            counts[stage, :, part] = [
+                bound_matrix.count_within(matrix, scaled_radius) for scaled_radius in scaled_radii
+            ]
 
-    team.run(rehearse, team.split(len(queries), most=sheets.lines_at_once(4 * len(table.space))))
+    team.run(
+        count_survivors, team.split(len(queries), most=bound_matrix.queries_at_once(4 * len(table.space)))
+    )
     return counts.mean(axis=2)

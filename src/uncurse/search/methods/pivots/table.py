@@ -9,7 +9,7 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.threads import Team, serial_blas
 from uncurse.search.engine.units import Units
-from uncurse.search.methods.pivots.bound_matrix import Sheet, blank_sheet
+from uncurse.search.methods.pivots.bound_matrix import BoundMatrix, blank_matrix
 from uncurse.spaces.base import Geometry, Space
 from uncurse.spaces.custom import laws
 
@@ -23,7 +23,7 @@ class PivotTable(ABC):
     name: str
     units: Units
     least_stage: int  # the fewest pivots that are worth adding at once
-    audition_share: float  # of the distances that a pivot takes, what choosing it well is worth
+    selection_share: float  # of the distances that a pivot takes, what choosing it well is worth
     accumulates: bool  # squared bounds grow with each pivot, so many may prune where a few did not
 
     def __init__(self, space: Space[Any], geometry: Geometry) -> None:
@@ -41,11 +41,11 @@ class PivotTable(ABC):
 
     @abstractmethod
     def grown(self, pivots: Array, columns: Array) -> "PivotTable":
-        """With more pivots, given each one's distances to all items. Refuses what no metric could give."""
+        """Return a table with more pivots, given their distances to all items. Refuse what is no metric."""
 
     @abstractmethod
     def place(self, known: Array, newest: Array) -> Array:
-        """Queries' positions, from their distances to the pivots (NaN if not taken) and the newest taken."""
+        """Locate queries by their distances to the pivots (NaN if not taken), and the newest taken."""
 
     @abstractmethod
     def positions_of(self, ids: Array) -> Array:
@@ -53,32 +53,32 @@ class PivotTable(ABC):
 
     @abstractmethod
     def truncated(self, positions: Array, pivots: int) -> Array:
-        """Items' positions as the first few pivots alone give them."""
+        """Return items' positions as the first few pivots alone give them."""
 
     @abstractmethod
-    def tighten(self, sheet: Sheet, lines: Array, positions: Array, reaches: Array) -> None:
-        """Raise the bounds on some lines, in the blocks that are still within reach."""
+    def tighten(self, matrix: BoundMatrix, slots: Array, positions: Array, scaled_radii: Array) -> None:
+        """Raise the bounds of some queries, in the blocks that are still within their scaled radii."""
 
     @abstractmethod
-    def next_pivots(self, standing: "Standing") -> Array:
-        """For each line, the pivots that are worth taking next, padded with −1."""
+    def next_pivots(self, stage: "StageResult") -> Array:
+        """Choose, for each query, the pivots that are worth taking next, padded with −1."""
 
     def novelty(self, isolation: Array) -> Array:
         """How unlike the pivots each item is, given its distance to the nearest one."""
         return isolation
 
-    def sheet_of(self, ids: Array, team: Team | None = None) -> Sheet:
-        """The bounds from some items to all the others."""
-        sheet, lines, positions = (
-            blank_sheet(len(ids), len(self.space)),
+    def bounds_from(self, ids: Array, team: Team | None = None) -> BoundMatrix:
+        """Compute the bounds from some items to all the others."""
+        matrix, slots, positions = (
+            blank_matrix(len(ids), len(self.space)),
             np.arange(len(ids)),
             self.positions_of(ids),
         )
-        sheet.bounds[lines, ids] = np.inf
-        reaches, team = np.zeros(len(ids), np.float32), team or Team(1)
+        matrix.bounds[slots, ids] = np.inf
+        scaled_radii, team = np.zeros(len(ids), np.float32), team or Team(1)
         parts = team.share_out(len(ids), len(self.space) * (1 + len(self.pivots) / 50))
-        team.run(lambda part: self.tighten(sheet, lines[part], positions[part], reaches), parts)
-        return sheet
+        team.run(lambda part: self.tighten(matrix, slots[part], positions[part], scaled_radii), parts)
+        return matrix
 
     def check_bounds(self, bounds: Array, distances: Array, queries: Any, rows: Array, ids: Array) -> None:
         """Refuse a user's function if it has given a distance below its proved bound."""
@@ -95,15 +95,15 @@ class PivotTable(ABC):
         return serial_blas if self.space.threaded else nullcontext()
 
     @abstractmethod
-    def best_additions(self, audition: "Audition", count: int) -> list[int]:
-        """The rows of the candidates that together would discard the most of the audition's pairs."""
+    def best_additions(self, pool: "CandidatePivots", count: int) -> list[int]:
+        """Return the rows of the candidates that together would discard the most of the pool's pairs."""
 
 
-class Standing(NamedTuple):
-    """How the lines of a sheet stand after a stage of pivots."""
+class StageResult(NamedTuple):
+    """This is how the queries of a bound matrix stand after a stage of pivots."""
 
-    sheet: Sheet
-    reaches: Array  # −1 for a line that has stopped
+    matrix: BoundMatrix
+    scaled_radii: Array  # −1 for a slot that has stopped
     known: Array  # distances to the pivots, NaN if not taken
     newest: Array  # the pivots of this stage
     discarded: Array | None  # by this stage, unless it was the first
@@ -111,7 +111,7 @@ class Standing(NamedTuple):
     survivors: float  # what all the pivots leave of a typical query's items
 
 
-class Audition(NamedTuple):
+class CandidatePivots(NamedTuple):
     """Candidate pivots, and pairs of items that the table fails to prove further apart than their radius."""
 
     points: Array  # item ids, the candidates first

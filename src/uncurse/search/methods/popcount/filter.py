@@ -1,4 +1,4 @@
-"""The filter for bits: each word of many items lies side by side, so one instruction counts for them all.
+"""The filter for bits: words are interleaved across items, so one instruction counts for many items.
 
 With a and b ones, of which s are shared, two rows differ in a + b − 2s places. Only the words in which the
 query has a one are read.
@@ -14,9 +14,9 @@ from uncurse._native.cpu import BYTE_DOT
 from uncurse._native.jit import kernel
 from uncurse._native.simd import F32, I32, Code, Memory, Value, Variable, aligned, emitted, lowest_bit
 from uncurse._native.threads import Team
+from uncurse.search.engine.block_scan import Screen, count_every_pair, sweep_blocks
 from uncurse.search.engine.job import Job
 from uncurse.search.engine.shortlist import SPARE, Shortlist, enlist
-from uncurse.search.methods.brute_force.direct import Screen, count_every_pair, sweep_blocks
 from uncurse.search.methods.hash_joins.bits import BitKeys
 from uncurse.search.methods.hash_joins.join import joined_by_keys
 from uncurse.search.planning import costs
@@ -39,7 +39,7 @@ class _Queries(NamedTuple):
     tests: Array  # float32: the weight and the least score of `_compare`
 
 
-class PopcountFilter:
+class PopcountScan:
     def __init__(self, space: BitRows, team: Team) -> None:
         self._space, self._words = space, -(-space.bits // 32)
         blocks = -(-len(space) // _BLOCK)
@@ -56,17 +56,17 @@ class PopcountFilter:
         return self._columns.words.nbytes + self._columns.counts.nbytes
 
     def describe(self) -> str:
-        return f"the words of {_BLOCK} items side by side"
+        return f"the words of {_BLOCK} items, interleaved"
 
     def search(self, job: Job) -> None:
         def screen_of(job: Job, queries: slice) -> Screen:
             words = job.queries.words[queries].view(np.int32)
-            lines, places = np.nonzero(words)
-            offsets = np.searchsorted(lines, np.arange(len(words) + 1))
+            slots, places = np.nonzero(words)
+            offsets = np.searchsorted(slots, np.arange(len(words) + 1))
             sparse = _Queries(
                 offsets,
                 places.copy(),
-                words[lines, places],
+                words[slots, places],
                 job.queries.counts[queries],
                 np.empty((len(words), 2), np.float32),
             )
@@ -95,11 +95,11 @@ def _transpose(rows: Array, first: int, stop: int, out: Array) -> None:
 
 @emitted("int64")
 def _compare(
-    code: Code, queries: Any, line: Value, items: Any, block: Value, weight: Value, least: Value, out: Memory
+    code: Code, queries: Any, slot: Value, items: Any, block: Value, weight: Value, least: Value, out: Memory
 ) -> Value:
-    """The mask of the items with s − weight·b ≥ least, whose s it writes."""
+    """Return the mask of the items with s − weight·b ≥ least, and write their s."""
     shared = Variable(code.constant(0, I32, _BLOCK))
-    for place in code.range(queries.offsets.load(line), queries.offsets.load(line + 1)):
+    for place in code.range(queries.offsets.load(slot), queries.offsets.load(slot + 1)):
         words = items.words[block][queries.places.load(place)].load(0, _BLOCK)
         shared.value += (words & queries.words.load(place)).count_ones()
     scores = items.counts.load(block * _BLOCK, _BLOCK).fma(-weight, shared.value.to(F32))
@@ -122,27 +122,27 @@ def _screen(
     stop: int,
 ) -> tuple[int, int]:
     stop = min(stop, item + _BLOCK * (1 + 2**29 // (_BLOCK * (queries.words.size + 1))))  # a chance to stop
-    crowded, waiting, longest = shortlist.ids.shape[1] - SPARE, 0, 0
+    nearly_full, waiting, longest = shortlist.ids.shape[1] - SPARE, 0, 0
     tile = max(_TILE_BYTES // (4 * _BLOCK * items.words.shape[1]), 1)
-    for line, threshold in enumerate(thresholds):
+    for slot, threshold in enumerate(thresholds):
         if as_share:  # s ≥ (a + b)·(1 − t)/(2 − t), a little loosened for float32
             share = max(1 - threshold, 0.0) / (2 - min(threshold, 1.0)) * (1 - 2.0**-20)
-            queries.tests[line, 0], queries.tests[line, 1] = share, share * queries.counts[line]
+            queries.tests[slot, 0], queries.tests[slot, 1] = share, share * queries.counts[slot]
         else:
-            most = np.floor(min(threshold, 1e9)) - (cutoffs[line] < item)
-            queries.tests[line, 0], queries.tests[line, 1] = 0.5, (queries.counts[line] - most) / 2
-    while item < stop and longest + _BLOCK <= crowded:
+            most = np.floor(min(threshold, 1e9)) - (cutoffs[slot] < item)
+            queries.tests[slot, 0], queries.tests[slot, 1] = 0.5, (queries.counts[slot] - most) / 2
+    while item < stop and longest + _BLOCK <= nearly_full:
         first = item // _BLOCK
-        end = min(first + min(tile, (crowded - longest) // _BLOCK), -(-stop // _BLOCK))
-        for line in range(thresholds.size):
+        end = min(first + min(tile, (nearly_full - longest) // _BLOCK), -(-stop // _BLOCK))
+        for slot in range(thresholds.size):
             threshold, ones, weight, least = (
-                thresholds[line],
-                queries.counts[line],
-                queries.tests[line, 0],
-                queries.tests[line, 1],
+                thresholds[slot],
+                queries.counts[slot],
+                queries.tests[slot, 0],
+                queries.tests[slot, 1],
             )
             for block in range(first, end):
-                mask = _compare(queries, line, items, block, weight, least, shared)
+                mask = _compare(queries, slot, items, block, weight, least, shared)
                 while mask:
                     lane = lowest_bit(mask)
                     mask &= mask - 1
@@ -150,7 +150,7 @@ def _screen(
                     total = ones + np.int64(items.counts[other])
                     differing = total - 2 * shared[lane]
                     bound = jaccard(differing, total) if as_share else differing
-                    if bound < threshold or other <= cutoffs[line]:
-                        waiting, longest = waiting + 1, max(longest, enlist(shortlist, line, other, bound))
+                    if bound < threshold or other <= cutoffs[slot]:
+                        waiting, longest = waiting + 1, max(longest, enlist(shortlist, slot, other, bound))
         item = end * _BLOCK
     return item, waiting

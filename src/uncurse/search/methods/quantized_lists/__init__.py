@@ -1,4 +1,4 @@
-"""The Euclidean filter: lower bounds from 8-bit codes. docs/vectors.md derives them.
+"""The Euclidean filter: inverted lists of scalar-quantised codes. docs/vectors.md derives its bounds.
 
 `projection` maps items to short points, `cells` groups the points, and `table` rounds each to a code;
 `build` and `tuning` fit all that to the data. A search goes from `filter` or `join` through a `sweeper`

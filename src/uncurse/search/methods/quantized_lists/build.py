@@ -1,4 +1,4 @@
-"""Builds the code filter: tuned to the data, or plain and quick for a single scan."""
+"""Builds quantised lists: tuned to the data, or plain and quick for a single scan."""
 
 import math
 import threading
@@ -7,13 +7,13 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.threads import Team, serial_blas
-from uncurse.search.methods.brute_force.direct import scattered
+from uncurse.search.engine.block_scan import scattered
 from uncurse.search.methods.quantized_lists import cells as partition
-from uncurse.search.methods.quantized_lists.filter import CodeFilter
+from uncurse.search.methods.quantized_lists.filter import QuantizedLists
 from uncurse.search.methods.quantized_lists.projection import Projection, padded
 from uncurse.search.methods.quantized_lists.sweeper import Codes
 from uncurse.search.methods.quantized_lists.table import BLOCK, empty_table, store_items
-from uncurse.search.methods.quantized_lists.tuning import choose_frame, choose_projection, draw, tamed
+from uncurse.search.methods.quantized_lists.tuning import choose_frame, choose_projection, clip_outliers, draw
 from uncurse.spaces import arrays
 from uncurse.spaces.dense.vectors import EuclideanSpace
 
@@ -28,8 +28,8 @@ def cell_count(items: int, visited_share: float = 1) -> int:
     return max(min(side // (2 if visited_share < 0.15 else 4), items // 256), 1)
 
 
-def plain_codes(space: EuclideanSpace, team: Team, *, is_fine: bool = False) -> CodeFilter:
-    """Codes of every coordinate, in runs as they are given: one pass over the data."""
+def plain_codes(space: EuclideanSpace, team: Team, *, is_fine: bool = False) -> QuantizedLists:
+    """Quantise every coordinate in one pass over the data, in runs as the items are given."""
     items = len(space)
     # Long runs spread the cost of the calls that code each.
     run = _RUN * max(-(-items // (_RUN * _MAX_RUNS)), min(items // (16 * _RUN), 4))
@@ -41,7 +41,7 @@ def plain_codes(space: EuclideanSpace, team: Team, *, is_fine: bool = False) -> 
     return _encode(projection, cells, np.zeros(len(sizes), bool), order, sizes, is_fine, team, share=0)
 
 
-def tuned_codes(space: EuclideanSpace, team: Team, rng: np.random.Generator) -> CodeFilter:
+def tuned_codes(space: EuclideanSpace, team: Team, rng: np.random.Generator) -> QuantizedLists:
     with serial_blas:
         projection, is_fine, visited_share = choose_projection(space, team, rng)
         team.advance(0.2)
@@ -50,23 +50,23 @@ def tuned_codes(space: EuclideanSpace, team: Team, rng: np.random.Generator) -> 
 
 def in_cells(
     projection: Projection, count: int, team: Team, rng: np.random.Generator, *, is_fine: bool = False
-) -> CodeFilter:
-    """Codes of this projection, in at most `count` cells."""
-    sample = tamed(draw(projection, _SAMPLES_A_CELL * count, team, rng))
+) -> QuantizedLists:
+    """Quantise the points of this projection, in at most `count` cells."""
+    sample = clip_outliers(draw(projection, _SAMPLES_A_CELL * count, team, rng))
     centres, spreads = partition.k_means(sample, count, rng)
     # A query is coded anew for each anchor, so only cells that gain precision from one get their own.
     anchored = np.linalg.norm(centres, axis=1) > spreads
-    tour = partition.tour(centres)
-    cells = partition.around(centres[tour[anchored[tour].argsort(kind="stable")]])
+    near = partition.locality_order(centres)
+    cells = partition.around(centres[near[anchored[near].argsort(kind="stable")]])
     team.advance(0.1)
-    cells, homes = _assign(projection, cells, team, share=0.35)
-    order = homes.argsort(kind="stable").astype(np.int32)
+    cells, nearest_cells = _assign(projection, cells, team, share=0.35)
+    order = nearest_cells.argsort(kind="stable").astype(np.int32)
     return _encode(
         projection,
         cells,
         np.sort(anchored),
         order,
-        np.bincount(homes, minlength=len(cells.centres)),
+        np.bincount(nearest_cells, minlength=len(cells.centres)),
         is_fine,
         team,
         share=0.35,
@@ -78,17 +78,17 @@ def _assign(
 ) -> tuple[partition.Cells, Array]:
     """Put every item in the cell of its nearest centre."""
     space, by_thread = projection.space, dict[int, partition.Cells]()
-    homes = np.empty(len(space), np.int16)
+    nearest_cells = np.empty(len(space), np.int16)
 
     def assign(part: slice) -> None:
         if (thread := threading.get_ident()) not in by_thread:
             by_thread[thread] = partition.emptied(empty)
         points, errors = projection(space.items, np.arange(part.start, part.stop, dtype=np.int32))
-        homes[part] = partition.admit(by_thread[thread], points, errors)
+        nearest_cells[part] = partition.admit(by_thread[thread], points, errors)
         team.advance(share * len(points) / len(space))
 
     team.run(assign, team.split(len(space), most=min(projection.rows_at_once, 1024), least=256))
-    return partition.united(list(by_thread.values())), homes
+    return partition.united(list(by_thread.values())), nearest_cells
 
 
 def _encode(
@@ -100,7 +100,7 @@ def _encode(
     is_fine: bool,
     team: Team,
     share: float,
-) -> CodeFilter:
+) -> QuantizedLists:
     """Fill the table with the items in `order`, so many to a cell."""
     anchors = np.concatenate([np.zeros_like(cells.centres[:1]), cells.centres[anchored]])
     table = empty_table(sizes, projection.width, anchors, anchored.cumsum() * anchored, is_fine)
@@ -124,4 +124,4 @@ def _encode(
         team.advance(share * sizes[cell] / len(order))
 
     team.run(fill, range(len(sizes)))
-    return CodeFilter(Codes(projection, cells, table, sizes))
+    return QuantizedLists(Codes(projection, cells, table, sizes))

@@ -14,14 +14,14 @@ from uncurse.search.methods.quantized_lists.sweep import Probes
 from uncurse.search.methods.quantized_lists.sweeper import Codes, Sweeper, group_size
 from uncurse.search.planning import costs
 
-_MEETING_WASTE = 2  # items measured for each neighbour, over the share of the sweep that is saved
+_MUTUAL_WASTE = 2  # items measured for each neighbour, over the share of the sweep that is saved
 _FEW_QUERIES = 48  # threads then divide the cells, not the queries
 _BYTES_WORTH_A_THREAD = 16 << 20
 _SORTED_BYTES = 32 << 20  # of probes, put in cell order together
 _UNTHREADED_PRODUCT = 1 << 18  # multiplications that BLAS does without waking its threads
 
 
-class CodeFilter:
+class QuantizedLists:
     def __init__(self, codes: Codes) -> None:
         self.codes, self._width = codes, codes.projection.width
         self._product_size = max(codes.projection.space.width, len(codes.sizes)) * self._width
@@ -45,12 +45,12 @@ class CodeFilter:
                 self._search_many(job.unshared(), np.arange(slab.start, slab.stop, dtype=np.int32))
 
     def join(self, job: Job) -> None:
-        # Meeting halves the sweep, but under early thresholds, which let more through to be measured.
+        # A mutual join halves the sweep, but under early thresholds, which let more through to be measured.
         swept = costs.sweep(len(job), self._width * (1 + self.codes.table.is_fine))
-        is_cheaper = swept > _MEETING_WASTE * (job.collector.k or 0) * costs.fetch(job.space)
-        (self.meet if is_cheaper else self.search)(job)
+        is_cheaper = swept > _MUTUAL_WASTE * (job.collector.k or 0) * costs.fetch(job.space)
+        (self.join_cells if is_cheaper else self.search)(job)
 
-    def meet(self, job: Job) -> None:
+    def join_cells(self, job: Job) -> None:
         with serial_blas:
             (join.find_pairs if job.collector.k is None else join.find_neighbours)(self.codes, job)
 
@@ -76,7 +76,7 @@ class CodeFilter:
         parts = job.team.split(len(rows), most=codes.projection.rows_at_once, least=64)
         job.team.run(lambda part: pieces.update({part.start: codes.probe(job.queries, rows[part])}), parts)
         probes = Probes(*map(np.concatenate, zip(*(pieces.pop(part.start) for part in parts), strict=True)))
-        order = probes.homes.argsort(kind="stable")  # neighbours visit the same cells
+        order = probes.nearest_cells.argsort(kind="stable")  # neighbours visit the same cells
         routes = codes.routes(job, codes.cells.stages, FAR)
 
         def search(part: slice) -> None:

@@ -11,7 +11,7 @@ from uncurse.search.methods.quantized_lists.sweep import Route
 from uncurse.search.methods.quantized_lists.sweeper import Codes, Sweeper, group_size
 from uncurse.search.methods.quantized_lists.table import BLOCK
 
-# How the members of one cell meet those of another.
+# These are the modes in which the members of one cell are compared with those of another.
 _NEVER, _ONE_WAY, _MUTUAL = np.arange(3, dtype=np.uint8)
 _MUTUAL_COST = 1.2  # in one-way sweeps
 _NEAR_SHARE = 0.25  # of a graph's work
@@ -19,13 +19,13 @@ _NEAR_SHARE = 0.25  # of a graph's work
 
 def find_pairs(codes: Codes, job: Job) -> None:
     """With one radius for all, either end can find a pair."""
-    meetings = np.where(_goes_first(len(codes.sizes)), _MUTUAL, _NEVER)
-    np.fill_diagonal(meetings, _ONE_WAY)
-    _meet(codes, job, meetings, share=1)
+    modes = np.where(_goes_first(len(codes.sizes)), _MUTUAL, _NEVER)
+    np.fill_diagonal(modes, _ONE_WAY)
+    _join_cells(codes, job, modes, share=1)
 
 
 def find_neighbours(codes: Codes, job: Job) -> None:
-    """Each item first gets a good threshold from the cells near it; then far cells meet."""
+    """Each item first gets a good threshold from the cells near it; then far cells are joined."""
     is_near = (codes.cells.stages <= NEAR) | (codes.cells.stages.T <= NEAR)
     routes = codes.routes(job, np.where(is_near, np.minimum(codes.cells.stages, NEAR), np.uint8(FAR)), NEAR)
     tallies = []
@@ -40,15 +40,15 @@ def find_neighbours(codes: Codes, job: Job) -> None:
         needs[cell] += tally / codes.sizes[cell]
     is_mutual = needs + needs.T > _MUTUAL_COST
     cases = [is_near, is_mutual & _goes_first(len(codes.sizes)), is_mutual]
-    _meet(codes, job, np.select(cases, [_NEVER, _MUTUAL, _NEVER], _ONE_WAY), share=1 - _NEAR_SHARE)
+    _join_cells(codes, job, np.select(cases, [_NEVER, _MUTUAL, _NEVER], _ONE_WAY), share=1 - _NEAR_SHARE)
 
 
-def _meet(codes: Codes, job: Job, meetings: Array, share: float) -> None:
+def _join_cells(codes: Codes, job: Job, modes: Array, share: float) -> None:
     one_way, mutual = int(_ONE_WAY), int(_MUTUAL)
 
     def visit(cell: int, sweeper: Sweeper) -> None:
-        sweeper.follow([Route(meetings, one_way, one_way)])
-        sweeper.follow([Route(meetings, mutual, mutual, two_sided=job.collector.k is not None)], mutual=True)
+        sweeper.follow([Route(modes, one_way, one_way)])
+        sweeper.follow([Route(modes, mutual, mutual, two_sided=job.collector.k is not None)], mutual=True)
 
     _for_each_group(codes, job, visit, share)
 
@@ -63,7 +63,7 @@ def _for_each_group(codes: Codes, job: Job, visit: Callable[[int, Sweeper], None
     def run(group: tuple[int, Array]) -> None:
         cell, rows = group
         probes = codes.probe(job.queries, rows)
-        probes.homes[:] = cell  # gaps hold whichever cell they were drawn from
+        probes.nearest_cells[:] = cell  # lower bounds hold whichever cell they were drawn from
         visit(cell, Sweeper(codes, job, rows, probes))
         job.team.advance(share * len(rows) / len(job))
 

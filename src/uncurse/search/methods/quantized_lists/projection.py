@@ -68,7 +68,7 @@ class Projection:
 
 
 @dataclass(frozen=True)
-class Simplex(Projection):
+class SubspaceProjection(Projection):
     """Keeps the part of each item that lies in a subspace and, if it helps, its height above it."""
 
     axes: Array  # float32 (coordinates, padded width)
@@ -79,7 +79,7 @@ class Simplex(Projection):
     @classmethod
     def onto(
         cls, frame: Projection, basis: Array, *, with_height: bool, rng: np.random.Generator
-    ) -> "Simplex":
+    ) -> "SubspaceProjection":
         """Project on the orthonormal columns of `basis`, then rotate at random to even out the ranges."""
         coordinates, rank = basis.shape
         kept = rank + with_height
@@ -161,7 +161,7 @@ def _raise_points(points: Array, squares: Array, upward: Array, relative_error: 
         if upward.size:
             height = math.sqrt(max(squares[row] - squared_length(points[row]), 0.0))
             _move(points[row], upward, height)
-            # The squared height is a difference, so its doubt is absolute, and costs most near height 0.
-            doubt = error * (2 * length + error)
-            error += doubt / max(height, math.sqrt(doubt))
+            # The squared height is a difference, so its error is absolute, and costs most near height 0.
+            rounding_error = error * (2 * length + error)
+            error += rounding_error / max(height, math.sqrt(rounding_error))
         errors[row] = error

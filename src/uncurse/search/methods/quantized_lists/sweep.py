@@ -9,12 +9,12 @@ from uncurse._native import Array
 from uncurse._native.jit import helper, kernel
 from uncurse._native.simd import lowest_bit
 from uncurse.search.engine.shortlist import SPARE, Shortlist
-from uncurse.search.engine.units import Units, to_bound, to_reach
+from uncurse.search.engine.units import Units, to_bound, to_scaled_radius
 from uncurse.search.methods.quantized_lists.table import BLOCK, ERROR, SQUARE, Table
 from uncurse.search.methods.quantized_lists.tile import (
     QUERIES,
-    REACH,
-    Bench,
+    RADIUS,
+    Scratch,
     compare_one,
     compare_tile,
     encode_query,
@@ -27,16 +27,16 @@ _GROUPS_AT_ONCE = (1 << 29) // BLOCK  # of work between two chances to stop
 
 
 class Probes(NamedTuple):
-    """Queries as the filter sees them, one for each line of a shortlist."""
+    """Queries as the filter sees them, one for each slot of a shortlist."""
 
     points: Array
     errors: Array
-    homes: Array
-    gaps: Array
+    nearest_cells: Array
+    lower_bounds: Array
 
 
 class Route(NamedTuple):
-    """A query visits the cells c with `first_stage <= stages[home, c] <= last_stage`."""
+    """A query visits the cells c with `first_stage <= stages[its nearest cell, c] <= last_stage`."""
 
     stages: Array
     first_stage: int
@@ -48,33 +48,41 @@ class Route(NamedTuple):
 
 
 @helper
-def _reach(threshold: float, units: Units) -> np.float32:
-    return np.float32(min(to_reach(threshold, units), _FURTHEST))
+def _scaled_radius(threshold: float, units: Units) -> np.float32:
+    return np.float32(min(to_scaled_radius(threshold, units), _FURTHEST))
 
 
 @kernel
-def find_reaches(thresholds: Array, rows: Array, units: Units, out: Array) -> None:
-    for line in range(rows.size):
-        out[line] = _reach(thresholds[rows[line]], units)
+def find_scaled_radii(thresholds: Array, rows: Array, units: Units, out: Array) -> None:
+    for slot in range(rows.size):
+        out[slot] = _scaled_radius(thresholds[rows[slot]], units)
 
 
 @helper
 def _lower_bound(square: Any, errors: Any, units: Units) -> float:
-    """From the float32 squared distance between two codes, and the sum of their errors."""
+    """Bound a distance by the float32 squared distance between two codes, and the sum of their errors."""
     return to_bound(math.sqrt(max(square, np.float32(0))) - errors, units)
 
 
 @helper
 def _shortlist_hits(
-    table: Table, block: int, bench: Bench, records: int, units: Units, shortlist: Shortlist
+    table: Table, block: int, scratch: Scratch, records: int, units: Units, shortlist: Shortlist
 ) -> int:
-    """Turn a block's hits into candidates, and return the length of the longest line that grew."""
+    """Turn a block's hits into candidates, and return the length of the longest slot that grew."""
     longest = 0
     block_ids, errors = table.ids[block], table.terms[block, ERROR]
     for record in range(records):
-        line, mask, partials = np.uint64(bench.hits[record, 0]), bench.hits[record, 1], bench.partials[record]
-        square, error, length = bench.terms[line, SQUARE], bench.terms[line, ERROR], shortlist.counts[line]
-        ids, bounds, count = shortlist.ids[line, length:], shortlist.bounds[line, length:], 0
+        slot, mask, partials = (
+            np.uint64(scratch.hits[record, 0]),
+            scratch.hits[record, 1],
+            scratch.partials[record],
+        )
+        square, error, length = (
+            scratch.terms[slot, SQUARE],
+            scratch.terms[slot, ERROR],
+            shortlist.counts[slot],
+        )
+        ids, bounds, count = shortlist.ids[slot, length:], shortlist.bounds[slot, length:], 0
         if mask == _EVERY_LANE:  # as before the first threshold; this loop vectorises
             for lane in range(BLOCK):
                 ids[lane] = block_ids[lane]
@@ -87,7 +95,7 @@ def _shortlist_hits(
             ids[count] = block_ids[lane]
             bounds[count] = _lower_bound(square + partials[lane], error + errors[lane], units)
             count += 1
-        shortlist.counts[line] = length + count
+        shortlist.counts[slot] = length + count
         longest = max(longest, length + count)
     return longest
 
@@ -97,71 +105,71 @@ def sweep(
     table: Table,
     probes: Probes,
     route: Route,
-    reaches: Array,
+    scaled_radii: Array,
     thresholds: Array,
     units: Units,
-    bench: Bench,
+    scratch: Scratch,
     shortlist: Shortlist,
     cell: int,
     block: int,
 ) -> tuple[int, int, int]:
-    """Go on from this cell and block until the end, a full line or enough work.
+    """Go on from this cell and block until the end, a full slot or enough work.
 
     Returns the cell and block to go on from, and how many candidates wait.
     """
-    work, paused, crowded = 0, False, shortlist.ids.shape[1] - SPARE - BLOCK
-    for line in range(reaches.size):
-        paused |= shortlist.counts[line] > crowded
+    work, paused, nearly_full = 0, False, shortlist.ids.shape[1] - SPARE - BLOCK
+    for slot in range(scaled_radii.size):
+        paused |= shortlist.counts[slot] > nearly_full
     for lane in range(BLOCK):
-        bench.item_reaches[lane] = 0
+        scratch.item_radii[lane] = 0
     while cell < len(table.cell_anchors) and not paused:
         end = min(table.starts[cell + 1], table.starts[cell] + route.end_block)
         block = max(block, table.starts[cell] + route.first_block)
-        seated = 0
-        for line in range(reaches.size if block < end else 0):
-            stage = route.stages[probes.homes[line], cell]
-            bench.seats[seated] = line
-            near = route.two_sided | (probes.gaps[line, cell] <= reaches[line])
-            seated += near & (route.first_stage <= stage) & (stage <= route.last_stage)
+        active = 0
+        for slot in range(scaled_radii.size if block < end else 0):
+            stage = route.stages[probes.nearest_cells[slot], cell]
+            scratch.active_slots[active] = slot
+            near = route.two_sided | (probes.lower_bounds[slot, cell] <= scaled_radii[slot])
+            active += near & (route.first_stage <= stage) & (stage <= route.last_stage)
         anchor = table.cell_anchors[cell]
-        for seat in range(seated):
-            line = bench.seats[seat]
-            if bench.anchors[line] != anchor + 1:
-                bench.anchors[line] = anchor + 1
+        for place in range(active):
+            slot = scratch.active_slots[place]
+            if scratch.anchors[slot] != anchor + 1:
+                scratch.anchors[slot] = anchor + 1
                 encode_query(
-                    bench,
-                    line,
-                    probes.points[line],
+                    scratch,
+                    slot,
+                    probes.points[slot],
                     table.anchors[anchor],
-                    probes.errors[line],
+                    probes.errors[slot],
                     table.is_fine,
                 )
-            bench.terms[line, REACH] = reaches[line] + bench.terms[line, ERROR]
-        for seat in range(QUERIES):
-            bench.seats[seated + seat] = reaches.size
+            scratch.terms[slot, RADIUS] = scaled_radii[slot] + scratch.terms[slot, ERROR]
+        for place in range(QUERIES):
+            scratch.active_slots[active + place] = scaled_radii.size
 
-        while seated and block < end and not paused:
+        while active and block < end and not paused:
             if route.two_sided:
                 for lane in range(BLOCK):
-                    bench.item_reaches[lane] = _reach(thresholds[table.ids[block, lane]], units)
-            seat = records = 0
-            tiles = (seated + QUERIES - 1) // QUERIES
-            while seat < seated:
-                if seated - seat > 2:
-                    prefetch_share(table, min(block + 1, len(table.ids) - 1), seat // QUERIES, tiles)
-                    records = compare_tile(table, block, bench, seat, route.two_sided, records)
-                    seat += QUERIES
+                    scratch.item_radii[lane] = _scaled_radius(thresholds[table.ids[block, lane]], units)
+            place = records = 0
+            tiles = (active + QUERIES - 1) // QUERIES
+            while place < active:
+                if active - place > 2:
+                    prefetch_share(table, min(block + 1, len(table.ids) - 1), place // QUERIES, tiles)
+                    records = compare_tile(table, block, scratch, place, route.two_sided, records)
+                    place += QUERIES
                 else:
-                    records = compare_one(table, block, bench, seat, route.two_sided, records)
-                    seat += 1
-            longest = _shortlist_hits(table, block, bench, records, units, shortlist)
-            work += seated * table.codes.shape[1]
-            paused = longest > crowded or work > _GROUPS_AT_ONCE
+                    records = compare_one(table, block, scratch, place, route.two_sided, records)
+                    place += 1
+            longest = _shortlist_hits(table, block, scratch, records, units, shortlist)
+            work += active * table.codes.shape[1]
+            paused = longest > nearly_full or work > _GROUPS_AT_ONCE
             block += 1
-        if not seated or block == end:
+        if not active or block == end:
             cell, block = cell + route.stride, 0
 
     waiting = 0
-    for line in range(reaches.size):
-        waiting += shortlist.counts[line]
+    for slot in range(scaled_radii.size):
+        waiting += shortlist.counts[slot]
     return cell, block, waiting

@@ -10,20 +10,20 @@ from uncurse._native import Array
 from uncurse.search.engine.job import Job
 from uncurse.search.engine.shortlist import empty_shortlist
 from uncurse.search.engine.units import Units
-from uncurse.search.methods.quantized_lists.cells import FAR, HOME, NEAR, Cells, locate
+from uncurse.search.methods.quantized_lists.cells import FAR, NEAR, NEAREST, Cells, locate
 from uncurse.search.methods.quantized_lists.projection import Projection
-from uncurse.search.methods.quantized_lists.sweep import Probes, Route, find_reaches, sweep
+from uncurse.search.methods.quantized_lists.sweep import Probes, Route, find_scaled_radii, sweep
 from uncurse.search.methods.quantized_lists.table import BLOCK, Table
-from uncurse.search.methods.quantized_lists.tile import QUERIES, empty_bench
+from uncurse.search.methods.quantized_lists.tile import QUERIES, empty_scratch
 
 _QUERIES_AT_ONCE = 480
 _SEED_ITEMS = 256
-_LINE = 2048
+_CAPACITY = 2048
 _LISTING = 1.0  # nanoseconds for an item
 
 
-def line_length(job: Job) -> int:
-    return max(_LINE + 8 * (job.collector.k or 0), len(job.space) + 2 * BLOCK if _lists_all(job) else 0)
+def slot_capacity(job: Job) -> int:
+    return max(_CAPACITY + 8 * (job.collector.k or 0), len(job.space) + 2 * BLOCK if _lists_all(job) else 0)
 
 
 def _lists_all(job: Job) -> bool:
@@ -32,8 +32,8 @@ def _lists_all(job: Job) -> bool:
 
 
 def group_size(job: Job) -> int:
-    """How many queries share each block while it is in the cache. Long lines make them fewer."""
-    return max(_QUERIES_AT_ONCE * (_LINE + 100) // line_length(job) // QUERIES, 4) * QUERIES
+    """How many queries share each block while it is in the cache. Long slots make them fewer."""
+    return max(_QUERIES_AT_ONCE * (_CAPACITY + 100) // slot_capacity(job) // QUERIES, 4) * QUERIES
 
 
 @dataclass(frozen=True)
@@ -56,25 +56,25 @@ class Codes:
         return Probes(points, errors, *locate(self.cells, points, errors))
 
     def routes(self, job: Job, stages: Array, last: int) -> list[Route]:
-        """How to visit the cells up to stage `last`. A threshold that can fall is first settled at home."""
+        """Plan the visits to cells up to stage `last`. A k-NN query takes its nearest cell first."""
         if job.collector.k is None or (_lists_all(job) and not self.cells.radii.size):
-            return [Route(stages, HOME, last)]
-        away, seed = Route(stages, HOME + 1, last), max(_SEED_ITEMS, 4 * job.collector.k) // BLOCK
-        if self._usual_size < 4 * job.collector.k:  # home is too small to give a threshold
+            return [Route(stages, NEAREST, last)]
+        away, seed = Route(stages, NEAREST + 1, last), max(_SEED_ITEMS, 4 * job.collector.k) // BLOCK
+        if self._usual_size < 4 * job.collector.k:  # the nearest cell is too small to give a threshold
             is_ordered = bool(self.cells.radii.size) and last > NEAR
             return (
-                [Route(stages, HOME, NEAR), Route(stages, FAR, last)]
+                [Route(stages, NEAREST, NEAR), Route(stages, FAR, last)]
                 if is_ordered
-                else [Route(stages, HOME, last)]
+                else [Route(stages, NEAREST, last)]
             )
         # With no threshold yet, every item becomes a candidate; that costs a lone query less than a sweep.
         if self._usual_size > (3 if len(job) > 4 else 8) * seed * BLOCK:
             return [
-                Route(stages, HOME, HOME, end_block=seed),
-                Route(stages, HOME, HOME, first_block=seed),
+                Route(stages, NEAREST, NEAREST, end_block=seed),
+                Route(stages, NEAREST, NEAREST, first_block=seed),
                 away,
             ]
-        return [Route(stages, HOME, HOME), away]
+        return [Route(stages, NEAREST, NEAREST), away]
 
 
 class Sweeper:
@@ -82,17 +82,19 @@ class Sweeper:
 
     def __init__(self, codes: Codes, job: Job, rows: Array, probes: Probes) -> None:
         self._codes, self._job, self._probes = codes, job, probes
-        self._bench = empty_bench(len(rows), probes.points.shape[1], codes.table.is_fine)
-        self._shortlist = empty_shortlist(rows, min(line_length(job), len(job.space) + 2 * BLOCK))
-        self._reaches = np.empty(len(rows), np.float32)
+        self._scratch = empty_scratch(len(rows), probes.points.shape[1], codes.table.is_fine)
+        self._shortlist = empty_shortlist(rows, min(slot_capacity(job), len(job.space) + 2 * BLOCK))
+        self._scaled_radii = np.empty(len(rows), np.float32)
 
-    def _current_reaches(self) -> Array:
-        find_reaches(self._job.collector.thresholds, self._shortlist.rows, self._codes.units, self._reaches)
-        return self._reaches
+    def _current_radii(self) -> Array:
+        find_scaled_radii(
+            self._job.collector.thresholds, self._shortlist.rows, self._codes.units, self._scaled_radii
+        )
+        return self._scaled_radii
 
     def needs(self) -> Array:
         """Whether each query, by its present threshold, needs each cell."""
-        return self._probes.gaps <= self._current_reaches()[:, np.newaxis]
+        return self._probes.lower_bounds <= self._current_radii()[:, np.newaxis]
 
     def follow(self, routes: list[Route], first_cell: int = 0, *, mutual: bool = False) -> None:
         codes, job, cells = self._codes, self._job, len(self._codes.sizes)
@@ -101,7 +103,7 @@ class Sweeper:
             while cell < cells:
                 job.team.check()
                 cell, block, waiting = sweep(
-                    codes.table, self._probes, route, self._current_reaches(), job.collector.thresholds,
-                    codes.units, self._bench, self._shortlist, cell, block,
+                    codes.table, self._probes, route, self._current_radii(), job.collector.thresholds,
+                    codes.units, self._scratch, self._shortlist, cell, block,
                 )  # fmt: skip
                 job.refine(self._shortlist, waiting, mutual=mutual, fully=cell < cells or route is routes[-1])

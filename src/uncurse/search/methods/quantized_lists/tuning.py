@@ -10,7 +10,7 @@ from uncurse._native.threads import Team
 from uncurse.search.methods.quantized_lists.projection import (
     LEAST_ERROR,
     Projection,
-    Simplex,
+    SubspaceProjection,
     padded,
     projection_error,
 )
@@ -21,20 +21,20 @@ from uncurse.spaces.dense.vectors import EuclideanSpace
 
 _FRAME_SAMPLE = 127
 _SAMPLE_BYTES = 64 << 20
-_FITTED_ROWS, _TRIAL_ROWS, _TRIAL_QUERIES = 4096, 2048, 128
+_FITTED_ROWS, _PILOT_ROWS, _PILOT_QUERIES = 4096, 2048, 128
 _MAX_AXES = 1024
 _FEWEST_TUNED = 256
 _LEAST_SWEPT = 3000  # items: cells are visited whole, and the query is coded for each
-# Among more items, bounds leave more for each neighbour than the trial can show, so narrower codes don't pay.
+# Among more items, bounds leave more for each neighbour than the pilot can show, so narrower codes don't pay.
 _MOST_FORESEEN = 1_000_000
-_CELL_RANK = 16  # a cell holds about so many of the trial's rows
+_CELL_RANK = 16  # a cell holds about so many of the pilot's rows
 _MEASURED_NEIGHBOURS = 14  # a 10-NN query measures this many even if its bounds are perfect
 _FINE_PREMIUM = 1.5  # for twice the memory
 _ROTATED_CODE_ERROR = 0.006  # of a point's length
 
 
 def choose_frame(space: EuclideanSpace) -> Projection:
-    """An origin amid the data and a scale that makes its spread 1, by medians, which outliers don't move."""
+    """Choose an origin amid the data and a scale that makes its spread 1, by robust medians."""
     count = min(len(space), _FRAME_SAMPLE // (1 if space.width < 512 else 4))
     sample = spaced_sample(space.items, count)
     origin = np.partition(sample, count // 2, axis=0)[count // 2].copy()
@@ -45,7 +45,7 @@ def choose_frame(space: EuclideanSpace) -> Projection:
 
 
 def draw(projection: Projection, count: int, team: Team, rng: np.random.Generator) -> Array:
-    """The points of random items, in random order."""
+    """Return the points of random items, in random order."""
     space = projection.space
     ids = rng.choice(len(space), min(count, len(space)), replace=False).astype(np.int32)
     points = np.empty((len(ids), padded(projection.width)), np.float32)
@@ -57,7 +57,7 @@ def draw(projection: Projection, count: int, team: Team, rng: np.random.Generato
     return points
 
 
-def tamed(points: Array) -> Array:
+def clip_outliers(points: Array) -> Array:
     """Pull far outliers in towards the origin, so that they steer no mean and no axis."""
     lengths = np.sqrt(np.einsum("ij,ij->i", points, points))
     limit = 2 * np.quantile(lengths, 0.95, method="lower")
@@ -67,7 +67,7 @@ def tamed(points: Array) -> Array:
 
 
 def principal_axes(sample: Array) -> Array:
-    """Orthonormal float64 columns, by falling variance."""
+    """Return the principal axes as orthonormal float64 columns, by falling variance."""
     centred = sample - sample.mean(axis=0)
     if sample.shape[1] <= min(_MAX_AXES, len(sample)):
         return np.linalg.eigh((centred.T @ centred).astype(np.float64))[1][:, ::-1]
@@ -89,28 +89,28 @@ def choose_projection(
     frame = choose_frame(space)
     if len(space) < _FEWEST_TUNED:
         return frame, False, 1.0
-    rows = min(_TRIAL_ROWS + min(16 * space.width, _FITTED_ROWS), max(_SAMPLE_BYTES // (4 * space.width), 64))
-    sample = tamed(draw(frame, rows, team, rng))[:, : space.width]
-    held_out = min(_TRIAL_ROWS, len(sample) // 2)
+    rows = min(_PILOT_ROWS + min(16 * space.width, _FITTED_ROWS), max(_SAMPLE_BYTES // (4 * space.width), 64))
+    sample = clip_outliers(draw(frame, rows, team, rng))[:, : space.width]
+    held_out = min(_PILOT_ROWS, len(sample) // 2)
     axes = principal_axes(sample[held_out:])
     team.check()
-    trial = _Trial(space, sample[:held_out])
-    rough, fine = (trial.cost_of_all_coordinates(is_fine=is_fine) for is_fine in (False, True))
+    pilot = _Pilot(space, sample[:held_out])
+    rough, fine = (pilot.cost_of_all_coordinates(is_fine=is_fine) for is_fine in (False, True))
     best, choice = min(rough, _FINE_PREMIUM * fine), None
-    for width, with_height, cost in trial.costs_on(axes):
+    for width, with_height, cost in pilot.costs_on(axes):
         if cost < best:
             best, choice = cost, (width, with_height)
     if choice is None:
-        return frame, best < rough, trial.visited_share
+        return frame, best < rough, pilot.visited_share
     width, with_height = choice
     return (
-        Simplex.onto(frame, axes[:, : width - with_height], with_height=with_height, rng=rng),
+        SubspaceProjection.onto(frame, axes[:, : width - with_height], with_height=with_height, rng=rng),
         False,
-        trial.visited_share,
+        pilot.visited_share,
     )
 
 
-class _Trial:
+class _Pilot:
     """Searches a sample in NumPy, to foretell how many items each projection would leave to be measured."""
 
     def __init__(self, space: EuclideanSpace, points: Array) -> None:
@@ -131,16 +131,18 @@ class _Trial:
 
     @staticmethod
     def _squared_distances(points: Array, squares: Array) -> Array:
-        queries = min(_TRIAL_QUERIES, len(points) // 4)
+        queries = min(_PILOT_QUERIES, len(points) // 4)
         distances = (-2 * points[:queries]) @ points[queries:].T
         distances += squares[queries:]
         distances += squares[:queries, np.newaxis]
         return distances
 
-    def _cost(self, width: int, squared_bounds: Array, code_errors: Array, slips: Array) -> float:
+    def _cost(self, width: int, squared_bounds: Array, code_errors: Array, projection_bounds: Array) -> float:
         queries = len(squared_bounds)
-        reaches = self._radii + 2 * (self._fineness * code_errors[:queries] + slips[:queries])
-        per_neighbour = np.count_nonzero(squared_bounds <= reaches[:, np.newaxis] ** 2) / (
+        scaled_radii = self._radii + 2 * (
+            self._fineness * code_errors[:queries] + projection_bounds[:queries]
+        )
+        per_neighbour = np.count_nonzero(squared_bounds <= scaled_radii[:, np.newaxis] ** 2) / (
             queries * self._rank
         )
         sweeping = costs.sweep(
@@ -159,7 +161,7 @@ class _Trial:
         )
 
     def costs_on(self, axes: Array) -> Iterator[tuple[int, bool, float]]:
-        """(width, with height, cost), from wide to narrow, until narrowing no longer pays."""
+        """Yield (width, with height, cost), from wide to narrow, until narrowing no longer pays."""
         coordinates, lengths = self._space.width, np.sqrt(self._squares)
         projected, best = self._points @ axes, np.inf
         width = axes.shape[1]
@@ -167,17 +169,21 @@ class _Trial:
             inside = projected[:, :width]
             squares = np.einsum("ij,ij->i", inside, inside)
             bounds = self._squared_distances(inside, squares)
-            slip = projection_error(coordinates, width) * lengths
+            projection_bound = projection_error(coordinates, width) * lengths
             errors = _ROTATED_CODE_ERROR * np.sqrt(squares)
-            cost = self._cost(width, bounds, errors, slip) + costs.project(coordinates, width)
+            cost = self._cost(width, bounds, errors, projection_bound) + costs.project(coordinates, width)
             yield width, False, cost
             if cost > 1.25 * best:
                 return
             best = min(best, cost)
             if width < coordinates:
-                heights = np.sqrt(np.maximum(self._squares - squares, 2 * slip * lengths + LEAST_ERROR))
+                heights = np.sqrt(
+                    np.maximum(self._squares - squares, 2 * projection_bound * lengths + LEAST_ERROR)
+                )
                 bounds += (heights[: len(bounds), np.newaxis] - heights[len(bounds) :]) ** 2
-                cost = self._cost(width, bounds, errors, slip + 2 * slip * lengths / heights)
+                cost = self._cost(
+                    width, bounds, errors, projection_bound + 2 * projection_bound * lengths / heights
+                )
                 yield width, True, cost + costs.project(coordinates, width)
             step = 4 if width <= 64 else 1 << (width - 1).bit_length() - 3  # four widths to an octave
             width = (width - 1) // step * step

@@ -27,10 +27,10 @@ from uncurse._native.simd import (
     lowest_bit,
 )
 from uncurse._native.threads import Team
+from uncurse.search.engine.block_scan import Screen, sweep_blocks
 from uncurse.search.engine.job import Job
 from uncurse.search.engine.shortlist import SPARE, Shortlist, enlist
-from uncurse.search.engine.units import Units, to_bound, to_reach
-from uncurse.search.methods.brute_force.direct import Screen, sweep_blocks
+from uncurse.search.engine.units import Units, to_bound, to_scaled_radius
 from uncurse.search.planning import costs
 from uncurse.spaces.dense.minkowski import ChebyshevVectors, ManhattanVectors
 from uncurse.spaces.dense.rows import STORED_TYPES, Rows, row_sum, spaced_sample
@@ -47,7 +47,7 @@ class Codes(NamedTuple):
     errors: Array  # float32, in steps; infinitely negative for padding, which so never hits
 
 
-class GridFilter:
+class UniformQuantization:
     def __init__(self, space: ManhattanVectors | ChebyshevVectors, team: Team) -> None:
         self._space, self._by_largest = space, isinstance(space, ChebyshevVectors)
         self._corner, scale = _choose_box(space.items)
@@ -93,7 +93,7 @@ class GridFilter:
 
 
 def _choose_box(items: Rows) -> tuple[Array, float]:
-    """The box's lowest corner, and the levels in a unit of length."""
+    """Choose the box's lowest corner, and the number of levels in a unit of length."""
     dtype, size = STORED_TYPES[items.kind], len(items.bytes)
     width = items.bytes.shape[1] // dtype.itemsize
     if dtype.itemsize == 1:  # bytes are their own codes
@@ -146,26 +146,26 @@ def _compare(
     limits: Memory,
     out: Memory,
 ) -> Value:
-    """Write a tile's distances between codes, less the items' errors. Gives the mask of lines that hit."""
-    strips, lines = range(0, _BLOCK, _LANES), [first + line for line in range(_QUERIES)]
-    totals = [[Variable(code.constant(0, I64, _LANES)) for _ in strips] for _ in lines]
+    """Write a tile's distances between codes, less the items' errors. Gives the mask of slots that hit."""
+    strips, slots = range(0, _BLOCK, _LANES), [first + slot for slot in range(_QUERIES)]
+    totals = [[Variable(code.constant(0, I64, _LANES)) for _ in strips] for _ in slots]
     for largest, add in ((False, add_byte_distances), (True, _keep_largest)):
         with code.when(by_largest.compare("==", largest)):
             for word in code.range(0, items.words.shape[1]):
                 items.words[block + 1][word].prefetch((first / _QUERIES & len(strips) - 1) * _LANES)
                 loaded = [items.words[block][word].load(strip, _LANES) for strip in strips]
-                for line, row in zip(lines, totals, strict=True):
-                    query = queries.words[line].load(word).splat(_LANES)
+                for slot, row in zip(slots, totals, strict=True):
+                    query = queries.words[slot].load(word).splat(_LANES)
                     for total, strip in zip(row, loaded, strict=True):
                         total.value = add(total.value, strip, query)
             for total in (total for row in totals for total in row if largest):
                 total.value = _largest_byte(total.value)
 
     hits, errors = code.constant(0, I64), items.errors.load(block * _BLOCK, _BLOCK)
-    for place, (line, row) in enumerate(zip(lines, totals, strict=True)):
+    for place, (slot, row) in enumerate(zip(slots, totals, strict=True)):
         bounds = Value.join([total.value for total in row]).to(I32).to(F32) - errors
         out[place].store(0, bounds)
-        hits |= bounds.compare("<=", limits.load(line)).mask().compare("!=", 0).to(I64, signed=False) << place
+        hits |= bounds.compare("<=", limits.load(slot)).mask().compare("!=", 0).to(I64, signed=False) << place
     return hits
 
 
@@ -182,22 +182,24 @@ def _screen(
     item: int,
     stop: int,
 ) -> tuple[int, int]:
-    for line in range(limits.size):
-        reach = to_reach(thresholds[shortlist.rows[line]], units) if line < shortlist.rows.size else 0.0
-        limits[line] = min(reach, 2.0**40) + queries.errors[line]
+    for slot in range(limits.size):
+        scaled_radius = (
+            to_scaled_radius(thresholds[shortlist.rows[slot]], units) if slot < shortlist.rows.size else 0.0
+        )
+        limits[slot] = min(scaled_radius, 2.0**40) + queries.errors[slot]
     stop = min(stop, item + _BLOCK * (1 + 2**28 // (_BLOCK * queries.words.size)))  # a chance to stop
     waiting, longest = 0, 0
     while item < stop and longest + _BLOCK + SPARE <= shortlist.ids.shape[1]:
         for first in range(0, limits.size, _QUERIES):
-            lines = _compare(queries, first, items, item // _BLOCK, by_largest, limits, bounds)
-            while lines:
-                place = lowest_bit(lines)
-                lines &= lines - 1
-                line, mask = first + place, _within(bounds[place], 0, limits[first + place])
+            hits = _compare(queries, first, items, item // _BLOCK, by_largest, limits, bounds)
+            while hits:
+                place = lowest_bit(hits)
+                hits &= hits - 1
+                slot, mask = first + place, _within(bounds[place], 0, limits[first + place])
                 while mask:
                     lane = lowest_bit(mask)
                     mask &= mask - 1
-                    bound = to_bound(bounds[place, lane] - queries.errors[line], units)
-                    waiting, longest = waiting + 1, max(longest, enlist(shortlist, line, item + lane, bound))
+                    bound = to_bound(bounds[place, lane] - queries.errors[slot], units)
+                    waiting, longest = waiting + 1, max(longest, enlist(shortlist, slot, item + lane, bound))
         item += _BLOCK
     return item, waiting
