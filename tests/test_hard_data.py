@@ -19,8 +19,8 @@ from uncurse.search.engine.job import Job
 @pytest.fixture
 def measured(monkeypatch):
     """The pairs handed to collectors, call by call."""
-    counts, offer = [], Job._offer
-    monkeypatch.setattr(Job, "_offer", lambda job, *pairs: (counts.append(len(pairs[0])), offer(job, *pairs)))
+    counts, offer = [], Job.offer
+    monkeypatch.setattr(Job, "offer", lambda job, *pairs: (counts.append(len(pairs[0])), offer(job, *pairs)))
     return counts
 
 

@@ -1,22 +1,27 @@
-"""One call's work: where a filter's candidates meet the space and the collector."""
+"""One call's work: it brings a filter's candidates to the space, and their distances to the collector.
 
-import math
+There is one class of job. Budgets and checks are added to it as hooks, and a job in a proxy space hands its
+pairs on to the real one, so any of them works with any other and with every filter.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, final
 
 import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.threads import Team
-from uncurse.search.engine.collectors import Collector
-from uncurse.search.engine.shortlist import Shortlist, keep_allowed, pick
+from uncurse.search.engine.collectors import Collector, Count, Nearest
+from uncurse.search.engine.shortlist import SKIP_ITSELF, SKIP_NONE, Shortlist, keep_allowed, pick
 from uncurse.spaces.base import Space
 
 EVERYTHING = np.empty(0, bool)
 _OFFER_COST = 50  # nanoseconds
-_FIRST_STRAYS = 0.25  # of the items: what they must have measured together, to be worth a pass over all
-_WATCHED = 128  # one pair in so many: a stray has long runs of them
 
 
 def measure_together(
@@ -33,6 +38,31 @@ def measure_together(
     return distances
 
 
+class Hook:
+    """A hook steps in at some of these points of a job's work. Threads may call it at once.
+
+    A job in a proxy space collects nothing, so a hook that watches the collector belongs on the real job.
+    """
+
+    def select(self, job: Job, rows: Array, ids: Array) -> tuple[Array, Array]:
+        """Return those of these candidate pairs that the job is still to measure."""
+        return rows, ids
+
+    def before_offer(self, job: Job, rows: Array, ids: Array, distances: Array) -> None:
+        """See measured pairs before the collector takes them."""
+
+    def after_offer(self, job: Job, rows: Array) -> None:
+        """See the collector once it has taken an offer, under the job's lock."""
+
+
+class Proxy(NamedTuple):
+    """This ties a job in a proxy space to the real job, which measures every pair."""
+
+    real: Job
+    thresholds_of: Callable[[Array], Array]  # the real job's thresholds of some rows, in the proxy's terms
+
+
+@final
 @dataclass(slots=True)
 class Job:
     space: Space[Any]
@@ -43,8 +73,8 @@ class Job:
     lock: AbstractContextManager[Any]  # around offers, where threads may share a query
     ids: Array | None  # what the collector calls each item of the space, ascending; None for its place
     allowed: Array  # whether each item may be found; empty if all may
-    budget: float = field(default=math.inf, kw_only=True)  # the evaluations after which a query is given up
-    strays: dict[int, float] = field(default_factory=dict, kw_only=True)  # those, and their last thresholds
+    hooks: tuple[Hook, ...] = ()
+    proxy: Proxy | None = None
 
     def __len__(self) -> int:
         return len(self.collector.thresholds)
@@ -52,54 +82,103 @@ class Job:
     @property
     def is_mutual(self) -> bool:
         """Whether it is a join in which one measurement can serve both ends of a pair."""
-        return self.joining and self.space.symmetric
+        return self.joining and self.space.symmetric and self.proxy is None
 
-    def unshared(self) -> "Job":
+    def unshared(self) -> Job:
         """Return the same job without its lock, for threads that each keep to their own queries."""
-        return replace(self, lock=nullcontext())
+        proxy = self.proxy and self.proxy._replace(real=self.proxy.real.unshared())
+        return Job(
+            self.space, self.queries, self.collector, self.team, self.joining,
+            nullcontext(), self.ids, self.allowed, self.hooks, proxy,
+        )  # fmt: skip
+
+    def with_hook(self, hook: Hook) -> Job:
+        """Return the same job with one more hook, which runs after those that it has."""
+        return replace(self, hooks=(*self.hooks, hook))
+
+    def subset(self, rows: Array, thresholds: Array | None = None) -> Job:
+        """Return a plain search for some of the queries, from their present thresholds or from these.
+
+        It has a collector of its own, which only counts a range's matches, and it reports no progress. In a
+        join each query finds itself too, so k is one more.
+        """
+        k = self.collector.k
+        thresholds = self.collector.thresholds[rows] if thresholds is None else thresholds.copy()
+        collector = Count(thresholds) if k is None else Nearest(thresholds, k + self.joining)
+        queries, team = self.space.take(self.queries, rows), Team(self.team.size)
+        return Job(self.space, queries, collector, team, False, threading.Lock(), self.ids, self.allowed)
+
+    def spaced_rows(self, count: int) -> Array:
+        """Return so many rows, evenly spaced among the queries."""
+        return (2 * np.arange(count) + 1) * len(self) // (2 * count)
+
+    def is_unskipped(self, rows: Array, ids: Array) -> Array:
+        """Tell which of these pairs a one-way search keeps: in a join, a query passes over some items."""
+        skip = self.collector.skip(joining=self.joining, mutual=False)
+        if skip == SKIP_NONE:
+            return np.ones(len(ids), bool)
+        return ids != rows if skip == SKIP_ITSELF else ids > rows
 
     def limits(self, rows: Array) -> tuple[Array, Array]:
         """Return the thresholds and the cutoffs of some queries, read at one moment."""
         with self.lock:
             thresholds, cutoffs = self.collector.thresholds[rows], self.collector.cutoffs(rows)
-        if self.ids is not None:
+        if self.proxy is not None:  # a tie in the proxy need not be a real one
+            cutoffs = Collector.cutoffs(self.collector, rows)
+        elif self.ids is not None:
             cutoffs = np.searchsorted(self.ids, cutoffs.clip(None, 2**31 - 1).astype(np.int32), "right") - 1
         return thresholds, cutoffs
 
-    def _offer(self, rows: Array, ids: Array, distances: Array, mutual: bool) -> None:
+    def offer(self, rows: Array, ids: Array, distances: Array, mutual: bool) -> None:
+        """Hand over pairs whose distances in this job's space are known, and the arrays with them."""
+        for hook in self.hooks:
+            hook.before_offer(self, rows, ids, distances)
+        if self.proxy is not None:
+            self._hand_on(self.proxy, rows, ids)
+            return
         with self.lock:
             self.collector.offer(rows, ids if self.ids is None else self.ids[ids], distances, mutual)
-            if self.collector.heaviest > self.budget:
-                self._give_up(rows[::_WATCHED])
+            for hook in self.hooks:
+                hook.after_offer(self, rows)
 
-    def _give_up(self, rows: Array) -> None:
-        evaluations = self.collector.evaluations
-        suspects = list(set(rows[evaluations[rows] > self.budget].tolist()))
-        if not self.strays and evaluations[suspects].sum() < _FIRST_STRAYS * len(self.space):
-            return
-        for row in suspects:
-            self.strays.setdefault(row, self.collector.thresholds[row])
-            self.collector.thresholds[row] = -np.inf
+    def _hand_on(self, proxy: Proxy, rows: Array, ids: Array) -> None:
+        changed = rows[np.r_[True, rows[1:] != rows[:-1]][: len(rows)]]
+        proxy.real.evaluate(rows, ids)
+        # Threads may race here, but a stale threshold is only looser.
+        self.collector.thresholds[changed] = proxy.thresholds_of(changed)
 
     def evaluate(self, rows: Array, ids: Array, *, mutual: bool = False) -> None:
         """Measure these pairs of query and item, and offer them to the collector."""
+        for hook in self.hooks:
+            rows, ids = hook.select(self, rows, ids)
+        if self.proxy is not None:
+            self._hand_on(self.proxy, rows, ids)
+            return
         if len(self.allowed) and not (is_allowed := self.allowed[ids]).all():
             rows, ids = rows[is_allowed], ids[is_allowed]
+        self._measure(rows, ids, mutual)
+
+    def _measure(self, rows: Array, ids: Array, mutual: bool) -> None:
         rows, ids = self.collector.worth_measuring(rows, ids)
         if len(rows) > max(self.space.round_size, self.collector.patience / (self.space.cost + _OFFER_COST)):
             for half in (slice(len(rows) // 2), slice(len(rows) // 2, None)):
-                self.evaluate(rows[half], ids[half], mutual=mutual)
+                self._measure(rows[half], ids[half], mutual)
         elif len(rows):
             self.team.check()
-            self._offer(rows, ids, self.space.measure(self.queries, rows, ids), mutual)
+            self.offer(rows, ids, self.space.measure(self.queries, rows, ids), mutual)
 
     def learn(self, rows: Array, ids: Array) -> Array:
-        """Evaluate these pairs, and return their distances for a filter that needs them too."""
+        """Measure and offer these pairs, and return their distances in this job's space.
+
+        The filter needs them all, so no hook selects among them.
+        """
         self.team.check()
         distances = self.space.measure(self.queries, rows, ids)
-        is_allowed = self.allowed[ids] if len(self.allowed) else np.ones(len(ids), bool)
-        self._offer(rows[is_allowed], ids[is_allowed], distances[is_allowed], False)
-        np.add.at(self.collector.evaluations, rows[~is_allowed], 1)
+        is_kept = self.is_unskipped(rows, ids)
+        if len(self.allowed):
+            is_kept &= self.allowed[ids]
+        self.offer(rows[is_kept], ids[is_kept], distances[is_kept], False)
+        np.add.at(self.collector.evaluations, rows[~is_kept], 1)
         return distances
 
     def refine(
@@ -132,7 +211,7 @@ class Job:
                 shortlist, thresholds, quota, quota + int(quota * leeway), mutual, skip, rows, ids, lows
             )
             if exact:
-                self._offer(rows[:picked], ids[:picked], lows[:picked], mutual)
+                self.offer(rows[:picked], ids[:picked], lows[:picked], mutual)
             else:
                 self.evaluate(rows[:picked], ids[:picked], mutual=mutual)
             if waiting and not fully:

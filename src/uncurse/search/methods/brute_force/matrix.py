@@ -5,7 +5,6 @@ import numpy as np
 from uncurse._native import Array
 from uncurse.search.engine.block_scan import count_every_pair
 from uncurse.search.engine.job import Job
-from uncurse.search.engine.shortlist import SKIP_ITSELF, SKIP_UP_TO_ITSELF
 
 _ENTRIES_AT_ONCE = 1 << 19
 _SAMPLED = 8  # one column in this many gives a first threshold
@@ -17,7 +16,6 @@ class MatrixScan:
 
     def search(self, job: Job) -> None:
         items, k = len(job.space), job.collector.k
-        skip = job.collector.skip(joining=job.joining, mutual=False)
         sampled = (np.flatnonzero(job.allowed) if len(job.allowed) else np.arange(items))[::_SAMPLED]
 
         def scan(part: slice) -> None:
@@ -28,13 +26,7 @@ class MatrixScan:
                 limits = np.minimum(limits, np.partition(block[:, sampled], k, axis=1)[:, k])
             rows, ids = np.divmod(np.flatnonzero(block <= limits[:, np.newaxis]), items)
             rows += part.start
-            kept = (
-                ids != rows
-                if skip == SKIP_ITSELF
-                else ids > rows
-                if skip == SKIP_UP_TO_ITSELF
-                else slice(None)
-            )
+            kept = job.is_unskipped(rows, ids)
             job.evaluate(rows[kept].astype(np.int32), ids[kept].astype(np.int32))
             job.team.advance(len(block) / len(job))
 

@@ -10,7 +10,6 @@ import numpy as np
 from uncurse.search.engine.job import EVERYTHING, Job
 from uncurse.search.methods.kd_tree.filter import KDTree
 from uncurse.search.planning import costs
-from uncurse.search.planning.pilot import excerpt
 from uncurse.spaces.dense.vectors import Vectors
 
 _WIDEST, _MOST_VALUES = 64, 1 << 26  # it copies them in float64
@@ -27,7 +26,7 @@ def tree_that_pays(space: Vectors, job: Job) -> KDTree | None:
         return None
     if len(space) > _SAMPLE:
         sample = space.subset(np.arange(_SAMPLE) * len(space) // _SAMPLE)
-        pilot = replace(excerpt(Job, job, _QUERIES), space=sample, allowed=EVERYTHING)
+        pilot = replace(job.subset(job.spaced_rows(_QUERIES)), space=sample, ids=None, allowed=EVERYTHING)
         leaves = KDTree(sample, job.team).visit(pilot)
         leaves *= (
             1 + leaves * np.log(len(space) / _SAMPLE) / 30
@@ -36,5 +35,5 @@ def tree_that_pays(space: Vectors, job: Job) -> KDTree | None:
             return None
     tree = KDTree(space, job.team)
     # Enough queries to include the odd outlier, which visits far more than the rest.
-    tree.usual_leaves = tree.visit(excerpt(Job, job, max(len(job) // 200, _QUERIES)))
+    tree.usual_leaves = tree.visit(job.subset(job.spaced_rows(max(len(job) // 200, _QUERIES))))
     return tree if len(job) * costs.tree_query(space, k, tree.usual_leaves) < by_codes else None

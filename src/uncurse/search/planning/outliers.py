@@ -1,16 +1,14 @@
-"""The odd query of a batch that lies far from the data, where codes bound nothing.
+"""Out-of-distribution queries: the odd one in a batch that lies far from the data, where codes bound nothing.
 
-A rehearsal of a few queries misses it. So a job gives it up once it has cost what a precise scan would, and
+A pilot of a few queries misses it. So a job gives it up once it has cost what a precise scan would, and
 all such queries are then scanned together.
 """
 
-import math
-import threading
 from typing import cast
 
 import numpy as np
 
-from uncurse._native.threads import Team
+from uncurse.search.engine.budgets import QueryBudget
 from uncurse.search.engine.collectors import Nearest
 from uncurse.search.engine.filter import Filter
 from uncurse.search.engine.job import Job
@@ -25,30 +23,26 @@ from uncurse.spaces.dense.vectors import Vectors
 _USUALLY_MEASURED = 8  # items for each neighbour, at most
 
 
-def budget(chosen: Filter, job: Job) -> float:
-    """The evaluations after which a query is given up. `job` is the one that the filter sees."""
+def budget(chosen: Filter, job: Job) -> QueryBudget | None:
+    """Return the hook that gives up costly queries, if any is due. `job` is the one that the filter sees."""
     if len(job) < FEWEST_REHEARSED or job.collector.k is None or not is_coded(job.space):
-        return math.inf
+        return None
     if not isinstance(chosen, QuantizedLists | UniformQuantization | QuantizedScan):
-        return math.inf
+        return None
     space = cast(Vectors, job.space)
     scan = len(space) * costs.vectorized_item(space, 128) / 128
-    return _USUALLY_MEASURED * (job.collector.k + 50) + scan / costs.fetch(space)
+    return QueryBudget(_USUALLY_MEASURED * (job.collector.k + 50) + scan / costs.fetch(space))
 
 
-def search_again(job: Job) -> None:
-    """Replace what the job's strays have found. Their collector must hold nothing from another job."""
-    collector, rows = cast(Nearest, job.collector), np.array(sorted(job.strays), np.int32)
-    thresholds = np.array([job.strays[row] for row in rows.tolist()])
-    theirs = Nearest(thresholds.copy(), collector.k + job.joining)
-    queries, team = job.space.take(job.queries, rows), Team(job.team.size)
-    again = as_filters_see(
-        Job(job.space, queries, theirs, team, False, threading.Lock(), job.ids, job.allowed)
-    )
+def search_again(job: Job, given_up: dict[int, float]) -> None:
+    """Replace what the queries given up have found. Their collector must hold nothing from another job."""
+    collector, rows = cast(Nearest, job.collector), np.array(sorted(given_up), np.int32)
+    thresholds = np.array([given_up[row] for row in rows.tolist()])
+    again = as_filters_see(theirs := job.subset(rows, thresholds))
     cheapest, *others = (option for option in scans(again.space, again) if option.precision != ROUGH)
     precise_enough(cheapest, others, again).search(again)
 
-    found = theirs.matches(team)
+    found = cast(Nearest, theirs.collector).matches(theirs.team)
     owners, ids = rows.repeat(np.diff(found.offsets)), found.indices.astype(np.int32)
     is_other = (owners != ids) | (not job.joining)
     collector.restart(rows, thresholds)
