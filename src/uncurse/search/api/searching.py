@@ -13,7 +13,7 @@ from uncurse.search.engine import union_find
 from uncurse.search.engine.collectors import Collector, Count, Linked, Nearest, Within
 from uncurse.search.engine.job import Job
 from uncurse.search.engine.reduced import as_filters_see
-from uncurse.search.planning import strays
+from uncurse.search.planning import outliers
 from uncurse.search.results import Matches, Neighbors, Pairs
 from uncurse.search.store import duplicates
 from uncurse.search.store.segments import Snapshot
@@ -34,11 +34,11 @@ def collect(state: Snapshot, batch: Any, collector: Collector) -> Team:
                 if number:  # some filters set them, rather than add
                     collector.evaluations = np.zeros_like(evaluations)
                 chosen = planner.choose(seen := as_filters_see(job))
-                if not (number or state.plan.asked):
-                    job.budget = strays.budget(chosen, seen)
+                if budget := None if number or state.plan.asked else outliers.budget(chosen, seen):
+                    job.hooks = (budget,)
                 (chosen.join if seen.is_mutual else chosen.search)(seen)
-                if job.strays:
-                    strays.search_again(job)
+                if budget and budget.given_up:
+                    outliers.search_again(job, budget.given_up)
                 if number:
                     evaluations += collector.evaluations
     collector.evaluations = evaluations
