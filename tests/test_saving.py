@@ -18,7 +18,7 @@ from released import CASES
 
 import uncurse
 from uncurse import Index, Metric, load
-from uncurse.search.store.saving import filters, seal
+from uncurse.search.store.saving import container
 
 POINTS = np.random.default_rng(0).random((3000, 24))
 
@@ -36,25 +36,6 @@ def test_a_file_of_each_released_format_opens(name):
         assert_same(index.knn(queries, 3), expected.knn(queries, 3))
         assert (index.ids.tolist(), index.next_id) == (expected.ids.tolist(), expected.next_id)
         assert index.knn(queries, 3).to_frame().equals(expected.knn(queries, 3).to_frame())
-
-
-@pytest.mark.parametrize("method", ["codes", "tree", "pivots", "simplex"])
-def test_the_filter_is_a_cache(path, method, monkeypatch):
-    (index := Index(POINTS, method=method)).save(path)
-    kept = load(path)
-    assert (kept.explain().details, kept.explain().reason) == (
-        index.explain().details,
-        "it was saved with the index.",
-    )
-    np.testing.assert_array_equal(kept.knn(POINTS[:5]).evaluations, index.knn(POINTS[:5]).evaluations)
-    with monkeypatch.context() as stranger:
-        stranger.setattr(seal, "_key", lambda: b"another user's")
-        assert load(path).explain().index_bytes == 0 < load(path, rebuild=False).explain().index_bytes
-    monkeypatch.setattr(filters, "maker", lambda: "another release")
-    for rebuilt in (load(path), load(path, rebuild=True)):
-        assert rebuilt.explain().index_bytes == 0
-        assert_same(rebuilt.knn(POINTS[:5]), index.knn(POINTS[:5]))
-        assert rebuilt.explain().method == method
 
 
 def test_items_are_mapped_and_outlive_a_new_save(path):
@@ -114,8 +95,10 @@ def test_any_change_to_a_file_is_refused(path):
 
 def test_a_newer_format_says_so(path):
     Index(POINTS[:5]).save(path)
-    path.write_bytes((whole := path.read_bytes())[:12] + struct.pack("<I", 2) + whole[16:])
-    with pytest.raises(ValueError, match=r"format 2, and this release reads up to 1\. Upgrade"):
+    path.write_bytes(
+        (whole := path.read_bytes())[:12] + struct.pack("<I", container.VERSION + 1) + whole[16:]
+    )
+    with pytest.raises(ValueError, match=rf"this release reads up to {container.VERSION}\. Upgrade"):
         load(path)
 
 
@@ -124,7 +107,7 @@ def test_a_newer_format_says_so(path):
     [
         ('["width", 24]', '["width", 2400]'),
         ('"family": "vectors"', '"family": "other"'),
-        ("uncurse.search.methods.kd_tree.filter:KDTree", "subprocess:Popen"),
+        ('"kd_tree"', '"popcount"'),
         ('"<f8"', '"O"'),
         ("[3000, 24]", "[300000, 24]"),
     ],
@@ -136,7 +119,7 @@ def test_a_file_with_right_checksums_and_wrong_contents_is_refused(path, old, ne
     trailer = json.dumps(json.loads(whole[start:-16].replace(old.encode(), new.encode()))).encode()
     path.write_bytes(whole[:start] + trailer + struct.pack("<QQ", start, xxhash.xxh3_64_intdigest(trailer)))
     with pytest.raises(ValueError, match="not those of an index"):
-        load(path, rebuild=False)
+        load(path)
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs POSIX")

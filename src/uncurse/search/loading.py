@@ -28,10 +28,9 @@ def load(
     Args:
         metric: Your own function or `Metric` again, if the index has one. It is checked on stored distances.
         items: The items again, in order of id, if they had no plain form to be saved in.
-        rebuild: Whether to ignore the saved filter. By default it is used only if you saved the file on this
-            machine, as kernels trust what is in it. False trusts a file from elsewhere.
+        rebuild: True ignores the saved filter, which is then built anew when queries pay for it.
     """
     with container.opened(Path(path), Team(arguments.core_count(workers, "workers"))) as saved:
-        if rebuild or (rebuild is None and not saved["is_own"]):
+        if rebuild:
             saved = saved | {"filter": None}
         return Index._restored(saved, metric, items, (workers, processes, max_results, progress))

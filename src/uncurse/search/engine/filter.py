@@ -17,6 +17,10 @@ class KeptFilter(Filter, Protocol):
     """A filter that is built once and kept."""
 
     @property
+    def method(self) -> str:
+        """The name by which a user asks for it."""
+
+    @property
     def nbytes(self) -> int: ...
 
     def describe(self) -> str: ...

@@ -36,7 +36,7 @@ _RANKS = 16  # held in registers
 _PLACE = (1 << 31) - 1
 _ROUNDING, _LEAST_ROUNDING = 1 + 2.0**-19, 1e-312  # more than a key gains
 _MARGIN = 1 + 2.0**-16  # more than that and what `Units` adds to a square
-_PAIRS_AT_ONCE = 1 << 15  # pairs handed over at once
+_PAIRS_AT_ONCE = 1 << 15  # handed over to the job
 _within = at_most(BLOCK)
 
 
@@ -55,8 +55,8 @@ class TopKBuffer(NamedTuple):
 
 class QueryGroup(NamedTuple):
     rows: Array
-    floors: Array  # keys up to these were held before
-    limits: Array  # these fall, to where all that is below has been held
+    floors: Array  # keys up to these were found before
+    limits: Array  # these fall, to where all that is below has been found
     skip: int
 
 

@@ -81,8 +81,10 @@ class Planner:
         return None if self._built is None or self._recipe is None else (self._built, self._recipe.price)
 
     def adopt(self, built: KeptFilter, price: float) -> None:
-        if self._recipe is not None:
-            self._built, self._recipe.price, self._reason = built, price, "it was saved with the index."
+        """Use a restored filter, unless it is of another method than this planner would build."""
+        if self._recipe is not None and self._recipe.method == built.method:
+            self._recipe.adopt(built, price)
+            self._built, self._reason = built, "it was saved with the index."
 
     def prepare(self) -> None:
         self._build(math.inf, math.inf, "prepare() was called." if self._is_free else self._reason)

@@ -18,6 +18,7 @@ from uncurse.search.methods.inverted_index.filter import InvertedIndex
 from uncurse.search.methods.kd_tree.filter import KDTree
 from uncurse.search.methods.pivots.classic import ClassicTable
 from uncurse.search.methods.pivots.filter import PivotFilter
+from uncurse.search.methods.pivots.pruning import Pruning
 from uncurse.search.methods.pivots.selection import MAX_PIVOTS, SELECTIONS, Grower
 from uncurse.search.methods.pivots.simplex import SimplexTable
 from uncurse.search.methods.pivots.table import PivotTable
@@ -46,6 +47,10 @@ class Recipe(ABC):
     def build(self, team: Team, queries: float) -> KeptFilter:
         """The best filter for so many queries."""
 
+    def adopt(self, built: KeptFilter, price: float) -> None:
+        """Take a restored filter of this method as if it had been built here. `price` was saved with it."""
+        self.price = math.inf
+
     def objection(self, job: Job | None) -> str | None:
         """Why the filter built would not beat a scan, on this job or a 10-NN query; None if it would."""
         return None
@@ -66,6 +71,7 @@ class _Pivots(Recipe):
         self.method, self._space = empty.name, empty.space
         self._pivots = None if pivots is None else arguments.pivots(pivots, len(empty.space), MAX_PIVOTS)
         self._grower = Grower(empty, selection, rng)
+        self._pruning: Pruning | None = None
         self._scan = len(empty.space) * empty.space.cost
         self._pilots = 0 if empty.space.opaque else costs.pivot_pilots(len(empty.space))
         self.price = _FIRST_PIVOTS_COST * self._scan + self._pilots
@@ -79,14 +85,17 @@ class _Pivots(Recipe):
         else:
             grower.take(self._pivots, team)
         self.price = 2 * queries * self._scan + self._pilots if may_grow else math.inf
-        details = f"{len(grower.table.pivots):,} pivots, built with {grower.evaluations:,} distances"
-        survivors = None if grower.estimate is None else grower.estimate.survivors
-        if survivors is not None:
-            details += f"; their bounds leave {survivors:,.0f} items for a 10-NN query"
-        return PivotFilter(grower.table, survivors=survivors, details=details)
+        built = grower.built()
+        self._pruning = built.pruning
+        return built
+
+    def adopt(self, built: KeptFilter, price: float) -> None:
+        assert isinstance(built, PivotFilter)
+        self._grower.resume(built)
+        self._pruning, self.price = built.pruning, price if self._pivots is None else math.inf
 
     def objection(self, job: Job | None) -> str | None:
-        estimate, pivots, items = self._grower.estimate, len(self._grower.table.pivots), len(self._space)
+        estimate, pivots, items = self._pruning, len(self._grower.table.pivots), len(self._space)
         if estimate is None:
             return None
         if costs.pivot_query(self._space, items, pivots, estimate.survivors) < costs.CURSED:
@@ -130,19 +139,19 @@ def _own_filters(space: Any, wants_tree: bool, rng: np.random.Generator) -> Iter
     """Those made for this kind of space, best first."""
     if is_coded(space):
         if wants_tree or space.width <= _WIDEST_TREE:
-            yield _Once("tree", partial(KDTree, space), costs.tree_build(space, len(space)))
+            yield _Once("tree", partial(KDTree.build, space), costs.tree_build(space, len(space)))
         if isinstance(space, EuclideanSpace):
             yield _Once(
                 "codes", partial(tuned_codes, space, rng=rng), costs.build(space, cell_count(len(space)))
             )
         else:
-            yield _Once("codes", partial(UniformQuantization, space), costs.grid_encoding(space))
+            yield _Once("codes", partial(UniformQuantization.build, space), costs.grid_encoding(space))
     elif isinstance(space, BitRows):
         yield _Once("codes", partial(PopcountScan, space), costs.one_pass_build(space))
     elif isinstance(space, Strings) and space.longest <= MAX_LENGTH:
         yield _Once("codes", partial(BitParallelScan, space), costs.one_pass_build(space))
     elif isinstance(space, SparseRows):
-        yield _Once("postings", partial(InvertedIndex, space), costs.one_pass_build(space))
+        yield _Once("postings", partial(InvertedIndex.build, space), costs.one_pass_build(space))
 
 
 def empty_table(space: Space[Any], method: str) -> PivotTable:

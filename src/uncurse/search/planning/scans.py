@@ -70,13 +70,13 @@ def _options(space: Any, job: Job) -> Iterator[Option]:
     if is_coded(space):
         yield Option(costs.vectorized_scan(space, len(job)), SHARP, partial(VectorizedScan, space))
         if not isinstance(space, EuclideanSpace):
-            yield coded(costs.grid_scan(space, len(job)), ROUGH, UniformQuantization)
+            yield coded(costs.grid_scan(space, len(job)), ROUGH, UniformQuantization.build)
             return
         in_vain = queries * costs.quantization_error(space, wanted)
         yield coded(costs.coded_scan(space, queries) + in_vain, ROUGH, plain_codes)
         if len(space) * space.width <= _MOST_FINE_VALUES:
             yield coded(costs.coded_scan(space, queries, is_fine=True), FINE, plain_codes, is_fine=True)
     elif isinstance(space, SparseRows) and not job.joining:
-        yield coded(costs.postings_scan(space, len(job)), SHARP, InvertedIndex, queries=job.queries)
+        yield coded(costs.postings_scan(space, len(job)), SHARP, InvertedIndex.build, queries=job.queries)
     elif isinstance(space, Precomputed):
         yield Option(0, SHARP, partial(MatrixScan, space.places))

@@ -24,6 +24,8 @@ _LONG = 4096  # symbols
 
 
 class BitParallelScan:
+    method = "codes"
+
     def __init__(self, space: Strings, team: Team) -> None:
         self._space, self._table = space, build_table(space.items, team)
         blocks = self._table.blocks

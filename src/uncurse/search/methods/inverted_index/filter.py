@@ -6,7 +6,7 @@ Euclidean distance, the Manhattan distance, or the number of members that only o
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -43,12 +43,31 @@ class Postings(NamedTuple):
     rounding: float  # of an overlap, over the two sizes
 
 
+def padded(items: int) -> int:
+    return -(-items // BLOCK) * BLOCK
+
+
+def sizes_and_rounding(space: SparseRows) -> tuple[Array, float]:
+    """Return the two fields of the postings that follow from the items alone."""
+    sizes = np.pad(space.items.sizes, (0, padded(len(space)) - len(space)), constant_values=np.nan)
+    return sizes, (int(np.diff(space.items.spans).max()) + 8) * 2.0**-50
+
+
 class InvertedIndex:
-    def __init__(self, space: SparseRows, team: Team, queries: Entries | None = None) -> None:
-        """Given `queries`, it lists only their columns, and serves no others."""
+    method = "postings"
+
+    def __init__(self, space: SparseRows, postings: Postings, lengths: Array) -> None:
+        """`lengths` count the items that use each of the postings' columns."""
         assert space.geometry is not None
-        self._space, self._units, entries = space, Units.of(space.geometry), space.items
-        padded, most = -(-len(space) // BLOCK) * BLOCK, int(np.diff(entries.spans).max())
+        self._space, self._units = space, Units.of(space.geometry)
+        self.postings, self.lengths = postings, lengths
+        self._ids = np.arange(len(space), dtype=np.int32)
+        self._cost = costs.postings_query(len(space), lengths)
+
+    @classmethod
+    def build(cls, space: SparseRows, team: Team, queries: Entries | None = None) -> Self:
+        """Given `queries`, the index lists only their columns, and serves no others."""
+        entries, places = space.items, padded(len(space))
         names, entries = _densely_numbered(entries)
         is_listed = np.ones(len(names), bool) if queries is None else np.isin(names, unpacked(queries)[1])
         # Each thread counts, and then distributes, a run of the items.
@@ -59,40 +78,38 @@ class InvertedIndex:
             lambda each: _tally(entries, each[1].start, each[1].stop, tallies[each[0]]), enumerate(parts)
         )
         lengths = tallies.sum(axis=0) * is_listed
-        is_common = lengths * _COMMON >= padded
+        is_common = lengths * _COMMON >= places
         offsets = np.r_[0, np.cumsum(lengths * ~is_common)]
-        common = aligned((int(is_common.sum()), padded), np.float64)
-        sizes = np.pad(entries.sizes, (0, padded - len(space)), constant_values=np.nan)
+        common = aligned((int(is_common.sum()), places), np.float64)
         common_places = np.where(is_common, is_common.cumsum() - 1, -1)
         items, values = np.empty(offsets[-1], np.int32), np.empty(offsets[-1])
-        every = Postings(names, offsets, items, values, common_places, common, sizes, (most + 8) * 2.0**-50)
+        every = Postings(names, offsets, items, values, common_places, common, *sizes_and_rounding(space))
         ends = np.where(is_listed & ~is_common, offsets[:-1] + tallies.cumsum(axis=0) - tallies, -1)
 
         def distribute(each: tuple[int, slice]) -> None:
             number, part = each
-            common[:, part.start : padded if part.stop == len(space) else part.stop] = 0
+            common[:, part.start : places if part.stop == len(space) else part.stop] = 0
             _distribute(entries, part.start, part.stop, ends[number], every)
 
         team.run(distribute, enumerate(parts))
         used = np.flatnonzero(lengths)
-        self._postings = every._replace(
+        postings = every._replace(
             columns=names[used], offsets=np.r_[offsets[used], offsets[-1]], common_places=common_places[used]
         )
-        self._ids = np.arange(len(space), dtype=np.int32)
-        self._cost = costs.postings_query(len(space), lengths)
+        return cls(space, postings, lengths[used])
 
     @property
     def nbytes(self) -> int:
-        return self._ids.nbytes + sum(array.nbytes for array in self._postings[:-1])
+        return self._ids.nbytes + self.lengths.nbytes + sum(array.nbytes for array in self.postings[:-1])
 
     def describe(self) -> str:
-        return f"the items of each of {len(self._postings.columns):,} columns"
+        return f"the items of each of {len(self.postings.columns):,} columns"
 
     def search(self, job: Job) -> None:
         def new_traversal() -> Callable[..., tuple[int, int]]:
-            overlaps = aligned(self._postings.sizes.shape, np.float64)
+            overlaps = aligned(self.postings.sizes.shape, np.float64)
             overlaps[:] = 0
-            return partial(_TRAVERSALS[self._space.metric], (self._postings, overlaps), job.queries)
+            return partial(_TRAVERSALS[self._space.metric], (self.postings, overlaps), job.queries)
 
         traverse_all(
             job, self._ids, np.arange(len(job), dtype=np.int32), self._cost, self._to_key, new_traversal

@@ -26,6 +26,14 @@ class Tree(NamedTuple):
     firsts: Array  # the first node of each level, from just above the leaves to the root
 
 
+def level_sizes(count: int) -> list[int]:
+    """Count the leaves over so many points, and then the nodes of each level up to the root."""
+    counts = [-(-count // BLOCK)]
+    while len(counts) == 1 or counts[-1] > 1:
+        counts.append(-(-counts[-1] // FAN))
+    return counts
+
+
 def grow(points: Array, team: Team) -> tuple[Tree, Array]:
     """Build the tree, and return it with the id at each place of its leaves."""
     (count, width), size = points.shape, max(1 << (len(points) - 1).bit_length(), BLOCK)
@@ -34,9 +42,7 @@ def grow(points: Array, team: Team) -> tuple[Tree, Array]:
         team.run(partial(_halve, points, size=size), np.split(keys, range(size, count, size)))
         size //= 2
 
-    counts = [-(-count // BLOCK)]
-    while len(counts) == 1 or counts[-1] > 1:
-        counts.append(-(-counts[-1] // FAN))
+    counts = level_sizes(count)
     firsts, ids = np.cumsum([0, *counts[1:]]), np.empty(count, np.int32)
     tree = Tree(
         aligned((counts[0], width, BLOCK), np.float64),

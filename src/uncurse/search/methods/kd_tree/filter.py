@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -30,33 +30,39 @@ class _Walk(NamedTuple):
 
 
 class KDTree:
-    def __init__(self, space: Vectors, team: Team) -> None:
+    method = "tree"
+
+    def __init__(self, space: Vectors, tree: Tree, ids: Array) -> None:
         assert space.geometry is not None
         self._space, self._units = space, Units.of(space.geometry)
         self._power = power_of(space)
-        self._tree, self._ids = grow(as_float64(space.items, slice(None)), team)
-        self.usual_leaves = min(2.5 * 1.5 ** min(space.width - 2, 40), len(self._tree.leaves))  # for a query
+        self.tree, self.ids = tree, ids
+        self.usual_leaves = min(2.5 * 1.5 ** min(space.width - 2, 40), len(self.tree.leaves))  # for a query
+
+    @classmethod
+    def build(cls, space: Vectors, team: Team) -> Self:
+        return cls(space, *grow(as_float64(space.items, slice(None)), team))
 
     @property
     def nbytes(self) -> int:
-        return self._ids.nbytes + sum(array.nbytes for array in self._tree)
+        return self.ids.nbytes + sum(array.nbytes for array in self.tree)
 
     def describe(self) -> str:
-        return f"a k-d tree of {len(self._tree.leaves):,} leaves, {len(self._tree.firsts)} levels deep"
+        return f"a k-d tree of {len(self.tree.leaves):,} leaves, {len(self.tree.firsts)} levels deep"
 
     def visit(self, job: Job) -> float:
         """Search, and return how many leaves that took for each query."""
         walks = []
 
         def new_traversal() -> Callable[..., tuple[int, int]]:
-            lower_bounds, visits = aligned((len(self._tree.firsts), FAN), np.float64), aligned((8,), np.int64)
+            lower_bounds, visits = aligned((len(self.tree.firsts), FAN), np.float64), aligned((8,), np.int64)
             visits[0] = 0
-            walks.append(walk := _Walk(self._tree, np.empty(self._space.width), lower_bounds, visits))
+            walks.append(walk := _Walk(self.tree, np.empty(self._space.width), lower_bounds, visits))
             return partial(_TRAVERSALS[self._power], walk, job.queries)
 
-        order = self._ids if job.joining else np.arange(len(job), dtype=np.int32)  # neighbours share leaves
+        order = self.ids if job.joining else np.arange(len(job), dtype=np.int32)  # neighbours share leaves
         cost = costs.tree_query(self._space, job.collector.k or 10, self.usual_leaves)
-        traverse_all(job, self._ids, order, cost, self._to_key, new_traversal)
+        traverse_all(job, self.ids, order, cost, self._to_key, new_traversal)
         return sum(int(walk.visits[0]) for walk in walks) / len(job)
 
     def search(self, job: Job) -> None:

@@ -27,13 +27,13 @@ def tree_that_pays(space: Vectors, job: Job) -> KDTree | None:
     if len(space) > _SAMPLE:
         sample = space.subset(np.arange(_SAMPLE) * len(space) // _SAMPLE)
         pilot = replace(job.subset(job.spaced_rows(_QUERIES)), space=sample, ids=None, allowed=EVERYTHING)
-        leaves = KDTree(sample, job.team).visit(pilot)
+        leaves = KDTree.build(sample, job.team).visit(pilot)
         leaves *= (
             1 + leaves * np.log(len(space) / _SAMPLE) / 30
         )  # more of a sample lies at the edge, where boxes are few
         if build + len(job) * costs.tree_query(space, k, leaves) > by_codes:
             return None
-    tree = KDTree(space, job.team)
+    tree = KDTree.build(space, job.team)
     # Enough queries to include the odd outlier, which visits far more than the rest.
     tree.usual_leaves = tree.visit(job.subset(job.spaced_rows(max(len(job) // 200, _QUERIES))))
     return tree if len(job) * costs.tree_query(space, k, tree.usual_leaves) < by_codes else None

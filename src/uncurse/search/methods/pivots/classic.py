@@ -29,22 +29,22 @@ class ClassicTable(PivotTable):
 
     def __init__(self, space: Space[Any], geometry: Geometry) -> None:
         super().__init__(space, geometry)
-        self._codes = np.empty((0, padded(len(space))), np.uint16)  # (pivots, items)
-        self._rows = self._codes.T  # the same by item
-        self._scale = self._slack = 0.0
+        self.codes = np.empty((0, padded(len(space))), np.uint16)  # (pivots, items)
+        self.rows = self.codes.T  # the same by item
+        self.scale = self._slack = 0.0
 
     @property
     def nbytes(self) -> int:
-        return self._codes.nbytes + self._rows.nbytes + self.pivots.nbytes
+        return self.codes.nbytes + self.rows.nbytes + self.pivots.nbytes
 
     def grown(self, pivots: Array, columns: Array) -> "ClassicTable":
         table = copy.copy(self)
         if not len(self.pivots):
             table._choose_step(columns[0])
         table.pivots = np.concatenate([self.pivots, pivots])
-        table._codes = np.pad(self._codes, ((0, len(pivots)), (0, 0)))
-        table._codes[len(self.pivots) :, : len(self.space)] = table._encode(columns)
-        table._rows = np.ascontiguousarray(table._codes[:, : len(self.space)].T)
+        table.codes = np.pad(self.codes, ((0, len(pivots)), (0, 0)))
+        table.codes[len(self.pivots) :, : len(self.space)] = table._encode(columns)
+        table.rows = np.ascontiguousarray(table.codes[:, : len(self.space)].T)
         if self.space.opaque:
             for pivot in range(len(self.pivots), len(table.pivots)):
                 table._check_triangles(pivot)
@@ -54,13 +54,19 @@ class ClassicTable(PivotTable):
         usable = column[(column > 0) & (column < np.inf)]
         # No distance is over twice the first pivot's largest; but a few outliers must not coarsen the step.
         longest = min(2 * usable.max(), 8 * np.quantile(usable, 0.98, method="lower")) if usable.size else 1
-        self._scale = _LEVELS / float(np.clip(longest, 1e-300, 1e300))
-        absolute = self.geometry.true_metric(self.geometry.slack) * self._scale
+        self.set_scale(_LEVELS / float(np.clip(longest, 1e-300, 1e300)))
+
+    def set_scale(self, scale: float) -> None:
+        self.scale = scale
+        absolute = self.geometry.true_metric(self.geometry.slack) * self.scale
         self._slack = float(1.01 + 3 * self.geometry.rtol * _LEVELS + 2 * absolute)
-        self.units = Units.of(self.geometry, self._scale)
+        self.units = Units.of(self.geometry, self.scale)
+
+    def isolation(self) -> Array:
+        return self.rows.min(axis=1) / self.scale
 
     def _check_triangles(self, pivot: int) -> None:
-        codes = self._codes[:, : len(self.space)]
+        codes = self.codes[:, : len(self.space)]
         slack = int(min(2 * self._slack + 1, _LEVELS))
         for other in range(pivot):
             item = _find_violation(codes[pivot], codes[other], int(codes[pivot, self.pivots[other]]), slack)
@@ -68,7 +74,7 @@ class ClassicTable(PivotTable):
                 raise laws.broken_triangle(self.space, self.pivots[pivot], self.pivots[other], item)
 
     def _encode(self, distances: Array) -> Array:
-        return np.rint(np.minimum(distances, _LEVELS / self._scale) * self._scale).astype(np.uint16)
+        return np.rint(np.minimum(distances, _LEVELS / self.scale) * self.scale).astype(np.uint16)
 
     def place(self, known: Array, newest: Array) -> Array:
         """A position is a row of pivots over a row of codes. The bounds have the earlier stages already."""
@@ -76,13 +82,13 @@ class ClassicTable(PivotTable):
         return _positions(pivots, self._encode(known[np.arange(len(known))[:, np.newaxis], pivots]))
 
     def positions_of(self, ids: Array) -> Array:
-        return _positions(np.arange(len(self.pivots)), self._rows[ids])
+        return _positions(np.arange(len(self.pivots)), self.rows[ids])
 
     def truncated(self, positions: Array, pivots: int) -> Array:
         return np.ascontiguousarray(positions[:, :, :pivots])
 
     def tighten(self, matrix: BoundMatrix, slots: Array, positions: Array, scaled_radii: Array) -> None:
-        _tighten((self._codes, np.float32(self._slack)), positions, slots, scaled_radii, matrix)
+        _tighten((self.codes, np.float32(self._slack)), positions, slots, scaled_radii, matrix)
 
     def next_pivots(self, stage: StageResult) -> Array:
         # A stage that found few pivots worth taking is the last.
@@ -91,12 +97,12 @@ class ClassicTable(PivotTable):
         is_effective = (left if stage.discarded is None else stage.discarded) > _EFFECTIVE * taken_last
         matrix, scaled_radii = stage.matrix, stage.scaled_radii
         return most_promising(
-            self._rows, self._slack, matrix, scaled_radii, left, is_taken, is_effective, self.least_stage
+            self.rows, self._slack, matrix, scaled_radii, left, is_taken, is_effective, self.least_stage
         )
 
     def best_additions(self, pool: CandidatePivots, count: int) -> list[int]:
         codes = self._encode(pool.distances).astype(np.int32)
-        discards = np.abs(codes[:, pool.left] - codes[:, pool.right]) > pool.radii * self._scale + self._slack
+        discards = np.abs(codes[:, pool.left] - codes[:, pool.right]) > pool.radii * self.scale + self._slack
         chosen: list[int] = []
         for _ in range(count):
             gains = discards.sum(axis=1)

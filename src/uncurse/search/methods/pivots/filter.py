@@ -9,6 +9,7 @@ from uncurse._native.threads import Team
 from uncurse.search.engine.job import Job
 from uncurse.search.engine.shortlist import pick
 from uncurse.search.methods.pivots import bound_matrix
+from uncurse.search.methods.pivots.pruning import Pruning
 from uncurse.search.methods.pivots.refinement import Refinement, complete_graph_rows
 from uncurse.search.methods.pivots.table import PivotTable, StageResult
 
@@ -16,9 +17,10 @@ _THREADED_CHUNK, _PYTHON_CHUNK = 256, 32  # queries; fewer, for slow functions, 
 
 
 class PivotFilter:
-    def __init__(self, table: PivotTable, *, survivors: float | None, details: str) -> None:
-        """Given the `survivors` that the whole table leaves, a query takes pivots only while they pay."""
-        self.table, self._survivors, self._details = table, survivors, details
+    def __init__(self, table: PivotTable, pruning: Pruning | None, evaluations: int) -> None:
+        """Given the whole table's `pruning`, a query takes pivots only while they pay; else it takes all."""
+        self.table, self.method, self.pruning = table, table.name, pruning
+        self.evaluations = evaluations  # the distances that building took
         self._no_floors = np.full(len(table.space), -np.inf, np.float32)
         self._but_pivots = self._no_floors.copy()
         self._but_pivots[table.pivots] = np.inf
@@ -28,7 +30,10 @@ class PivotFilter:
         return self.table.nbytes + 2 * self._no_floors.nbytes
 
     def describe(self) -> str:
-        return self._details
+        details = f"{len(self.table.pivots):,} pivots, built with {self.evaluations:,} distances"
+        if self.pruning is None:
+            return details
+        return f"{details}; their bounds leave {self.pruning.survivors:,.0f} items for a 10-NN query"
 
     def search(self, job: Job) -> None:
         with self.table.quiet_blas():
@@ -50,7 +55,7 @@ class PivotFilter:
         matrix = bound_matrix.blank_matrix(len(rows), len(table.space))
         known = np.full((len(rows), count), np.nan)
         some = Refinement(job, table, rows, matrix)
-        first = count if self._survivors is None else min(table.first_stage, count)
+        first = count if self.pruning is None else min(table.first_stage, count)
         chosen, left = np.tile(np.arange(first, dtype=np.int32), (len(rows), 1)), None
         while (goes_on := chosen[:, 0] >= 0).any():
             slots, takers, taken = np.flatnonzero(goes_on), np.nonzero(chosen >= 0)[0], chosen[chosen >= 0]
@@ -63,11 +68,11 @@ class PivotFilter:
             if k is not None:
                 self._seed(some, scaled_radii, k if left is None else -(-k // 10))
                 scaled_radii = np.minimum(scaled_radii, some.scaled_radii())
-            if self._survivors is None:
+            if self.pruning is None:
                 break
             left = bound_matrix.count_within(matrix, scaled_radii)
             chosen = table.next_pivots(
-                StageResult(matrix, scaled_radii, known, chosen, discarded, left, self._survivors)
+                StageResult(matrix, scaled_radii, known, chosen, discarded, left, self.pruning.survivors)
             )
         some.refine_within(some.scaled_radii(), self._no_floors)
 

@@ -18,6 +18,19 @@ _TRIED = 24  # the most that a query measures for each table, in search of its r
 _KEPT = 256  # survivors of each query, at most
 
 
+class Pruning(NamedTuple):
+    """This much of a pilot's estimate stays with a finished table."""
+
+    survivors: float  # the items that a query's bounds leave, on average
+    typical_bound: float
+
+
+def typical_bounds(table: PivotTable, matrix: bound_matrix.BoundMatrix) -> Array:
+    """Return the median of each query's bounds, as a length."""
+    items = len(table.space)
+    return np.median(matrix.bounds[:, : items : items // 64 + 1], axis=1).astype(float) / table.units.scale
+
+
 class PruningEstimate(NamedTuple):
     survivors: float  # the items that a query's bounds leave, on average
     discarded: float  # how many fewer those are than under the table before, at the same radii
@@ -56,8 +69,7 @@ class PruningPilot:
                 survivors = np.flatnonzero(bounds <= scaled_radius)
                 counts.append(len(survivors))
                 kept.append(self._rng.choice(survivors, min(len(survivors), _KEPT), replace=False))
-            middles = np.median(matrix.bounds[:, : items : items // 64 + 1], axis=1)
-            typical += (middles.astype(float) / units.scale).tolist()
+            typical += typical_bounds(table, matrix).tolist()
         discarded, self._survivors = self._survivors - float(np.mean(at_old_radii)), float(np.mean(counts))
         sizes = np.array([len(some) for some in kept])
         queries, radii, weights = (

@@ -7,7 +7,8 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.search.engine.job import measure_together
-from uncurse.search.methods.pivots.pruning import PruningEstimate, PruningPilot
+from uncurse.search.methods.pivots.filter import PivotFilter
+from uncurse.search.methods.pivots.pruning import Pruning, PruningEstimate, PruningPilot
 from uncurse.search.methods.pivots.table import CandidatePivots, PivotTable
 
 SELECTIONS = ("incremental", "farthest", "random")
@@ -23,9 +24,28 @@ class Grower:
         self._team = Team(1)
         self._pilot = PruningPilot(len(self._space), self._measure, rng)
         self._isolation = np.full(len(self._space), np.inf)  # distance to the nearest pivot; −1 for a pivot
-        self._last_added = 0
+        self._last_added, self._is_resumed = 0, False
         self.estimate: PruningEstimate | None = None
         self.evaluations = 0
+
+    def built(self) -> PivotFilter:
+        """Return the filter on the table as it stands."""
+        pruning = self.estimate and Pruning(self.estimate.survivors, self.estimate.typical_bound)
+        return PivotFilter(self.table, pruning, self.evaluations)
+
+    def resume(self, built: PivotFilter) -> None:
+        """Go on from a restored table. Nothing is measured unless it is to grow."""
+        self.table, self.evaluations, self._is_resumed = built.table, built.evaluations, True
+
+    def _catch_up(self) -> None:
+        """Work out what growing a restored table needs.
+
+        The new pilot credits the last step with all that the table discards, so one more step usually
+        follows.
+        """
+        self._isolation, self._last_added = self.table.isolation(), 1
+        self._isolation[self.table.pivots] = -1
+        self.estimate, self._is_resumed = self._pilot.assess(self.table), False
 
     def _measure(self, left: Array, right: Array, share: float = 0) -> Array:
         self.evaluations += len(left)
@@ -113,6 +133,8 @@ class Grower:
         self._team, items = team, len(self._space)
         most = max(min(_MOST_CHOSEN, items // 4), 1)
         with self.table.quiet_blas():
+            if self._is_resumed:
+                self._catch_up()
             while len(self.table.pivots) < most:
                 if self.estimate is not None and not self._is_promising(self.estimate, queries, most):
                     return self._is_promising(self.estimate, math.inf, most)

@@ -37,7 +37,7 @@ _USUAL_RATE, _PRIOR_ITEMS = 0.25, 50
 _LEAST_SQUARE = 0.25  # the error of a smaller square is taken to be that of this one
 
 # A position begins with the range of its squared distance from the origin, and the most that it has moved.
-_LOW, _HIGH, _MOVE, _AXES = range(4)
+_LOW, _HIGH, _MOVE, AXES = range(4)
 
 
 class SimplexTable(PivotTable):
@@ -45,55 +45,58 @@ class SimplexTable(PivotTable):
 
     def __init__(self, space: Space[Any], geometry: Geometry) -> None:
         super().__init__(space, geometry)
-        self._squares = np.empty((0, len(space)), np.float32)  # (pivots, items), scaled
-        self._points = np.empty((0, 0), np.float32)  # (position, padded items)
-        self._weights = np.empty((0, 0))  # lower triangular, so that the first few pivots work alone
-        self._scale = 1.0
-        self._rounding_error = (
-            2 * geometry.rtol / (1 - geometry.rtol) ** 2 + _FLOAT32
-        )  # of a square, relative
+        self.squares = np.empty((0, len(space)), np.float32)  # (pivots, items), scaled
+        self.points = np.empty((0, 0), np.float32)  # (position, padded items)
+        self.weights = np.empty((0, 0))  # lower triangular, so that the first few pivots work alone
+        self.set_scale(1.0)
 
     @property
     def nbytes(self) -> int:
-        return self._squares.nbytes + self._points.nbytes + self._weights.nbytes
+        return self.squares.nbytes + self.points.nbytes + self.weights.nbytes
 
     @property
     def first_stage(self) -> int:
         return max(len(self.pivots) // 3, 4)
 
+    def set_scale(self, scale: float) -> None:
+        rtol, absolute = self.geometry.rtol, self.geometry.true_metric(self.geometry.slack)
+        self.scale, self.units = scale, Units.of(self.geometry, scale)
+        self._rounding_error = 2 * rtol / (1 - rtol) ** 2 + _FLOAT32 + 8 * absolute * scale  # of a square
+
+    def isolation(self) -> Array:
+        return np.sqrt(self.squares.min(axis=0), dtype=np.float64) / self.scale
+
     def grown(self, pivots: Array, columns: Array) -> "SimplexTable":
         table = copy.copy(self)
         if not len(self.pivots):
-            table._scale = 1 / min(max(laws.typical_distance(columns[0]), 1e-300), 1e300)
-            table._rounding_error += 8 * self.geometry.true_metric(self.geometry.slack) * table._scale
-            table.units = Units.of(self.geometry, table._scale)
+            table.set_scale(1 / min(max(laws.typical_distance(columns[0]), 1e-300), 1e300))
         table.pivots = np.concatenate([self.pivots, pivots])
-        table._squares = np.vstack([self._squares, table._squared(columns).astype(np.float32)])
+        table.squares = np.vstack([self.squares, table._squared(columns).astype(np.float32)])
         table._solve()
-        table._points = np.zeros((_AXES + len(table._weights), padded(len(self.space))), np.float32)
+        table.points = np.zeros((AXES + len(table.weights), padded(len(self.space))), np.float32)
         step = max(_ENTRIES_AT_ONCE // len(table.pivots), 64)
         for start in range(0, len(self.space), step):
-            points = table._locate(table._squares[:, start : start + step].T.astype(np.float64))
-            is_impossible = np.square(points[:, _AXES:]).sum(axis=1) > points[:, _HIGH]
+            points = table._locate(table.squares[:, start : start + step].T.astype(np.float64))
+            is_impossible = np.square(points[:, AXES:]).sum(axis=1) > points[:, _HIGH]
             if is_impossible.any() and self.space.opaque:
                 item = start + int(is_impossible.argmax())
                 evidence = f"the squared height of item {item} above the others is negative"
                 raise laws.not_hilbert(self.space, evidence, item, *table.pivots)
-            table._points[:, start : start + len(points)] = points.T
+            table.points[:, start : start + len(points)] = points.T
         return table
 
     def _squared(self, distances: Array) -> Array:
-        return (np.minimum(distances, 2 * _OUT_OF_RANGE / self._scale) * self._scale) ** 2
+        return (np.minimum(distances, 2 * _OUT_OF_RANGE / self.scale) * self.scale) ** 2
 
     def _errors(self, squares: Array) -> Array:
         """Bound the rounding error of half of each square."""
         return np.maximum(squares, _LEAST_SQUARE) * (self._rounding_error / 2)
 
     def _solve(self) -> None:
-        among = self._squares[:, self.pivots].astype(np.float64)
+        among = self.squares[:, self.pivots].astype(np.float64)
         among = (among + among.T) / 2
-        self._lengths, self._is_used = among[0], among[0] <= _FAR**2
-        used = np.flatnonzero(self._is_used)
+        self.lengths, self.is_used = among[0].copy(), among[0] <= _FAR**2
+        used = np.flatnonzero(self.is_used)
         among = among[np.ix_(used, used)]
         # Enough to outweigh the errors in G itself, for any positive shares. Later pivots, which fewer
         # queries use, bear more of it.
@@ -101,16 +104,16 @@ class SimplexTable(PivotTable):
         slack = self._errors(among) @ shares / shares
         # A push shrinks bounds by a share, and lessens the moves, which cost an amount: balance them here.
         rank = min(10, len(self.space) - 1)
-        radius = math.sqrt(np.median(np.partition(self._squares[:8], rank, axis=1)[:, rank]))
-        self._pushes = np.full(len(self.pivots), np.inf)
-        self._pushes[used] = (
+        radius = math.sqrt(np.median(np.partition(self.squares[:8], rank, axis=1)[:, rank]))
+        self.pushes = np.full(len(self.pivots), np.inf)
+        self.pushes[used] = (
             self._errors(among).sum(axis=1) / 2 / (math.sqrt(len(used)) * min(max(radius, 1e-3), 1))
         )
-        ridge = slack + self._pushes[used]
+        ridge = slack + self.pushes[used]
         gram = (among[0] + among[:, :1] - among)[1:, 1:] / 2 + np.diag(ridge[1:]) + ridge[0]
-        self._weights = np.zeros((len(self.pivots) - 1,) * 2)
+        self.weights = np.zeros((len(self.pivots) - 1,) * 2)
         try:
-            self._weights[np.ix_(used[1:] - 1, used[1:] - 1)] = np.tril(
+            self.weights[np.ix_(used[1:] - 1, used[1:] - 1)] = np.tril(
                 np.linalg.inv(np.linalg.cholesky(gram))
             )
         except np.linalg.LinAlgError:
@@ -120,10 +123,10 @@ class SimplexTable(PivotTable):
     def _locate(self, squares: Array) -> Array:
         """Compute positions from the squared distances to the first few pivots."""
         count, origin = squares.shape[1], squares[:, 0]
-        lengths, inverse_pushes = self._lengths[:count], 1 / self._pushes[:count]
-        points = np.empty((len(squares), _AXES + count - 1))
-        points[:, _AXES:] = (
-            (squares[:, :1] + lengths - squares)[:, 1:] / 2 @ self._weights[: count - 1, : count - 1].T
+        lengths, inverse_pushes = self.lengths[:count], 1 / self.pushes[:count]
+        points = np.empty((len(squares), AXES + count - 1))
+        points[:, AXES:] = (
+            (squares[:, :1] + lengths - squares)[:, 1:] / 2 @ self.weights[: count - 1, : count - 1].T
         )
         moves = np.sqrt(self._errors(squares) ** 2 @ inverse_pushes)
         # Errors in the pivots' own lengths move all items alike, so only their heights feel it.
@@ -135,9 +138,9 @@ class SimplexTable(PivotTable):
             origin + rounding_errors + 1.001 * (moves + shared_move) ** 2,
         )
         points[:, _MOVE] = 1.001 * moves + _SHRINK**-0.5 * _FLOAT32 * np.sqrt(np.abs(points[:, _HIGH]))
-        is_out_of_range = squares[:, self._is_used[:count]].max(axis=1) > _OUT_OF_RANGE**2
+        is_out_of_range = squares[:, self.is_used[:count]].max(axis=1) > _OUT_OF_RANGE**2
         is_out_of_range |= (points[:, _HIGH] > 1e30) | (
-            np.abs(points[:, _AXES:]).max(axis=1, initial=0) > 1e15
+            np.abs(points[:, AXES:]).max(axis=1, initial=0) > 1e15
         )
         points[is_out_of_range] = 0
         points[is_out_of_range, _MOVE] = 1e18
@@ -147,13 +150,13 @@ class SimplexTable(PivotTable):
         return self._locate(self._squared(known[:, : newest[0, -1] + 1])).astype(np.float32)
 
     def positions_of(self, ids: Array) -> Array:
-        return np.ascontiguousarray(self._points[:, ids].T)
+        return np.ascontiguousarray(self.points[:, ids].T)
 
     def truncated(self, positions: Array, pivots: int) -> Array:
-        return np.ascontiguousarray(positions[:, : _AXES + pivots - 1])
+        return np.ascontiguousarray(positions[:, : AXES + pivots - 1])
 
     def tighten(self, matrix: BoundMatrix, slots: Array, positions: Array, scaled_radii: Array) -> None:
-        _tighten(self._points, positions, slots, scaled_radii, matrix)
+        _tighten(self.points, positions, slots, scaled_radii, matrix)
 
     def next_pivots(self, stage: StageResult) -> Array:
         """Pivots are taken in order, for as long as the last ones' share of discards promises a gain."""
@@ -169,18 +172,18 @@ class SimplexTable(PivotTable):
 
     def novelty(self, isolation: Array) -> Array:
         """An item's novelty is its squared height above the simplex."""
-        inside = self._points[_AXES:, : len(self.space)]
-        return self._points[_LOW, : len(self.space)] - np.einsum("ij,ij->j", inside, inside)
+        inside = self.points[AXES:, : len(self.space)]
+        return self.points[_LOW, : len(self.space)] - np.einsum("ij,ij->j", inside, inside)
 
     def best_additions(self, pool: CandidatePivots, count: int) -> list[int]:
         """Each choice is a step of Gram–Schmidt on what the present axes leave of the points."""
         left, right, candidates = pool.left, pool.right, np.arange(len(pool.distances))
-        inside = self._points[_AXES:, pool.points].astype(np.float64)
-        origin = self._squares[0, pool.points].astype(np.float64)
+        inside = self.points[AXES:, pool.points].astype(np.float64)
+        origin = self.squares[0, pool.points].astype(np.float64)
         products = (origin[candidates, np.newaxis] + origin - self._squared(pool.distances)) / 2
         products -= inside[:, candidates].T @ inside
         squared_heights = origin - np.square(inside).sum(axis=0)
-        needed = (pool.radii * self._scale) ** 2 - np.square(inside[:, left] - inside[:, right]).sum(axis=0)
+        needed = (pool.radii * self.scale) ** 2 - np.square(inside[:, left] - inside[:, right]).sum(axis=0)
         noise = 10 * len(self.pivots) * self._rounding_error * (origin[candidates] + 1)
         is_barred, chosen = origin[candidates] > _FAR**2, list[int]()
         for _ in range(count):
@@ -207,7 +210,7 @@ def _tighten_block(
         return points[row].load(block * BLOCK, BLOCK), position.load(row).splat(BLOCK)
 
     across, *inside = (Variable(code.constant(0, F32, BLOCK)) for _ in range(3))
-    for axis in code.range(_AXES, position.shape[0]):
+    for axis in code.range(AXES, position.shape[0]):
         item, query = both(axis)
         across.value = (item - query).fma(item - query, across.value)
         for total, values in zip(inside, (item, query), strict=True):

@@ -17,10 +17,11 @@ from uncurse.spaces.custom import laws
 class PivotTable(ABC):
     """Every item's distances to the pivots. Distances here are those of the true metric.
 
-    A table never changes: growing gives a new one, so searches may go on meanwhile.
+    A table in use never changes: growing gives a new one, so searches may go on meanwhile.
     """
 
     name: str
+    scale: float  # from lengths to the table's own units; the first pivot fixes it
     units: Units
     least_stage: int  # the fewest pivots that are worth adding at once
     selection_share: float  # of the distances that a pivot takes, what choosing it well is worth
@@ -38,6 +39,14 @@ class PivotTable(ABC):
     @property
     @abstractmethod
     def nbytes(self) -> int: ...
+
+    @abstractmethod
+    def set_scale(self, scale: float) -> None:
+        """Set the scale of a table that is not yet in use, and all that follows from it."""
+
+    @abstractmethod
+    def isolation(self) -> Array:
+        """Return each item's distance to its nearest pivot, as the table has rounded it."""
 
     @abstractmethod
     def grown(self, pivots: Array, columns: Array) -> "PivotTable":

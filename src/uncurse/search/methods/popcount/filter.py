@@ -40,6 +40,8 @@ class _Queries(NamedTuple):
 
 
 class PopcountScan:
+    method = "codes"
+
     def __init__(self, space: BitRows, team: Team) -> None:
         self._space, self._words = space, -(-space.bits // 32)
         blocks = -(-len(space) // _BLOCK)

@@ -22,6 +22,8 @@ _UNTHREADED_PRODUCT = 1 << 18  # multiplications that BLAS does without waking i
 
 
 class QuantizedLists:
+    method = "codes"
+
     def __init__(self, codes: Codes) -> None:
         self.codes, self._width = codes, codes.projection.width
         self._product_size = max(codes.projection.space.width, len(codes.sizes)) * self._width

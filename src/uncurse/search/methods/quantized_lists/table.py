@@ -12,6 +12,7 @@ from uncurse._native import Array
 from uncurse._native.cpu import BYTE_DOT
 from uncurse._native.jit import kernel
 from uncurse._native.simd import F32, I8, I16, I32, Code, Memory, Value, Variable, aligned, emitted
+from uncurse.search.engine.saved_state import block_starts
 from uncurse.search.methods.quantized_lists.projection import LANES
 
 BLOCK = BYTE_DOT.block
@@ -20,6 +21,7 @@ MAX_WIDTH = 1 << 20
 # The float32 terms that go with each code.
 STEP, SQUARE, ERROR = range(3)
 TERMS = 3
+PADDING_TERMS = (0, np.inf, 0)  # which put a place that has no item at infinity
 
 _ITEM_OFFSET = BYTE_DOT.item_offset
 LONGEST = 45_000  # of a code before rounding, so that dot products fit in int32
@@ -44,13 +46,18 @@ class Table(NamedTuple):
         return sum(array.nbytes for array in self[:-1])
 
 
+def code_words(width: int, is_fine: bool) -> int:
+    """Count the int32 words of one item's code."""
+    return -(-width // (2 if is_fine else 4))
+
+
 def empty_table(cell_sizes: Array, width: int, anchors: Array, cell_anchors: Array, is_fine: bool) -> Table:
-    starts = np.concatenate([[0], np.cumsum(-(-cell_sizes // BLOCK))]).astype(np.int64)
+    starts = block_starts(cell_sizes, BLOCK)
     blocks = int(starts[-1])
     terms = aligned((blocks, TERMS, BLOCK), np.float32)
-    terms[:] = 0
-    terms[:, SQUARE] = np.inf
-    codes = aligned((blocks, -(-width // (2 if is_fine else 4)), BLOCK), np.int32)
+    terms[:] = np.array(PADDING_TERMS, np.float32)[:, np.newaxis]
+    codes = aligned((blocks, code_words(width, is_fine), BLOCK), np.int32)
+    codes[starts[1:] - 1] = 0  # padding is saved too, and must not hold what was in that memory before
     return Table(codes, terms, np.zeros((blocks, BLOCK), np.int32), starts, anchors, cell_anchors, is_fine)
 
 

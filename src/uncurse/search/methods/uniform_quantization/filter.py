@@ -5,7 +5,7 @@ distance ≥ step · (distance between the codes − e(query) − e(item)).
 """
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -32,41 +32,50 @@ from uncurse.search.engine.job import Job
 from uncurse.search.engine.shortlist import SPARE, Shortlist, enlist
 from uncurse.search.engine.units import Units, to_bound, to_scaled_radius
 from uncurse.search.planning import costs
-from uncurse.spaces.dense.minkowski import ChebyshevVectors, ManhattanVectors
+from uncurse.spaces.dense.minkowski import ChebyshevVectors
 from uncurse.spaces.dense.rows import STORED_TYPES, Rows, row_sum, spaced_sample
+from uncurse.spaces.dense.vectors import Vectors
 
 _LANES = BYTE_DOT.lanes // 2  # items in a register, at eight coordinates each
-_BLOCK = _LANES * BYTE_DOT.registers
+BLOCK = _LANES * BYTE_DOT.registers
 _QUERIES = 4  # in a tile
 _SAMPLE = 512
-_within = at_most(_BLOCK)
+_within = at_most(BLOCK)
 
 
 class Codes(NamedTuple):
-    words: Array  # int64, eight coordinates each: (rows, words) or, for the items, (blocks, words, _BLOCK)
+    words: Array  # int64, eight coordinates each: (rows, words) or, for the items, (blocks, words, BLOCK)
     errors: Array  # float32, in steps; infinitely negative for padding, which so never hits
 
 
 class UniformQuantization:
-    def __init__(self, space: ManhattanVectors | ChebyshevVectors, team: Team) -> None:
+    method = "codes"
+
+    def __init__(self, space: Vectors, corner: Array, scale: float, codes: Codes) -> None:
+        assert space.geometry is not None
         self._space, self._by_largest = space, isinstance(space, ChebyshevVectors)
-        self._corner, scale = _choose_box(space.items)
-        self._scale, self._units = scale, Units.of(space.geometry, scale)
-        blocks, words = -(-len(space) // _BLOCK), -(-space.width // 8)
-        self._items = Codes(aligned((blocks, words, _BLOCK), np.int64), np.empty(blocks * _BLOCK, np.float32))
+        self.corner, self.scale, self.codes = corner, scale, codes
+        self._units = Units.of(space.geometry, scale)
+
+    @classmethod
+    def build(cls, space: Vectors, team: Team) -> Self:
+        blocks, words = -(-len(space) // BLOCK), -(-space.width // 8)
+        items = Codes(aligned((blocks, words, BLOCK), np.int64), np.empty(blocks * BLOCK, np.float32))
+        built = cls(space, *_choose_box(space.items), items)
 
         def fill(part: slice) -> None:
-            rows = slice(part.start * _BLOCK, part.stop * _BLOCK)
-            codes = self._encode(space.take(space.items, rows), _BLOCK)
-            self._items.words[part] = codes.words.reshape(-1, _BLOCK, words).transpose(0, 2, 1)
-            self._items.errors[rows] = codes.errors
+            rows = slice(part.start * BLOCK, part.stop * BLOCK)
+            codes = built._encode(space.take(space.items, rows), BLOCK)
+            items.words[part] = codes.words.reshape(-1, BLOCK, words).transpose(0, 2, 1)
+            items.errors[rows] = codes.errors
 
-        at_once = max((1 << 19) // (_BLOCK * (8 * words + 32)), 1)
+        at_once = max((1 << 19) // (BLOCK * (8 * words + 32)), 1)
         team.run(fill, team.split(blocks, most=at_once, least=at_once))
+        return built
 
     @property
     def nbytes(self) -> int:
-        return self._corner.nbytes + self._items.words.nbytes + self._items.errors.nbytes
+        return self.corner.nbytes + self.codes.words.nbytes + self.codes.errors.nbytes
 
     def describe(self) -> str:
         return f"8-bit codes of all {self._space.width:,} coordinates, on one grid"
@@ -74,20 +83,20 @@ class UniformQuantization:
     def _encode(self, rows: Rows, multiple: int) -> Codes:
         padded = -(-len(rows.bytes) // multiple) * multiple
         codes = Codes(
-            np.zeros((padded, self._items.words.shape[1]), np.int64), np.full(padded, -np.inf, np.float32)
+            np.zeros((padded, self.codes.words.shape[1]), np.int64), np.full(padded, -np.inf, np.float32)
         )
-        _round_rows(rows, self._corner, self._scale, self._by_largest, codes)
+        _round_rows(rows, self.corner, self.scale, self._by_largest, codes)
         return codes
 
     def search(self, job: Job) -> None:
         def screen_of(job: Job, queries: slice) -> Screen:
             codes = self._encode(job.space.take(job.queries, queries), _QUERIES)
-            scratch = np.zeros(len(codes.errors), np.float32), np.empty((_QUERIES, _BLOCK), np.float32)
+            scratch = np.zeros(len(codes.errors), np.float32), np.empty((_QUERIES, BLOCK), np.float32)
             return partial(
-                _screen, codes, job.collector.thresholds, self._units, self._items, self._by_largest, *scratch
+                _screen, codes, job.collector.thresholds, self._units, self.codes, self._by_largest, *scratch
             )
 
-        sweep_blocks(job, _BLOCK, costs.sweep(_BLOCK, self._space.width), screen_of)
+        sweep_blocks(job, BLOCK, costs.sweep(BLOCK, self._space.width), screen_of)
 
     join = search
 
@@ -147,7 +156,7 @@ def _compare(
     out: Memory,
 ) -> Value:
     """Write a tile's distances between codes, less the items' errors. Gives the mask of slots that hit."""
-    strips, slots = range(0, _BLOCK, _LANES), [first + slot for slot in range(_QUERIES)]
+    strips, slots = range(0, BLOCK, _LANES), [first + slot for slot in range(_QUERIES)]
     totals = [[Variable(code.constant(0, I64, _LANES)) for _ in strips] for _ in slots]
     for largest, add in ((False, add_byte_distances), (True, _keep_largest)):
         with code.when(by_largest.compare("==", largest)):
@@ -161,7 +170,7 @@ def _compare(
             for total in (total for row in totals for total in row if largest):
                 total.value = _largest_byte(total.value)
 
-    hits, errors = code.constant(0, I64), items.errors.load(block * _BLOCK, _BLOCK)
+    hits, errors = code.constant(0, I64), items.errors.load(block * BLOCK, BLOCK)
     for place, (slot, row) in enumerate(zip(slots, totals, strict=True)):
         bounds = Value.join([total.value for total in row]).to(I32).to(F32) - errors
         out[place].store(0, bounds)
@@ -187,11 +196,11 @@ def _screen(
             to_scaled_radius(thresholds[shortlist.rows[slot]], units) if slot < shortlist.rows.size else 0.0
         )
         limits[slot] = min(scaled_radius, 2.0**40) + queries.errors[slot]
-    stop = min(stop, item + _BLOCK * (1 + 2**28 // (_BLOCK * queries.words.size)))  # a chance to stop
+    stop = min(stop, item + BLOCK * (1 + 2**28 // (BLOCK * queries.words.size)))  # a chance to stop
     waiting, longest = 0, 0
-    while item < stop and longest + _BLOCK + SPARE <= shortlist.ids.shape[1]:
+    while item < stop and longest + BLOCK + SPARE <= shortlist.ids.shape[1]:
         for first in range(0, limits.size, _QUERIES):
-            hits = _compare(queries, first, items, item // _BLOCK, by_largest, limits, bounds)
+            hits = _compare(queries, first, items, item // BLOCK, by_largest, limits, bounds)
             while hits:
                 place = lowest_bit(hits)
                 hits &= hits - 1
@@ -201,5 +210,5 @@ def _screen(
                     mask &= mask - 1
                     bound = to_bound(bounds[place, lane] - queries.errors[slot], units)
                     waiting, longest = waiting + 1, max(longest, enlist(shortlist, slot, item + lane, bound))
-        item += _BLOCK
+        item += BLOCK
     return item, waiting

@@ -15,10 +15,10 @@ import xxhash
 from uncurse._files import replacing
 from uncurse._native import Array
 from uncurse._native.threads import Team
-from uncurse.search.store.saving import seal, values
+from uncurse.search.store.saving import values
 
 MAGIC = b"\x89uncurse\r\n\x1a\n"  # a transfer as text would change it
-VERSION = 1
+VERSION = 2
 _PREAMBLE = struct.Struct("<12sI")  # the magic and the version
 _END = struct.Struct("<QQ")  # where the trailer starts, and its checksum
 _ALIGNMENT = 64
@@ -61,7 +61,7 @@ def write(path: Path, document: dict[str, Any], team: Team) -> None:
             listed.append({"offset": written, "dtype": little.str, "shape": array.shape})
             put(np.ascontiguousarray(array, little).reshape(-1).view(np.uint8).data)
         sums += [piece.hexdigest()] * (written % _PIECE > 0)
-        trailer = seal.sealed(json.dumps({"arrays": listed, "checksums": sums, "index": spelled}).encode())
+        trailer = json.dumps({"arrays": listed, "checksums": sums, "index": spelled}).encode()
         file.write(trailer + _END.pack(written, xxhash.xxh3_64_intdigest(trailer)))
 
 
@@ -109,8 +109,7 @@ def _read(path: Path, team: Team) -> dict[str, Any]:
             )
             for each in contents["arrays"]
         ]
-        document = {name: values.decode(value, arrays) for name, value in contents["index"].items()}
-        return document | {"is_own": seal.is_sealed(bytes(trailer))}
+        return {name: values.decode(value, arrays) for name, value in contents["index"].items()}
 
 
 @contextlib.contextmanager

@@ -51,9 +51,7 @@ def describe(
         "pivots": None if plan.pivots is None else int(plan.pivots),
         "pivot_selection": plan.selection,
         "witnesses": _witnesses(space) if plain and (space.opaque or not is_whole) else None,
-        "filter": None
-        if built is None
-        else {"maker": _maker(space), "parts": filters.flatten(built[0]), "price": built[1]},
+        "filter": None if built is None else filters.describe(*built, _as_filtered(space)),
     }
 
 
@@ -107,17 +105,15 @@ def restore_state(saved: dict[str, Any], space: Space[Any], plan: Plan) -> Snaps
             labels, by_place = np.zeros(next_id, labels.dtype), labels
             labels[ids] = by_place
     state = Snapshot.of(space, labels, plan)
-    segment, cached = state.segments[0]._replace(ids=ids), saved["filter"]
-    with well_formed():
-        if cached is not None and cached["maker"] == _maker(space):
-            seen = space.proxy if isinstance(space, Reduced) else space
-            segment.planner.adopt(filters.rebuild(cached["parts"], seen), cached["price"])
+    segment = state.segments[0]._replace(ids=ids)
+    with well_formed(), plan.new_team("Loading") as team:
+        if restored := filters.restore(saved["filter"], _as_filtered(space), team):
+            segment.planner.adopt(*restored)
     return replace(state, segments=(segment,), next_id=next_id)
 
 
-def _maker(space: Space[Any]) -> str:
-    """A function that is declared otherwise than it was gets a new table."""
-    return f"{filters.maker()} {space.geometry}"
+def _as_filtered(space: Space[Any]) -> Space[Any]:
+    return space.proxy if isinstance(space, Reduced) else space
 
 
 def _classes(kind: Any) -> Iterator[Any]:

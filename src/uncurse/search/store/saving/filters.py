@@ -1,45 +1,76 @@
-"""A built filter as plain values. It is a cache, good only for the code and the kind of CPU that made it."""
+"""The filter in a saved index: the name of its method, and the state that the method saves."""
 
-import sys
 from typing import Any
 
-from uncurse._native.cache import source_digest
-from uncurse._native.cpu import BYTE_DOT
-from uncurse.spaces.base import Geometry, Space
+from uncurse._native.threads import Team
+from uncurse.search.engine import saved_state
+from uncurse.search.engine.filter import KeptFilter
+from uncurse.search.methods.edit_distance import state as edit_distance
+from uncurse.search.methods.edit_distance.filter import BitParallelScan
+from uncurse.search.methods.inverted_index import state as inverted_index
+from uncurse.search.methods.inverted_index.filter import InvertedIndex
+from uncurse.search.methods.kd_tree import state as kd_tree
+from uncurse.search.methods.kd_tree.filter import KDTree
+from uncurse.search.methods.pivots import state as pivots
+from uncurse.search.methods.pivots.filter import PivotFilter
+from uncurse.search.methods.popcount import state as popcount
+from uncurse.search.methods.popcount.filter import PopcountScan
+from uncurse.search.methods.quantized_lists import state as quantized_lists
+from uncurse.search.methods.quantized_lists.filter import QuantizedLists
+from uncurse.search.methods.uniform_quantization import state as uniform_quantization
+from uncurse.search.methods.uniform_quantization.filter import UniformQuantization
+from uncurse.spaces.base import Space
 
-_HOME = ("uncurse.search.methods.", "uncurse.search.engine.")
+# Files hold these names, so they never change.
+METHODS: dict[str, tuple[type, Any]] = {
+    "quantized_lists": (QuantizedLists, quantized_lists),
+    "uniform_quantization": (UniformQuantization, uniform_quantization),
+    "kd_tree": (KDTree, kd_tree),
+    "inverted_index": (InvertedIndex, inverted_index),
+    "popcount": (PopcountScan, popcount),
+    "edit_distance": (BitParallelScan, edit_distance),
+    "pivots": (PivotFilter, pivots),
+}
 
 
-def maker() -> str:
-    return f"{source_digest()} {BYTE_DOT.name}"
+def describe(built: KeptFilter, price: float, space: Space[Any]) -> dict[str, Any]:
+    """Describe a filter on this space in plain values. `price` is that of its next build."""
+    name, module = next((name, module) for name, (kind, module) in METHODS.items() if type(built) is kind)
+    return {
+        "method": name,
+        "version": module.VERSION,
+        "geometry": {} if space.geometry is None else space.geometry._asdict(),
+        "price": float(price),
+        "state": module.save(built),
+    }
 
 
-def flatten(value: Any) -> Any:
-    """An object of a filter's own classes becomes a dictionary of its class and its fields."""
-    kind = type(value)
-    if isinstance(value, Space):
-        return {"class": "space"}
-    if kind is Geometry or kind.__module__.startswith(_HOME):
-        fields = value._asdict() if isinstance(value, tuple) else vars(value)  # type: ignore[attr-defined]
-        return {
-            "class": f"{kind.__module__}:{kind.__name__}",
-            **{name: flatten(each) for name, each in dict(fields).items()},
-        }
-    return value
+def restore(saved: Any, space: Space[Any], team: Team) -> tuple[KeptFilter, float] | None:
+    """Return the filter and its price, or None if it is to be built anew. Raise if it is damaged."""
+    if saved is not None and "parts" in saved:
+        saved = _from_format_1(saved)
+    if saved is None or saved["method"] not in METHODS:
+        return None
+    _, module = METHODS[saved["method"]]
+    # The bounds of a function that is now declared otherwise may not hold.
+    is_declared_alike = all(
+        getattr(space.geometry, name, None) == value for name, value in saved["geometry"].items()
+    )
+    if saved["version"] > module.VERSION or not is_declared_alike:
+        return None
+    saved_state.require(len(space), "arrays")
+    return module.restore(space, saved["state"], team), saved_state.number(saved, "price")
 
 
-def rebuild(flat: Any, space: Space[Any]) -> Any:
-    """Fields are only set: no constructor runs."""
-    if not isinstance(flat, dict):
-        return flat
-    if flat["class"] == "space":
-        return space
-    module, name = flat["class"].split(":")
-    kind = getattr(sys.modules[module], name)
-    if kind is not Geometry and not (isinstance(kind, type) and kind.__module__.startswith(_HOME)):
-        raise ValueError(f"{name} is no part of a filter")
-    fields = {field: rebuild(each, space) for field, each in flat.items() if field != "class"}
-    if issubclass(kind, tuple):
-        return kind(**fields)
-    vars(made := object.__new__(kind)).update(fields)
-    return made
+def _from_format_1(saved: dict[str, Any]) -> dict[str, Any] | None:
+    """Only pivot tables are converted. They may have cost hours, and any other filter costs seconds."""
+    if not saved["parts"]["class"].endswith(":PivotFilter"):
+        return None
+    geometry = saved["parts"]["table"]["geometry"]
+    return {
+        "method": "pivots",
+        "version": 1,
+        "geometry": {name: value for name, value in geometry.items() if name != "class"},
+        "price": saved["price"],
+        "state": pivots.from_format_1(saved["parts"]),
+    }
