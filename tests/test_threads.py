@@ -160,3 +160,73 @@ def test_eight_threads_ask_everything_of_one_index(tmp_path, metric):
             threads.map(lambda call: call(shared), calls * 3), expected * 3, strict=True
         ):
             assert_same(found, wanted)
+
+
+_ON_EIGHT_CORES = """
+import joblib, numpy
+joblib.cpu_count = lambda: 8
+from threadpoolctl import threadpool_limits
+from uncurse._native.threads import Team, available_cores, serial_blas
+threadpool_limits(8)
+"""
+
+
+@pytest.fixture
+def no_limits(monkeypatch):
+    for name in [name for name in os.environ if name.endswith("_NUM_THREADS")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.mark.usefixtures("no_limits")
+@pytest.mark.parametrize(
+    ("variables", "cores"),
+    [
+        ({"OMP_NUM_THREADS": "3,2"}, 3),
+        ({"NUMBA_NUM_THREADS": 1, "OMP_NUM_THREADS": 4}, 1),
+        ({"OMP_NUM_THREADS": "many", "NUMBA_NUM_THREADS": 99}, 8),
+    ],
+)
+def test_the_environments_limit_is_kept(python, variables, cores):
+    program = _ON_EIGHT_CORES + "print(Team(-1).size, Team(5).size)"
+    assert python("-c", program, **variables).stdout.split() == [str(cores), "5"]
+
+
+@pytest.mark.usefixtures("no_limits")
+def test_a_variable_of_blas_alone_is_no_limit(python):
+    program = _ON_EIGHT_CORES + "threadpool_limits(1, 'blas'); print(available_cores())"
+    assert python("-c", program, OPENBLAS_NUM_THREADS=1, MKL_NUM_THREADS=1).stdout.split() == ["8"]
+
+
+@pytest.mark.usefixtures("no_limits")
+def test_a_limit_counts_while_it_lasts_and_our_own_hold_on_blas_is_none(python):
+    program = """
+import sklearn.neighbors
+threadpool_limits(8)
+team = Team(-1)
+with threadpool_limits(2):
+    print(team.size)
+    with serial_blas:
+        print(Team(-1).size)
+with serial_blas:
+    print(Team(-1).size)
+print(Team(-1).size, team.size)
+"""
+    assert python("-c", _ON_EIGHT_CORES + program).stdout.split() == ["2", "2", "8", "8", "2"]
+
+
+@pytest.mark.usefixtures("no_limits")
+def test_joblibs_workers_keep_their_share(python):
+    program = """
+from joblib import Parallel, delayed, parallel_config
+from uncurse._native.threads import available_cores
+with parallel_config("loky", inner_max_num_threads=1):
+    print(*Parallel(2)(delayed(available_cores)() for _ in range(2)))
+"""
+    assert python("-c", program).stdout.split() == ["1", "1"]
+
+
+def test_small_work_never_counts_the_cores(monkeypatch):
+    monkeypatch.setattr("uncurse._native.threads.available_cores", None)
+    team, done = Team(-1), []
+    team.run(done.append, team.share_out(10, 100))
+    assert done == [slice(0, 10)]

@@ -7,6 +7,7 @@ too, so a call makes progress however busy the pool is, and sees Ctrl-C between 
 import contextlib
 import functools
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -23,13 +24,59 @@ MAX_THREADS = 256
 WORTH_A_THREAD = 200e3
 UNINTERRUPTED = 50e6  # the most between two chances to stop
 
+# `os.environ.get` takes half a microsecond to miss, which a lone query would feel.
+_ENVIRONMENT: dict[Any, Any] = os.environ._data  # type: ignore[attr-defined]
+_LIMIT_VARIABLES = [os.environ.encodekey(name) for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS")]
+# These BLAS libraries use every core by default, unless a variable of their own says otherwise.
+_BLAS_VARIABLES = {"openblas": ("OPENBLAS_NUM_THREADS", "GOTO_NUM_THREADS"), "mkl": ("MKL_NUM_THREADS",)}
+
 
 @functools.cache
-def available_cores() -> int:
-    """The cores that this process may use, given its affinity and its container's quota."""
+def process_cores() -> int:
+    """Count the cores that this process may use, given its affinity and its container's quota."""
     from joblib import cpu_count
 
-    return cpu_count()
+    return min(cpu_count(), MAX_THREADS)
+
+
+def available_cores() -> int:
+    """Count the cores that threads may use now: `process_cores`, within the caller's limits.
+
+    OMP_NUM_THREADS and NUMBA_NUM_THREADS are limits, and joblib sets both in its workers.
+    `threadpool_limits` leaves no trace but in the libraries that it has limited, so they are asked.
+    """
+    cores = process_cores()
+    for name in _LIMIT_VARIABLES:
+        if name in _ENVIRONMENT:
+            cores = min(cores, _thread_count(_ENVIRONMENT[name]))
+    for library, usual in _limitable_libraries(len(sys.modules)):
+        if cores > 1 and library.get_num_threads() < usual:  # but `serial_blas` may be the cause
+            threads = serial_blas.threads_outside(library)
+            cores = min(cores, max(threads, 1)) if threads < usual else cores
+    return cores
+
+
+@functools.lru_cache(maxsize=8)
+def _thread_count(setting: str | bytes) -> int:
+    """Read a variable such as OMP_NUM_THREADS, which may list a count for each level of nesting."""
+    first = os.fsdecode(setting).partition(",")[0].strip()
+    return int(first) if first.isdecimal() and int(first) else MAX_THREADS
+
+
+@functools.lru_cache(maxsize=1)
+def _limitable_libraries(modules: int) -> list[tuple[Any, int]]:
+    """List the threaded libraries, each with the threads that it has when the caller sets no limit.
+
+    An import may load another library, so the number of `modules` renews the list.
+    """
+    libraries = []
+    for library in ThreadpoolController().lib_controllers:
+        if library.user_api == "openmp":
+            libraries.append((library, process_cores()))
+        elif variables := _BLAS_VARIABLES.get(library.internal_api):
+            asked = min(process_cores(), *(_thread_count(os.environ.get(name, "")) for name in variables))
+            libraries.append((library, serial_blas.threads_granted(library, asked)))
+    return libraries
 
 
 @functools.cache
@@ -76,6 +123,24 @@ class _SerialBlas:
             if not self._users:
                 self._restore()
 
+    def threads_outside(self, library: Any) -> int:
+        """Count the threads that a library has when no caller is inside."""
+        with self._lock:
+            for held, threads in self._before if self._users else []:
+                if held.filepath == library.filepath:
+                    return threads
+            return library.get_num_threads()
+
+    def threads_granted(self, library: Any, asked: int) -> int:
+        """Count the threads that a library takes if asked, which are fewer if it was built for fewer."""
+        with self._lock:
+            if (before := library.get_num_threads()) >= asked:
+                return asked
+            library.set_num_threads(asked)
+            granted = library.get_num_threads()
+            library.set_num_threads(before)
+            return granted
+
     def _restore(self) -> None:
         for library, threads in self._before:
             library.set_num_threads(threads)
@@ -98,14 +163,24 @@ class _AbandonedError(Exception):
 
 
 class Team:
-    """The threads that work on one call, and its report of progress, which reaches 1 as `with` ends."""
+    """The threads that work on one call, and its report of progress, which reaches 1 as `with` ends.
+
+    A size of -1 means `available_cores`, which are counted when the size is first needed.
+    """
+
+    __slots__ = ("_activity", "_done", "_failures", "_lock", "_progress", "_size")
 
     def __init__(self, size: int, progress: Progress | None = None, activity: str = "") -> None:
-        self.size = size
-        self._progress, self._activity = progress, activity
-        self._done = 0.0
+        self._size, self._progress = size, progress
         self._failures: list[BaseException] = []
-        self._lock = threading.Lock()
+        if progress is not None:
+            self._activity, self._done, self._lock = activity, 0.0, threading.Lock()
+
+    @property
+    def size(self) -> int:
+        if self._size == -1:
+            self._size = available_cores()
+        return self._size
 
     def __enter__(self) -> "Team":
         return self
@@ -118,8 +193,18 @@ class Team:
 
     def run(self, task: Callable[[Part], object], parts: Iterable[Part]) -> None:
         """Call `task` on every part. The first failure stops the rest, and is raised here."""
-        waiting = deque(parts)
+        listed = list(parts)
+        if len(listed) > 1:
+            self._run_together(task, deque(listed))
+        elif listed and not self._failures:
+            try:
+                task(listed[0])
+            except BaseException as failure:
+                self._failures.append(failure)
+        if self._failures:
+            raise self._failures[0]
 
+    def _run_together(self, task: Callable[[Part], object], waiting: deque[Part]) -> None:
         def work() -> None:
             try:
                 while not self._failures:
@@ -152,8 +237,6 @@ class Team:
                     finished.wait()
         except BaseException as interruption:
             self._failures.append(interruption)
-        if self._failures:
-            raise self._failures[0]
 
     def check(self) -> None:
         """Long tasks call this between kernels, to stop soon after a failure or Ctrl-C."""
@@ -162,15 +245,18 @@ class Team:
 
     def advance(self, share: float) -> None:
         """Report that another `share` of the call is done."""
+        if self._progress is None or not share:
+            return
         with self._lock:
-            if self._progress is not None and share:
+            if self._progress is not None:  # the call may have ended while this thread waited
                 self._done += share
                 self._progress(self._activity, min(self._done, 0.999))
 
     def split(self, count: int, *, most: int, least: int = 1) -> list[slice]:
         """Cut `count` things into even runs of at most `most`, shared out if each can have `least`."""
         runs = -(-count // max(most, 1))
-        runs = max(runs, min(-(-runs // self.size) * self.size, count // max(least, 1)))
+        if (most_runs := count // max(least, 1)) > runs:
+            runs = min(-(-runs // self.size) * self.size, most_runs)
         return [slice(count * run // runs, count * (run + 1) // runs) for run in range(runs)]
 
     def share_out(self, count: int, nanoseconds_each: float) -> list[slice]:
@@ -181,7 +267,7 @@ class Team:
 
     def taper(self, count: int, *, most: int, least: int) -> list[slice]:
         """Cut `count` things into runs that shorten towards the end, so that the threads finish together."""
-        if self.size == 1 or count <= 2 * least * self.size:
+        if count <= 2 * least or self.size == 1 or count <= 2 * least * self.size:
             return self.split(count, most=most, least=least // 2)
         runs, start = [], 0
         while start < count:
