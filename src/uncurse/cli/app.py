@@ -4,14 +4,28 @@ import atexit
 import gc
 import signal
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import uncurse
+from uncurse._text import printable
 from uncurse.cli import measure, search
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """Run a command. A usage error quotes arguments, which may be file names that a shell filled in."""
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            if hasattr(error, "format_message"):  # Typer's versions differ in where they keep this class
+                vars(error)["message"] = printable(vars(error)["message"])
+            raise
+
+
+app = typer.Typer(cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(measure.diagnose)
 app.command()(measure.dimension)
 app.command()(search.knn)

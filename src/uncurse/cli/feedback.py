@@ -8,15 +8,19 @@ from collections.abc import Iterator
 
 import typer
 
+from uncurse._text import printable
+
 BAD_INPUT = 1
 
 
-def say(message: str) -> None:
-    print(message, file=sys.stderr)
+def say(*lines: str) -> None:
+    """Print a notice. It may quote the data or a file's name, so control characters are escaped."""
+    print(*map(printable, lines), sep="\n", file=sys.stderr)
 
 
 def show(text: str) -> None:
-    """A result. A character that the terminal's encoding lacks is escaped."""
+    """Print a result. Control characters, and those that the terminal's encoding lacks, are escaped."""
+    text = "\n".join(map(printable, text.split("\n")))
     encoding = sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
 

@@ -85,7 +85,7 @@ def build(
         with open_index(data, options) as (index, _):
             index.prepare().save(output)
         if options["explain"]:
-            say(str(index.explain()))
+            say(*str(index.explain()).split("\n"))
 
 
 def _search(data: str, queries: str | None, options: dict[str, Any], query: str, **settings: Any) -> None:
@@ -99,7 +99,7 @@ def _search(data: str, queries: str | None, options: dict[str, Any], query: str,
                 settings["queries"] = read_queries(queries, index, options)
             write(_pieces(index, query, options, settings))
             if options["explain"]:
-                say(str(index.explain()))
+                say(*str(index.explain()).split("\n"))
 
 
 def _pieces(index: Any, query: str, options: dict[str, Any], settings: dict[str, Any]) -> Iterable[Any]:

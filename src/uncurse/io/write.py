@@ -5,8 +5,9 @@ import itertools
 import json
 import re
 import sys
+import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +15,19 @@ import numpy as np
 
 from uncurse._files import replacing
 from uncurse._native import Array
+from uncurse._text import printable, python_values
 from uncurse.search.results import Table
 
 Columns = dict[str, Array]
-_ROWS_AT_ONCE = 1 << 16
+_ROWS_AT_ONCE, _BYTES_AT_ONCE = 1 << 16, 1 << 22
+_MOST_PADDING = 1 << 34  # bytes in one column of an .npz
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
 @contextlib.contextmanager
 def open_output(path: Path | None) -> Iterator[Callable[[Iterable[Table]], None]]:
-    """Gives a function to call once, with the pieces of a result. A file appears whole or not at all.
+    """Give a function to call once, with the pieces of a result. A file appears whole or not at all.
 
     Enter it before the work, so as to fail early.
     """
@@ -39,24 +42,42 @@ def open_output(path: Path | None) -> Iterator[Callable[[Iterable[Table]], None]
 
 
 def _pieces(results: Iterable[Table]) -> Iterator[Columns]:
-    """An empty result gives one too, for its header."""
+    """Cut results into columns of numbers or of Python strings. An empty result gives one, for its header."""
     for result in results:
-        for start in range(0, max(size := result.entries, 1), _ROWS_AT_ONCE):
-            yield result.columns(np.arange(start, min(start + _ROWS_AT_ONCE, size)))
+        row_bytes = sum(each.itemsize for each in result.columns(np.arange(0)).values())
+        step = max(min(_ROWS_AT_ONCE, _BYTES_AT_ONCE // row_bytes), 1)
+        for start in range(0, max(size := result.entries, 1), step):
+            columns = result.columns(np.arange(start, min(start + step, size)))
+            yield {name: _as_text(each) if _is_text(each.dtype) else each for name, each in columns.items()}
 
 
-def _is_text(column: Array) -> bool:
-    return column.dtype.kind not in "iuf"
+def _is_text(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind not in "iuf"
 
 
 def _as_text(column: Array) -> Array:
-    return np.array(list(map(str, column.tolist())), str) if _is_text(column) else column
+    """Hold the values as Python strings, since NumPy's own are all as wide as the longest."""
+    return np.fromiter(map(str, python_values(column)), object, len(column))
+
+
+def _common_type(first: np.dtype[Any], second: np.dtype[Any]) -> np.dtype[Any]:
+    """Find a type that holds both. It is text where NumPy would round whole numbers to floats."""
+    common = np.promote_types(first, second)
+    return np.dtype(object) if common.kind == "f" and not first.kind == second.kind == "f" else common
+
+
+def _as_type(column: Array, dtype: np.dtype[Any]) -> Array:
+    if column.dtype == dtype:
+        return column
+    return _as_text(column) if _is_text(dtype) else column.astype(dtype)
 
 
 def _write_lines(stream: Any, pattern: str, columns: Columns, spell: Callable[[str], str]) -> None:
-    """Distances have the fewest digits that read back exactly."""
+    """Write a line for each row. Distances have the fewest digits that read back exactly."""
+    spell_for_stream = (lambda text: spell(printable(text))) if stream.isatty() else spell
     cells = [
-        map(spell, map(str, each.tolist())) if _is_text(each) else each.tolist() for each in columns.values()
+        map(spell_for_stream, each.tolist()) if _is_text(each.dtype) else each.tolist()
+        for each in columns.values()
     ]
     stream.write(
         "".join([pattern % row for row in zip(*cells, strict=True)]).encode(errors="backslashreplace")
@@ -86,22 +107,72 @@ def _json_lines(stream: Any, pieces: Iterator[Columns]) -> None:
 
 
 def _parquet(stream: Any, pieces: Iterator[Columns]) -> None:
-    import pyarrow as pa
     from pyarrow import parquet
 
-    tables = (pa.table({name: _as_text(each) for name, each in columns.items()}) for columns in pieces)
-    first = next(tables)
-    with parquet.ParquetWriter(stream, first.schema) as writer:
-        for table in itertools.chain([first], tables):
-            writer.write_table(table)
+    first = next(pieces)
+    types = {name: each.dtype for name, each in first.items()}
+    with parquet.ParquetWriter(stream, _arrow_table(first, types).schema) as writer:
+        for columns in itertools.chain([first], pieces):
+            wider = {name: _common_type(types[name], each.dtype) for name, each in columns.items()}
+            if wider != types:
+                break
+            writer.write_table(_arrow_table(columns, types))
+        else:
+            return
+    # A file has one schema, so labels of a wider type mean writing it anew.
+    stream.flush()
+    written = parquet.read_table(stream.name)
+    earlier = {name: _as_type(written[name].to_numpy(), dtype) for name, dtype in wider.items()}
+    stream.seek(0)
+    stream.truncate()
+    _parquet(stream, itertools.chain([earlier, columns], pieces))
+
+
+def _arrow_table(columns: Columns, types: dict[str, np.dtype[Any]]) -> Any:
+    import pyarrow as pa
+
+    def arrow_column(column: Array) -> Any:
+        if not _is_text(column.dtype):
+            return column
+        return pa.array([text.encode(errors="backslashreplace") for text in column.tolist()], pa.string())
+
+    return pa.table({name: arrow_column(_as_type(columns[name], dtype)) for name, dtype in types.items()})
 
 
 def _npz(stream: Any, pieces: Iterator[Columns]) -> None:
+    """Write what `numpy.load` reads without pickle. Text is padded a few rows at a time, and compressed."""
     whole = list(pieces)
-    columns: dict[str, Any] = {
-        name: np.concatenate([_as_text(each[name]) for each in whole]) for name in whole[0]
-    }
-    np.savez(stream, **columns)
+    with zipfile.ZipFile(stream, "w") as archive:
+        for name in whole[0]:
+            dtype = reduce(_common_type, (each[name].dtype for each in whole))
+            parts = [_as_type(each[name], dtype) for each in whole]
+            archive.compression = zipfile.ZIP_DEFLATED if _is_text(dtype) else zipfile.ZIP_STORED
+            dtype = _padded_type(name, parts) if _is_text(dtype) else dtype
+            header = {"descr": dtype.str, "fortran_order": False, "shape": (sum(map(len, parts)),)}
+            step = max(_BYTES_AT_ONCE // dtype.itemsize, 1)
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array_header_1_0(member, header)
+                for part in parts:
+                    for start in range(0, len(part), step):
+                        member.write(part[start : start + step].astype(dtype).view(np.uint8).data)
+
+
+def _padded_type(name: str, parts: list[Array]) -> np.dtype[Any]:
+    """Find the fixed-width type for a column of text, or refuse text that such a type cannot hold."""
+    lengths = np.fromiter(map(len, itertools.chain(*parts)), np.int64)
+    width = int(lengths.max(initial=1))
+    if (padding := 4 * int((width - lengths).sum())) > _MOST_PADDING:
+        raise ValueError(
+            f"An .npz pads every {name} to the longest one's {width:,} characters, which would add "
+            f"{padding / 1e9:,.0f} GB to it once loaded. Write .parquet, .jsonl or .csv."
+        )
+    for text in itertools.chain(*parts):
+        if text.endswith("\0"):
+            raise ValueError(
+                f"An .npz would drop the NUL at the end of the {name} {text[-40:]!r}. "
+                "Write .parquet, .jsonl or .csv."
+            )
+    return np.dtype((str, width))
 
 
 _WRITERS: dict[str, Callable[[Any, Iterator[Columns]], None]] = {

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from uncurse._text import printable
 from uncurse.measures.results import Result, percent
 from uncurse.measures.subject import Subject
 from uncurse.spaces.dense.vectors import Vectors
@@ -18,7 +19,7 @@ class Column(Result):
     share: float  # of the distances, raised to their power p
 
     def __str__(self) -> str:
-        return f"Column {repr(self.name)[:40]} makes up {percent(self.share)} of the distance"
+        return f"Column {printable(repr(self.name)[:40])} makes up {percent(self.share)} of the distance"
 
 
 def dominant_column(subject: Subject, rng: np.random.Generator) -> Column | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from uncurse._files import replacing
 from uncurse._native import Array
+from uncurse._text import printable
 from uncurse.report.findings import WARNING, Finding
 from uncurse.report.measurements import Measurements
 
@@ -32,7 +33,8 @@ class Report(Measurements):
         wrapper = textwrap.TextWrapper(
             max(width, 40), subsequent_indent=" " * _MARGIN, break_on_hyphens=False
         )
-        return "\n".join([self.items, "", *(wrapper.fill(f"{head:<{_MARGIN}}{text}") for head, text in rows)])
+        paragraphs = (wrapper.fill(f"{head:<{_MARGIN}}{printable(text)}") for head, text in rows)
+        return "\n".join([printable(self.items), "", *paragraphs])
 
     def to_html(self, path: str | os.PathLike[str] | None = None, *, title: str = "Diagnosis") -> str:
         """One page that needs no other file. It is written to `path` too, if there is one."""

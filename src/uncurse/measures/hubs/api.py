@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import bdtr
 
 from uncurse._native import Array
+from uncurse._text import printable, python_values
 from uncurse.datasets.dataset import Seed
 from uncurse.measures import plots
 from uncurse.measures.duplicates import take_census
@@ -32,7 +33,7 @@ class Hub(Result):
     bad_count: float | None  # the lists of items of another class
 
     def __str__(self) -> str:
-        return f"item {self.id}" if self.name is None else repr(self.name)[:60]
+        return f"item {self.id}" if self.name is None else printable(repr(self.name)[:60])
 
 
 @dataclass(frozen=True, repr=False)
@@ -137,7 +138,7 @@ def hubness(
         return [
             Hub(
                 id=int(ids[place]),
-                name=None if names is None else names[ids[place : place + 1]].tolist()[0],
+                name=None if names is None else python_values(names[ids[place : place + 1]])[0],
                 count=float(counts[place]),
                 target=None if classes is None or kinds is None else kinds[classes[ids[place]]],
                 bad_count=None if bad is None else float(bad[place]),
