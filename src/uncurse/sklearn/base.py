@@ -1,77 +1,110 @@
 """What the neighbour estimators share."""
 
-from collections.abc import Set
 from itertools import pairwise, starmap
 from typing import Any, Self
 
+import joblib
 import numpy as np
-from scipy.sparse import csr_matrix
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted, validate_data
+from scipy.sparse import csr_array, csr_matrix, issparse
+from sklearn import get_config
+from sklearn.base import BaseEstimator, MultiOutputMixin
+from sklearn.neighbors import BallTree, KDTree
+from sklearn.utils.validation import check_is_fitted
 
 from uncurse._native import Array
+from uncurse.datasets.dataset import Dataset
 from uncurse.search.api import arguments
 from uncurse.sklearn.engines import Exact, Theirs
-from uncurse.sklearn.metrics import translate
-from uncurse.spaces.strings.texts import as_list
+from uncurse.sklearn.graphs import GraphSearch
+from uncurse.sklearn.inputs import Reader, forget_features, takes_only_strings
+from uncurse.sklearn.metrics import effective, translate, translate_items
+from uncurse.spaces.metric import Metric
 
-_ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")  # all give the same answer, so none is heeded
+_ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
 _SETTINGS = ("algorithm", "leaf_size", "metric", "p", "metric_params", "n_jobs")
+_FITTED = ("_reader", "_engine", "n_features_in_", "feature_names_in_")
 
 
-def checked(estimator: Any, X: Any, *, reset: bool) -> Any:
-    """Strings and sets become a list; all else a matrix, as scikit-learn checks it."""
-    cells = (
-        X[:1]
-        if isinstance(X, list | tuple)
-        else np.asarray(X[:1]).tolist()
-        if len(getattr(X, "shape", ())) == 1
-        else []
-    )
-    if cells and isinstance(cells[0], str | bytes | Set):
-        return as_list(X, "X", "items")
-    # An index finds NaN itself, as it copies the data.
-    return validate_data(estimator, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
+def _engine_for(data: Any, settings: dict[str, Any], *, is_matrix: bool) -> Exact | GraphSearch | Theirs:
+    metric, params = settings["metric"], settings["metric_params"]
+    if not is_matrix:
+        return Exact(data, translate_items(metric, params, data), settings["n_jobs"])
+    if metric == "precomputed" and issparse(data):
+        return GraphSearch(data)
+    # A ball tree is right only for a true metric, so a bare function gets one only if the user asks.
+    wants_tree = settings["algorithm"] == "ball_tree" and callable(metric) and not isinstance(metric, Metric)
+    translation = None if wants_tree and data.ndim == 2 else translate(metric, settings["p"], params, data)
+    return Theirs(data, settings) if translation is None else Exact(data, translation, settings["n_jobs"])
 
 
-class NeighborSearch(BaseEstimator):  # type: ignore[misc]
+class NeighborSearch(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
+    # Each of scikit-learn's estimators has both attributes, with None for one that is no parameter of it.
+    n_neighbors: Any = None
+    radius: Any = None
+    _reader: Reader | None
+    _engine: Exact | GraphSearch | Theirs
+
     def _keep_settings(self, *values: Any) -> None:
         for name, value in zip(_SETTINGS, values, strict=True):
             setattr(self, name, value)
 
     def _fit(self, X: Any) -> Self:
         arguments.one_of(self.algorithm, _ALGORITHMS, "algorithm")
-        if getattr(self, "n_neighbors", None) is not None:
+        if self.n_neighbors is not None:
             arguments.whole_number(self.n_neighbors, "n_neighbors")
-        X = checked(self, X, reset=True)
-        translation = translate(self.metric, self.p, self.metric_params, X)
-        self._engine = (
-            Theirs(X, {name: getattr(self, name) for name in _SETTINGS})
-            if translation is None
-            else Exact(X, translation, self.n_jobs)
-        )
-        self.n_samples_fit_ = len(X) if isinstance(X, list) else X.shape[0]
-        named = None if translation is None or self.metric != "minkowski" else translation.metric
-        self.effective_metric_, self.effective_metric_params_ = (
-            named or self.metric,
-            dict(self.metric_params or {}),
-        )
+        metric = "minkowski" if self.metric is None else self.metric
+        if isinstance(X, Dataset) and X.metric and (metric, self.p) == ("minkowski", 2):
+            metric = X.metric
+        settings = {name: getattr(self, name) for name in _SETTINGS} | {"metric": metric}
+        self.effective_metric_, self.effective_metric_params_ = effective(metric, self.p, self.metric_params)
+        if isinstance(X, NeighborSearch):
+            self._share_search(X)
+        elif isinstance(X, BallTree | KDTree) or hasattr(X, "n_samples_fit_"):
+            forget_features(self)
+            self._reader, self._engine = None, Theirs(X, settings)
+        else:
+            self._reader = Reader(metric, self.metric_params)
+            data = self._reader.samples(self, X)
+            self._engine = _engine_for(data, settings, is_matrix=self._reader.is_matrix)
+        self.n_samples_fit_ = len(self._engine)
+        if not self.n_samples_fit_:
+            raise ValueError(f"X has 0 samples, and {type(self).__name__} needs at least 1.")
         return self
+
+    def _share_search(self, other: "NeighborSearch") -> None:
+        """Search the samples of another fitted estimator, as scikit-learn allows."""
+        check_is_fitted(other)
+        mine, others = (
+            joblib.hash((each.effective_metric_params_, str(each.effective_metric_)))
+            for each in (self, other)
+        )
+        if mine != others:
+            raise ValueError(
+                f"X is an estimator that was fitted under another metric, {other.effective_metric_!r} with "
+                f"{other.effective_metric_params_}. Give both the same, or fit on the samples."
+            )
+        shared = {name: getattr(other, name) for name in _FITTED if hasattr(other, name)}
+        forget_features(self)
+        for name, value in shared.items():
+            setattr(self, name, value)
 
     def _queries(self, X: Any) -> Any:
         check_is_fitted(self)
-        return None if X is None else checked(self, X, reset=False)
+        return X if X is None or self._reader is None else self._reader.queries(self, X)
 
     def _graph(self, offsets: Array, distances: Array, ids: Array, mode: str) -> csr_matrix:
-        """Rows ascend by distance, and zeros stay explicit."""
+        """Build a graph whose rows ascend by distance, and whose zeros stay explicit."""
         arguments.one_of(mode, ("connectivity", "distance"), "mode")
         values = distances.ravel() if mode == "distance" else np.ones(ids.size)
-        return csr_matrix((values, ids.ravel(), offsets), shape=(len(offsets) - 1, self.n_samples_fit_))
+        container = csr_array if get_config().get("sparse_interface") == "sparray" else csr_matrix
+        return container((values, ids.ravel(), offsets), shape=(len(offsets) - 1, self.n_samples_fit_))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.allow_nan = self.metric == "nan_euclidean"
+        tags.input_tags.string = takes_only_strings(self.metric)
         return tags
 
 

@@ -2,12 +2,16 @@
 
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
+from uncurse.datasets.dataset import Dataset, length
 from uncurse.measures.dimension.api import intrinsic_dimension
 from uncurse.measures.subject import NotApplicableError
-from uncurse.sklearn.base import checked
+from uncurse.sklearn import inputs
 from uncurse.sklearn.engines import workers
+from uncurse.sklearn.graphs import check_distances
+from uncurse.spaces.arrays import column_names
 
 
 class IntrinsicDimension(BaseEstimator):  # type: ignore[misc]
@@ -38,7 +42,7 @@ class IntrinsicDimension(BaseEstimator):  # type: ignore[misc]
         self.n_jobs, self.random_state = n_jobs, random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        data = checked(self, X, reset=True)
+        data = self._checked(X)
         seed = (
             self.random_state.randint(2**31) if hasattr(self.random_state, "randint") else self.random_state
         )
@@ -48,9 +52,7 @@ class IntrinsicDimension(BaseEstimator):  # type: ignore[misc]
                 data, self.metric, self.method, **settings, **self.method_params or {}
             )
         except NotApplicableError as error:
-            raise NotApplicableError(
-                f"{error} (n_samples = {len(data) if isinstance(data, list) else data.shape[0]})"
-            ) from None
+            raise NotApplicableError(f"{error} (n_samples = {length(data)})") from None
         self.dimension_, self.interval_, self.verdict_ = (
             self.result_.value,
             self.result_.interval,
@@ -58,8 +60,26 @@ class IntrinsicDimension(BaseEstimator):  # type: ignore[misc]
         )
         return self
 
+    def _checked(self, X: Any) -> Any:
+        """Check a matrix as scikit-learn does, but keep any form whose names or type an index reads."""
+        inputs.forget_features(self)
+        if hasattr(X, "knn_graph"):
+            return X
+        items = inputs.unwrapped(X)
+        metric = X.metric if isinstance(X, Dataset) and self.metric is None else self.metric
+        if callable(metric):
+            if isinstance(items, np.ndarray) and items.ndim == 2 and items.dtype != object:
+                inputs.as_matrix(self, items, reset=True)
+        elif inputs.is_matrix(items, metric):
+            matrix = inputs.as_matrix(self, items, reset=True)
+            if metric == "precomputed":
+                check_distances(matrix)
+            items = items if isinstance(items, list | tuple) or column_names(items) else matrix
+        return X if isinstance(X, Dataset) else items
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = self.metric != "precomputed"
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.string = inputs.takes_only_strings(self.metric)
         return tags

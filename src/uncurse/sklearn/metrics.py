@@ -5,9 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import issparse
+from sklearn.metrics import DistanceMetric
+from sklearn.neighbors import VALID_METRICS
 
 from uncurse._native import Array
-from uncurse.spaces.metric import Metric
+from uncurse.sklearn.places import in_degrees
+from uncurse.spaces.packing import Bits
 from uncurse.spaces.registry import METRICS
 
 _POWERS = {
@@ -30,31 +33,48 @@ class Translation(NamedTuple):
     power: int = 1
 
     def rows(self, data: Any) -> Any:
-        if self.metric == "haversine":  # scikit-learn takes radians, and any longitude
-            latitudes, longitudes = np.degrees(np.asarray(data, np.float64)).T
-            return np.column_stack(
-                [latitudes, np.where(np.abs(longitudes) > 180, (longitudes + 180) % 360 - 180, longitudes)]
-            )
+        if self.metric == "haversine":
+            return in_degrees(data)
         return data if self.factors is None else data * self.factors
 
     def theirs(self, distances: Array) -> Array:
         return distances if (self.power, self.divisor) == (1, 1) else distances**self.power / self.divisor
 
     def ours(self, radius: Any) -> Any:
-        """A little over, if it is converted: the caller then cuts at the radius itself."""
+        """Convert a radius, rounding it up a little. The caller then cuts at the radius itself."""
         if (self.power, self.divisor) == (1, 1):
             return radius
         return (np.asarray(radius) * self.divisor) ** (1 / self.power) * (1 + 1e-12)
 
 
-def translate(metric: Any, p: float | None, params: dict[str, Any] | None, data: Any) -> Translation | None:
-    """None for what an index can't do, which is then left to scikit-learn."""
+def effective(metric: Any, p: float | None, params: dict[str, Any] | None) -> tuple[Any, dict[str, Any]]:
+    """Spell the metric and its parameters as scikit-learn's `effective_metric_` attributes do."""
     params = dict(params or {})
-    if isinstance(data, list):  # strings, sets or objects
-        is_default = isinstance(metric, str) and metric == "minkowski"
-        return Translation(None if is_default else metric, params)
+    if metric != "minkowski":
+        return metric, params
+    power, weights = params.pop("p", p), params.pop("w", None)
+    if weights is None and power in _NAMES:
+        return _NAMES[power], params
+    return metric, params | {"p": power, "w": weights}
+
+
+def translate_items(metric: Any, params: dict[str, Any] | None, data: Any) -> Translation:
+    """Translate a metric on anything but a matrix. The default metric means the usual one for the items."""
+    metric = None if metric == "minkowski" else metric
+    if isinstance(data, Bits) and metric in (None, "hamming"):
+        return Translation("hamming", params, divisor=8 * data.packed.shape[1])
+    return Translation(metric, params)
+
+
+def translate(metric: Any, p: float | None, params: dict[str, Any] | None, data: Any) -> Translation | None:
+    """Translate a metric on a matrix, or return None to leave what an index can't do to scikit-learn."""
+    params = dict(params or {})
     if callable(metric):
-        return Translation(metric, params) if isinstance(metric, Metric) and not issparse(data) else None
+        return None if issparse(data) else Translation(metric, params)
+    if isinstance(metric, DistanceMetric):
+        return None
+    if not isinstance(metric, str) or not any(metric in names for names in VALID_METRICS.values()):
+        return Translation(metric, params)  # the index knows it, or says what it does know
     power = params.pop("p", p) if metric in ("minkowski", "p") else _POWERS.get(metric)
     weights = params.pop("w", None) if power is not None and not issparse(data) else None
     metric = _NAMES.get(power, "minkowski") if power is not None else metric
@@ -65,15 +85,13 @@ def translate(metric: Any, p: float | None, params: dict[str, Any] | None, data:
         return Translation(metric, {"p": power} if metric == "minkowski" else None, factors)
     if metric == "seuclidean" and set(params) == {"V"}:
         return Translation("euclidean", factors=np.asarray(params["V"], np.float64) ** -0.5)
-    if metric == "mahalanobis" and params:
+    if metric == "mahalanobis":
         return Translation(metric, params)
+    if metric == "haversine":
+        return Translation(metric, {"radius": 1} | params)
     plain = {
         "sqeuclidean": Translation("euclidean", power=2),
         "hamming": Translation("hamming", divisor=data.shape[1]),
-        "haversine": Translation("haversine", {"radius": 1}),
-        **{
-            name: Translation(name)
-            for name in ("cosine", "correlation", "jaccard", "precomputed", "hellinger", "jensenshannon")
-        },
+        **{name: Translation(name) for name in ("cosine", "correlation", "jaccard", "precomputed")},
     }
     return None if params else plain.get(metric)

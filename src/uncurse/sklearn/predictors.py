@@ -4,7 +4,8 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
+from scipy.sparse import issparse
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array, check_consistent_length
 from sklearn.utils.multiclass import check_classification_targets
@@ -14,7 +15,7 @@ from uncurse.search.api import arguments
 from uncurse.sklearn.base import KNeighborsSearch
 
 
-class _Predictor(MultiOutputMixin, KNeighborsSearch):  # type: ignore[misc]
+class _Predictor(KNeighborsSearch):
     def __init__(
         self,
         n_neighbors: int = 5,
@@ -35,13 +36,18 @@ class _Predictor(MultiOutputMixin, KNeighborsSearch):  # type: ignore[misc]
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         if self.weights is not None and not callable(self.weights):
             arguments.one_of(self.weights, ("uniform", "distance"), "weights")
+        y = y.toarray() if issparse(y) else y
         target = check_array(y, ensure_2d=False, dtype=None, input_name="y", copy=True)
-        check_consistent_length(X, target)
-        self._fit(X)
+        check_consistent_length(range(self._fit(X).n_samples_fit_), target)
+        if self.weights == "distance" and self.effective_metric_ == "dot":
+            raise ValueError(
+                'Under "dot" a distance is a negative product, and weights="distance" cannot invert it. '
+                'Use "uniform" weights, a function, or the "cosine" metric.'
+            )
         return target
 
     def _votes(self, X: Any) -> tuple[Array, Array]:
-        """The neighbours, and their weights. Under "distance", any at 0 share all the weight."""
+        """Find the neighbours and their weights. Under "distance", any at 0 share all the weight."""
         distances, ids = self.kneighbors(X)
         if callable(self.weights):
             return ids, self.weights(distances)

@@ -1,13 +1,12 @@
 """The estimators that only search. scikit-learn reads their parameters from each one's constructor."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_matrix
-from sklearn.base import TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from uncurse._native import Array
 from uncurse.sklearn.base import KNeighborsSearch, NeighborSearch, RadiusSearch
 from uncurse.sklearn.engines import Exact
 
@@ -34,15 +33,24 @@ class NearestNeighbors(KNeighborsSearch, RadiusSearch):
         return self._fit(X)
 
 
-class _GraphTransformer(TransformerMixin, NeighborSearch):  # type: ignore[misc]
+class _GraphTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NeighborSearch):  # type: ignore[misc]
     def fit(self, X: Any, y: Any = None) -> Self:
         return self._fit(X)
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        check_is_fitted(self)
-        return np.array(
-            [f"{type(self).__name__.lower()}{sample}" for sample in range(self.n_samples_fit_)], object
-        )
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_samples_fit_
+
+    def _fit_samples(self, X: Any) -> Any:
+        """Fit, and return the samples, which an iterator would give only once."""
+        X = list(X) if isinstance(X, Iterator) else X
+        self.fit(X)
+        return X
+
+    @property
+    def _leads_own_row(self) -> bool:
+        """Tell whether each sample may be put first in its own row, at 0, without measuring that."""
+        return isinstance(self._engine, Exact) and self.effective_metric_ != "dot"
 
 
 class KNeighborsTransformer(_GraphTransformer, KNeighborsSearch):
@@ -68,8 +76,9 @@ class KNeighborsTransformer(_GraphTransformer, KNeighborsSearch):
 
     def fit_transform(self, X: Any, y: Any = None) -> csr_matrix:
         """Each sample comes first in its own row, even among its duplicates, as scanpy and UMAP expect."""
-        others = self.fit(X).n_neighbors - (self.mode != "distance")
-        if not others or not isinstance(self._engine, Exact):
+        X = self._fit_samples(X)
+        others = self.n_neighbors - (self.mode != "distance")
+        if not others or not self._leads_own_row:
             return self.transform(X)
         distances, ids = self.kneighbors(None, others)
         distances, ids = (
@@ -101,7 +110,8 @@ class RadiusNeighborsTransformer(_GraphTransformer, RadiusSearch):
         return self.radius_neighbors_graph(X, mode=self.mode)
 
     def fit_transform(self, X: Any, y: Any = None) -> csr_matrix:
-        if not isinstance(self.fit(X)._engine, Exact):
+        X = self._fit_samples(X)
+        if not self._leads_own_row:
             return self.transform(X)
         offsets, distances, ids = self._within(None, None)  # a join measures each pair once
         starts, samples = offsets[:-1], np.arange(len(offsets))
