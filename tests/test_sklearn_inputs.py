@@ -71,6 +71,7 @@ FORMS = {
     "lists of letters": (list(map(list, WORDS)), "jaccard"),
     "bits": (Bits(np.repeat(np.c_[Y, 1 - Y] > 0, 16, axis=1) ^ (RNG.random((60, 32)) < 0.1)), "tanimoto"),
     "data set": (Dataset("apart", APART), "euclidean"),
+    "numpy matrix": (APART.view(np.matrix), "euclidean"),
     "masked": (np.ma.array(APART), "manhattan"),
     "dot": (APART - 3, "dot"),
     "tanimoto": (np.array([np.isin(np.arange(40), each) for each in MEMBERS]), "tanimoto"),
@@ -103,6 +104,13 @@ def test_the_dimension_takes_them_too(form):
 def test_a_function_gets_arrays_for_lists_of_rows(metric):
     search = ours.NearestNeighbors(metric=metric).fit(X.tolist())
     np.testing.assert_allclose(search.kneighbors(QUERIES.tolist(), 1)[0][:, 0], cdist(QUERIES, X).min(axis=1))
+
+
+def test_the_dimensions_function_gets_arrays_for_lists_of_rows():
+    by_function, by_name = (
+        ours.IntrinsicDimension("mle", metric=each) for each in (Metric(_frobenius), None)
+    )
+    assert by_function.fit(X.tolist()).dimension_ == pytest.approx(by_name.fit(X).dimension_)
 
 
 def test_a_declared_metric_takes_queries_of_another_length():

@@ -2,7 +2,6 @@
 
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import BaseEstimator
 
 from uncurse.datasets.dataset import Dataset, length
@@ -68,9 +67,8 @@ class IntrinsicDimension(BaseEstimator):  # type: ignore[misc]
         items = inputs.unwrapped(X)
         metric = X.metric if isinstance(X, Dataset) and self.metric is None else self.metric
         if callable(metric):
-            if isinstance(items, np.ndarray) and items.ndim == 2 and items.dtype != object:
-                inputs.as_matrix(self, items, reset=True)
-        elif inputs.is_matrix(items, metric):
+            return inputs.Reader(metric, self.metric_params).samples(self, items)
+        if inputs.is_matrix(items, metric):
             matrix = inputs.as_matrix(self, items, reset=True)
             if metric == "precomputed":
                 check_distances(matrix)

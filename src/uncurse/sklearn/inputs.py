@@ -36,8 +36,8 @@ def unwrapped(X: Any) -> Any:
         X = X.X
     if isinstance(X, Iterator):
         X = list(X)
-    elif hasattr(X, "__array__") and not hasattr(X, "shape"):  # such as an Arrow column
-        X = np.asarray(X)
+    elif isinstance(X, np.matrix) or (hasattr(X, "__array__") and not hasattr(X, "shape")):
+        X = np.asarray(X)  # an Arrow column is one that has no shape
     if isinstance(X, list) and X and all(isinstance(each, Bits) for each in X):  # a fold of cross-validation
         return Bits(np.concatenate([each.packed for each in X]))
     return arrays.as_numbers(X, "data") if isinstance(X, np.ma.MaskedArray) or hasattr(X, "detach") else X
