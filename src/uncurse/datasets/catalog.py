@@ -25,11 +25,36 @@ _EXAMPLES: dict[str, Callable[[], Dataset]] = {
 
 
 def names() -> list[str]:
+    """List the example data sets.
+
+    Returns:
+        The names that `load` takes.
+
+    Example:
+        >>> from uncurse import datasets
+        >>> datasets.names()[:2]
+        ['digits', 'spots']
+    """
     return list(_EXAMPLES)
 
 
 def load(name: str) -> Dataset:
-    """One of `names()`. The spots and the shapes also take a dimension, as in "cube-20"."""
+    """Make an example data set, at its default size and seed.
+
+    Args:
+        name: One of `names()`. The spots and the shapes may end in a dimension, as "cube-20" does.
+
+    Returns:
+        The `Dataset`.
+
+    Raises:
+        ValueError: The name is unknown, or the dimension is outside its range.
+
+    Example:
+        >>> from uncurse import datasets
+        >>> datasets.load("cube-20")
+        Dataset(cube: 2,500×20, dimension 20)
+    """
     stem, _, dimension = name.rpartition("-")
     if stem in _OF_ANY_DIMENSION and dimension.isdecimal():
         if int(dimension) > _MOST_DIMENSIONS:

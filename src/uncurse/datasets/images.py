@@ -8,11 +8,28 @@ _SIDE, _SIGMA, _MOST_SPOTS = 32, 1.5, 8
 
 
 def spots(n: int = 2000, dimension: int = 4, *, noise: float = 0.0, rng: Seed = 0) -> Dataset:
-    """32×32 images of 1 to 8 Gaussian spots, each of which slides along a track of its own.
+    """Draw 32×32 images of Gaussian spots, each of which slides along a track of its own.
 
-    The parameters u are uniform on the unit cube. Spot i has peak 1 and σ = 1.5, and lies at
-    x = 16·(i mod 2) + 4.5 + 6·uᵢ, y = 8·⌊i/2⌋ + 3.5. The target Σ cos(π·uᵢ)/√d has variance ½.
-    `noise` is the standard deviation added to every pixel.
+    The parameters u are uniform on the unit cube. Spot i has peak 1 and σ = 1.5, and lies at x = 16·(i mod 2)
+    + 4.5 + 6·uᵢ, y = 8·⌊i/2⌋ + 3.5.
+
+    Args:
+        n: The number of items.
+        dimension: The number of spots, from 1 to 8, which is the intrinsic dimension.
+        noise: The standard deviation of the noise that is added to every pixel.
+        rng: A seed or a generator. The same seed gives the same items.
+
+    Returns:
+        A `Dataset` of `n` rows of 1,024 pixels. Its `parameters` are u, and its `target` is Σ cos(π·uᵢ)/√d,
+        which has variance ½.
+
+    Raises:
+        ValueError: `n`, `dimension` or `noise` is outside its range.
+
+    Example:
+        >>> from uncurse import datasets
+        >>> datasets.spots(100, 2)
+        Dataset(spots: 100×1,024, dimension 2)
     """
     generator = start(n, dimension, rng)
     if dimension > _MOST_SPOTS:
@@ -33,7 +50,16 @@ def spots(n: int = 2000, dimension: int = 4, *, noise: float = 0.0, rng: Seed = 
 
 
 def digits() -> Dataset:
-    """The 1,797 8×8 digits that scikit-learn ships (Alpaydin and Kaynak, UCI), with their labels."""
+    """Load the 1,797 8×8 handwritten digits that scikit-learn ships (Alpaydin and Kaynak, UCI).
+
+    Returns:
+        A `Dataset` of rows of 64 pixels, whose `target` is the digit.
+
+    Example:
+        >>> from uncurse import datasets
+        >>> datasets.digits()
+        Dataset(digits: 1,797×64)
+    """
     from sklearn.datasets import load_digits
 
     pixels, labels = load_digits(return_X_y=True)

@@ -128,7 +128,24 @@ BENCHMARK = tuple(_MANIFOLDS)
 
 
 def manifold(name: str, n: int = 2500, *, rng: Seed = 0) -> Dataset:
-    """One of the manifolds that `BENCHMARK` names."""
+    """Draw points of one of the standard manifolds for testing dimension estimators.
+
+    Args:
+        name: One of the names in `BENCHMARK`.
+        n: The number of items.
+        rng: A seed or a generator. The same seed gives the same items.
+
+    Returns:
+        A `Dataset` of `n` rows, whose `dimension` is the manifold's.
+
+    Raises:
+        ValueError: The name is unknown, or `n` is not a whole number of at least 1.
+
+    Example:
+        >>> from uncurse import datasets
+        >>> datasets.manifold("M7_Roll", 100)
+        Dataset(M7_Roll: 100×3, dimension 2)
+    """
     if name not in _MANIFOLDS:
         raise ValueError(f"There is no manifold {name!r}. Choose from: {', '.join(BENCHMARK)}.")
     dimension, draw = _MANIFOLDS[name]

@@ -23,7 +23,7 @@ class Column(Result):
 
 
 def dominant_column(subject: Subject, rng: np.random.Generator) -> Column | None:
-    """The column that counts for more than all the others together, and for far more than its due."""
+    """Find the column that counts for more than all the others together, and far more than its due."""
     space = subject.space
     if not isinstance(space, Vectors) or not space.keeps_columns or space.width < 2:
         return None

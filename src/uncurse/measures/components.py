@@ -30,12 +30,12 @@ def principal_components(subject: Subject, ids: Array) -> Components:
 
 
 def principal_variances(subject: Subject, ids: Array) -> Array:
-    """Descending. Without the axes they take half the time."""
+    """Compute the principal variances, descending. Without the axes they take half the time."""
     return np.linalg.eigvalsh(_products(subject, ids)[1])[::-1] / (len(ids) - 1)
 
 
 def _products(subject: Subject, ids: Array) -> tuple[Array, Array, Array | None]:
-    """The mean, and the centred columns' products; or, if rows are fewer, their products and themselves."""
+    """Compute the mean and the scatter matrix; or, if rows are fewer, their Gram matrix and the rows."""
     mean = np.asarray(sum(rows.sum(axis=0) for rows in _pieces(subject, ids))) / len(ids)
     if len(ids) < len(mean):
         rows = subject.coordinates(ids)

@@ -26,33 +26,69 @@ _KEPT = 0.99  # of the pairs lie within the distortion
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Projection(Result):
-    """One way to shorten the rows. A width is None if none that was tried is enough."""
+    """How well one way to shorten the rows works. A width is None if none that was tried is enough.
+
+    Attributes:
+        width_for_distortion: The least width that keeps the distances within the distortion asked for.
+        width_for_recall: The least width that reaches the recall asked for.
+        widths: The widths that were tried.
+        distortions: At each width, the relative error that 99% of the distances stay within.
+        recalls: At each width, the share of the k nearest neighbours that still are.
+    """
 
     width_for_distortion: int | None
     width_for_recall: int | None
     widths: Array
-    distortions: Array  # the relative error that 99% of the distances stay within
-    recalls: Array  # the share of the k nearest that still are
+    distortions: Array
+    recalls: Array
 
     def __str__(self) -> str:
         distances, neighbors = map(self.describe, (self.width_for_distortion, self.width_for_recall))
         return f"{distances} for the distances, {neighbors} for the neighbours"
 
     def describe(self, width: int | None) -> str:
+        """Spell a width for people to read.
+
+        Args:
+            width: A width, or None if none that was tried is enough.
+
+        Returns:
+            The number, or "over" the widest that was tried.
+        """
         return f"over {self.widths[-1]:,}" if width is None else f"{width:,}"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Compression(Result):
+    """The widths that keep the data's geometry, as `compression` returns them.
+
+    Attributes:
+        width: The number of coordinates that the data has.
+        distortion: The relative error that was allowed.
+        recall: The share of the neighbours that was to be kept.
+        k: The number of neighbours that recall is judged by.
+        jl_width: The Johnson–Lindenstrauss width for all distances within the distortion, with c = 1.
+        jl_width_squared: The same for all squared distances.
+        pca: The `Projection` onto principal components.
+        random: The `Projection` onto Gaussian random axes.
+        n_sampled: The number of items that neighbours were found among.
+
+    Example:
+        >>> import uncurse
+        >>> result = uncurse.compression(uncurse.datasets.cube(300, 20))
+        >>> result.width, result.jl_width
+        (20, 1712)
+    """
+
     width: int
     distortion: float
     recall: float
     k: int
-    jl_width: int  # Johnson–Lindenstrauss, for all distances within the distortion, with c = 1
-    jl_width_squared: int  # and for all squared distances within it
+    jl_width: int
+    jl_width_squared: int
     pca: Projection
-    random: Projection  # Gaussian
-    n_sampled: int  # the items that neighbours were found among
+    random: Projection
+    n_sampled: int
 
     def __str__(self) -> str:
         return (
@@ -64,7 +100,14 @@ class Compression(Result):
         )
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw recall against width on these Matplotlib axes, or on new ones, and return them."""
+        """Draw recall against width.
+
+        Args:
+            ax: The Matplotlib axes to draw on; by default new ones.
+
+        Returns:
+            The axes.
+        """
         ax = plots.axes(ax, "coordinates kept", f"% of the {self.k} nearest kept", log="x")
         for projection, color, label in ((self.pca, plots.DATA, "PCA"), (self.random, plots.MODEL, "random")):
             ax.plot(projection.widths, 100 * projection.recalls, color=color, label=label)
@@ -86,15 +129,33 @@ def compression(
     workers: int = -1,
     rng: Seed = 0,
 ) -> Compression:
-    """The widths at which PCA and a random projection keep this data's geometry, beside the theory's.
+    """Find the widths at which PCA and a random projection keep the data's geometry.
 
-    It is measured on up to 10,000 items and 1,024 coordinates, or fewer if the rows are very wide, under the
-    Euclidean or cosine metric.
+    They are measured on up to 10,000 items and 1,024 coordinates, or fewer if the rows are very wide.
 
     Args:
-        data: Whatever `Index` takes, with its `metric` and `workers`; or an `Index`.
+        data: Whatever `Index` takes, or an `Index`, which brings its own metric and threads.
+        metric: "euclidean", which is the default, or "cosine".
         distortion: The relative error that 99% of the distances are to stay within.
         recall: The share of each item's `k` nearest that are to stay so.
+        k: The number of neighbours that recall is judged by.
+        metric_params: Keyword arguments of the metric.
+        workers: The number of threads; -1 means every core that is allowed.
+        rng: A seed or a generator, for the samples that are drawn.
+
+    Returns:
+        A `Compression`, which also has the widths of the Johnson–Lindenstrauss lemma.
+
+    Raises:
+        NotApplicableError: The data has no coordinates or another metric, or its items are too few or all
+            equal.
+        ValueError: An argument is invalid, or the data holds values that the metric cannot measure.
+
+    Example:
+        >>> import uncurse
+        >>> plane = uncurse.datasets.cube(300, 2).data.repeat(10, axis=1)
+        >>> uncurse.compression(plane).pca.width_for_recall
+        2
     """
     k = arguments.whole_number(k, "k")
     for name, value in (("distortion", distortion), ("recall", recall)):
@@ -132,7 +193,7 @@ def compression(
 
 
 class _Trial:
-    """The true distances from the first few items to all of them, for projections to be held against."""
+    """Judges projections against the true distances from the first few items to all of them."""
 
     def __init__(self, truth: Array, k: int, rng: np.random.Generator) -> None:
         self._unit, self._k = truth.max(), k
@@ -163,7 +224,7 @@ class _Trial:
         return Projection(first, second, widths, np.array(distortions), np.array(recalls))
 
     def _recall(self, squares: Array) -> float:
-        """Items that the projection ties share the places."""
+        """Measure the share of the true neighbours that is kept. Tied items share their places."""
         radii = np.partition(squares, self._k - 1)[:, [self._k - 1]]
         is_found = squares <= radii
         return float(

@@ -24,19 +24,40 @@ _LP_QUERIES, _LP_ITEMS, _LP_VALUES = 64, 2000, 1 << 21
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Concentration(Result):
-    """The distribution of distances between different items, in the true metric."""
+    """The distribution of distances between different items, in the true metric.
+
+    Attributes:
+        mean: The mean distance.
+        std: The standard deviation of the distances.
+        chavez_dimension: The intrinsic dimensionality of Chávez et al., mean² / (2 · variance).
+        relative_contrast: (farthest − nearest) / nearest for the median item, its duplicates aside.
+        nearest_ratio: The median nearest distance, over the mean distance.
+        edges: The edges of the histogram's bins.
+        shares: The share of the pairs in each bin.
+        epsilons: The arguments of the concentration function: offsets from the median distance to a pivot.
+        alphas: Its values: the share of the items beyond each offset, on the fuller side.
+        contrast_by_p: The relative contrast under each Lp distance, on a smaller sample; None without
+            coordinates.
+        n_sampled: The number of items that contrasts were taken among.
+
+    Example:
+        >>> import uncurse
+        >>> result = uncurse.concentration([[0, 0], [3, 0], [0, 4]])
+        >>> result.mean
+        4.0
+    """
 
     mean: float
     std: float
-    chavez_dimension: float  # mean² / (2 · variance)
-    relative_contrast: float  # (farthest − nearest) / nearest for the median item, its duplicates aside
-    nearest_ratio: float  # the median nearest distance, over the mean
-    edges: Array  # of the histogram,
-    shares: Array  # and the share of the pairs in each bin
-    epsilons: Array  # the concentration function: how far from the median distance to a pivot,
-    alphas: Array  # and the share of the items that lie further than that, on the fuller side
-    contrast_by_p: dict[float, float] | None  # under each Lp distance, on a smaller sample; needs coordinates
-    n_sampled: int  # the items that contrasts were taken among
+    chavez_dimension: float
+    relative_contrast: float
+    nearest_ratio: float
+    edges: Array
+    shares: Array
+    epsilons: Array
+    alphas: Array
+    contrast_by_p: dict[float, float] | None
+    n_sampled: int
 
     def __str__(self) -> str:
         lines = [
@@ -49,7 +70,14 @@ class Concentration(Result):
         return "\n".join(lines)
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw the histogram on these Matplotlib axes, or on new ones, and return them."""
+        """Draw the histogram of distances.
+
+        Args:
+            ax: The Matplotlib axes to draw on; by default new ones.
+
+        Returns:
+            The axes.
+        """
         ax = plots.axes(ax, "distance", "% of the pairs")
         ax.stairs(100 * self.shares, self.edges, fill=True, color=plots.DATA, label="random pairs")
         ax.axvline(self.nearest_ratio * self.mean, color=plots.MODEL, label="nearest neighbour")
@@ -67,10 +95,30 @@ def concentration(
     workers: int = -1,
     rng: Seed = 0,
 ) -> Concentration:
-    """How far distances bunch around their mean. Under cosine they are chords, √(2·(1 − similarity)).
+    """Measure how closely the distances bunch around their mean.
 
-    `data` is whatever `Index` takes, or an `Index`. The mean and deviation are exact up to 2,000 items, and
-    otherwise come from 400,000 random pairs; under a Python function, 200 items and 20,000 pairs.
+    Under cosine the distances are chords, √(2·(1 − similarity)). The mean and deviation are exact up to 2,000
+    items, and otherwise come from 400,000 random pairs. Under a Python function those figures are 200 items
+    and 20,000 pairs.
+
+    Args:
+        data: Whatever `Index` takes, or an `Index`, which brings its own metric and threads.
+        metric: A metric, as `Index` takes it; by default the usual one for the data.
+        metric_params: Keyword arguments of the metric.
+        workers: The number of threads; -1 means every core that is allowed.
+        rng: A seed or a generator, for the samples that are drawn.
+
+    Returns:
+        A `Concentration`.
+
+    Raises:
+        NotApplicableError: There are fewer than 3 items, they are all equal, or the metric is "dot".
+        ValueError: An argument is invalid, or the data holds values that the metric cannot measure.
+
+    Example:
+        >>> import uncurse
+        >>> round(uncurse.concentration(uncurse.datasets.sphere(300, 100)).mean, 1)
+        1.4
     """
     subject, generator = Subject.of(data, metric, metric_params, workers), np.random.default_rng(rng)
     subject.require(3, "Concentration")
@@ -106,7 +154,7 @@ def concentration(
 
 
 def _rows(subject: Subject, queries: int, rng: np.random.Generator) -> Array:
-    """From some items to all the others."""
+    """Measure the distances from some random items to all the others."""
     centers, others = subject.sample(queries, rng)[:, np.newaxis], np.arange(len(subject) - 1)
     return subject.distances(centers, others + (others >= centers))
 
@@ -134,7 +182,7 @@ def _concentration_function(rows: Array) -> tuple[Array, Array]:
 
 
 def _bin_edges(distances: Array) -> Array:
-    """A bin for each value where they are few. A far outlier gets none: it would flatten the picture."""
+    """Choose bins, one for each value if those are few. A far outlier would flatten them, so gets none."""
     top = min(distances.max(), 2 * np.quantile(distances, 0.99)) or distances.max()
     some = np.sort(distances[:20_000][distances[:20_000] <= top])
     edges = shell_edges(some[np.newaxis]) if len(some) > _BINS else None

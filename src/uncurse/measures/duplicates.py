@@ -25,7 +25,7 @@ class Census(NamedTuple):
         return len(self.originals) - len(self.distinct)
 
     def cleaned(self, subject: Subject) -> Subject:
-        """Without repeats and strays."""
+        """Return the subject without its duplicates and outliers."""
         return subject.subset(np.setdiff1d(self.distinct, self.strays, assume_unique=True))
 
 

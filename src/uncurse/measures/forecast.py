@@ -1,4 +1,4 @@
-"""Whether a pivot index will help, from a rehearsal on a sample."""
+"""Whether a pivot index will help, from a pilot run on a sample."""
 
 from __future__ import annotations
 
@@ -26,20 +26,42 @@ _STAGES = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256,
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Forecast(Result):
-    """What a query of a pivot index would cost. Evaluations include the pivots."""
+    """What a query of a pivot index would cost. Evaluations include those of the pivots.
 
-    fraction: float  # evaluations a query, over n
+    Attributes:
+        fraction: The evaluations of a query, over `n`.
+        evaluations: The distances that a query computes.
+        pivots: The number of pivots that those two figures are for.
+        n: The number of items that the forecast is for.
+        method: "pivots" or "simplex".
+        query: The query, in words.
+        pivot_counts: The numbers of pivots that were tried.
+        fractions: The fraction at each of those.
+        best_pivots: The number of pivots, of those tried, with the fewest evaluations.
+        best_fraction: The fraction at that number.
+        speedup: The gain over measuring every item, at the quickest number, by the planner's cost model.
+        helps: Whether the planner would use the table.
+        n_sampled: The number of items in the pilot run.
+
+    Example:
+        >>> import uncurse
+        >>> result = uncurse.forecast(uncurse.datasets.cube(500, 2), k=5)
+        >>> result.query, result.n
+        ('a 5-NN query', 500)
+    """
+
+    fraction: float
     evaluations: float
     pivots: int
     n: int
     method: str
-    query: str  # in words
-    pivot_counts: Array  # the curve: those tried,
-    fractions: Array  # and the fraction at each
-    best_pivots: int  # of those tried, the count with the fewest evaluations
+    query: str
+    pivot_counts: Array
+    fractions: Array
+    best_pivots: int
     best_fraction: float
-    speedup: float  # over measuring every item, at the quickest count, by the planner's cost model
-    helps: bool  # whether the planner would use the table
+    speedup: float
+    helps: bool
     n_sampled: int
 
     def __str__(self) -> str:
@@ -53,7 +75,14 @@ class Forecast(Result):
         )
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw the curve on these Matplotlib axes, or on new ones, and return them."""
+        """Draw the share of the items evaluated against the number of pivots.
+
+        Args:
+            ax: The Matplotlib axes to draw on; by default new ones.
+
+        Returns:
+            The axes.
+        """
         ax = plots.axes(ax, "pivots", "% of the items evaluated", log="xy")
         color, label = (plots.DATA, "classic table") if self.method == "pivots" else (plots.MODEL, "simplex")
         ax.plot(self.pivot_counts, 100 * self.fractions, ".-", color=color, label=label)
@@ -80,14 +109,37 @@ def forecast(
     workers: int = -1,
     rng: Seed = 0,
 ) -> Forecast:
-    """The share of the items that `Index(..., method, pivots=pivots)` would evaluate for a query like them.
+    """Predict the share of the items that a pivot index would evaluate for a query like them.
+
+    The index in question is `Index(data, metric, method, pivots=pivots)`.
 
     Args:
-        data: Whatever `Index` takes, with its `metric`, `metric_params` and `workers`; or an `Index`.
-        k: The query is for so many neighbours, unless a `radius` is given.
-        n: Forecast for so many items of this kind, rather than as many as there are.
+        data: Whatever `Index` takes, or an `Index`, which brings its own metric and threads.
+        metric: A metric, as `Index` takes it; by default the usual one for the data.
+        k: The number of neighbours that the query asks for, unless a `radius` is given.
+        pivots: The number of pivots.
+        n: The number of items of this kind to forecast for; by default as many as there are.
+        radius: The radius of a range query, to forecast for that instead.
         method: "pivots" for the classic table, or "simplex".
-        sample: The items to rehearse on: 20,000, or 1,500 under a Python function.
+        pivot_selection: "incremental", "farthest" (farthest-first) or "random".
+        sample: The number of items in the pilot run; by default 20,000, or 1,500 under a Python function.
+        metric_params: Keyword arguments of the metric.
+        workers: The number of threads; -1 means every core that is allowed.
+        rng: A seed or a generator, for the samples that are drawn.
+
+    Returns:
+        A `Forecast`.
+
+    Raises:
+        NotApplicableError: There are fewer than 32 items, or the distance is not known to be a true metric.
+        ValueError: An argument is invalid, or the data holds values that the metric cannot measure.
+
+    Example:
+        >>> import uncurse
+        >>> uncurse.forecast(uncurse.datasets.cube(500, 2), pivots=4).fraction < 0.1
+        True
+        >>> uncurse.forecast(uncurse.datasets.cube(500, 100), pivots=4).fraction > 0.9
+        True
     """
     k, pivots = arguments.whole_number(k, "k"), arguments.whole_number(pivots, "pivots")
     arguments.pivots(pivots, pivots, MAX_PIVOTS)

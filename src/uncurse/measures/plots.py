@@ -8,7 +8,7 @@ DATA, MODEL, BASELINE = "#1f63a8", "#d1690c", "#7b8591"
 
 
 def axes(ax: Any, x_label: str, y_label: str, *, log: str = "") -> Any:
-    """`ax`, or new axes, labelled. `log` names the axes that are logarithmic."""
+    """Label `ax`, or new axes, and return them. `log` names the axes that are logarithmic."""
     from matplotlib import ticker
 
     if ax is None:
@@ -19,7 +19,7 @@ def axes(ax: Any, x_label: str, y_label: str, *, log: str = "") -> Any:
     ax.spines[["top", "right"]].set_visible(False)
 
     class RoundNumbers(ticker.LogLocator):
-        """As many of 1, 2, 5 and so on as have room, however narrow the range."""
+        """Places as many ticks at 1, 2, 5 and so on as have room, however narrow the range."""
 
         def tick_values(self, vmin: float, vmax: float) -> Any:
             if 0 < vmin < vmax < 8 * vmin:

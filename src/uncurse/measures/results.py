@@ -17,7 +17,11 @@ class Result:
         raise NotImplementedError
 
     def to_dict(self) -> dict[str, Any]:
-        """The attributes, as lists, numbers and text. What is not finite becomes None."""
+        """Convert the result to plain values, for JSON.
+
+        Returns:
+            The attributes by name, as lists, numbers and text. A number that is not finite becomes None.
+        """
         fields = dataclasses.fields(self)  # type: ignore[arg-type]
         return {field.name: plain(getattr(self, field.name)) for field in fields if field.repr}
 
@@ -37,7 +41,7 @@ def plain(value: Any) -> Any:
 
 
 def figure(value: float) -> str:
-    """Three significant digits, without an exponent where people would write none."""
+    """Spell three significant digits, without an exponent where people would write none."""
     if 100 <= abs(value) < 1e15:
         return f"{float(f'{value:.3g}'):,.0f}"
     return f"{value:.3g}"

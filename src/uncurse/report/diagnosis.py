@@ -41,17 +41,33 @@ def diagnose(
     workers: int = -1,
     rng: Seed = 0,
 ) -> Report:
-    """What the curse of dimensionality does to this data, and what to do about it.
-
-    A measure that does not apply is left out, and `Report.skipped` says why.
+    """Find what the curse of dimensionality does to the data, and what to do about it.
 
     Args:
-        data: Whatever `Index` takes, with its `metric`, `metric_params` and `workers`; or an `Index`.
-        target: A class or a number for each item, for the learning curve and the bad hubs.
-        labels: A name for each item.
-        k: The neighbours that hubness, the forecast and compression are judged by.
+        data: Whatever `Index` takes, or an `Index`, which brings its own metric and threads.
+        metric: A metric, as `Index` takes it; by default the usual one for the data.
+        target: A class or a number for each item, for the learning curve and the bad hubs; by default a
+            `Dataset`'s own.
+        labels: A name for each item; by default the data's own.
+        k: The number of neighbours that hubness, the forecast and compression are judged by.
         task: "classification" or "regression", where the target could be either.
-        image_shape: Of a row, for thumbnails. Stacks of images and square grey ones are recognised.
+        image_shape: The shape of a row as an image, for thumbnails. Stacks of images and square grey ones are
+            recognised without it.
+        metric_params: Keyword arguments of the metric.
+        workers: The number of threads; -1 means every core that is allowed.
+        rng: A seed or a generator, for the samples that are drawn.
+
+    Returns:
+        A `Report`. A measure that does not apply is left out, and `Report.skipped` says why.
+
+    Raises:
+        ValueError: An argument is invalid, or the data holds values that the metric cannot measure.
+
+    Example:
+        >>> import uncurse
+        >>> report = uncurse.diagnose(uncurse.datasets.sphere(300, 2))
+        >>> round(report.dimension.value), report.duplicates
+        (2, 0)
     """
     k = arguments.whole_number(k, "k")
     if isinstance(data, Dataset) or hasattr(data, "_subject"):

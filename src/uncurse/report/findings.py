@@ -19,8 +19,17 @@ _SOME_HUBS, _STRONG_HUBS = 1.2, 3  # skewness
 
 @dataclass(frozen=True, repr=False)
 class Finding(Result):
+    """One thing that `diagnose` found, in words.
+
+    Attributes:
+        topic: A heading, such as "Dimension".
+        level: "good", "note" or "warning".
+        text: What was found.
+        advice: What to do about it.
+    """
+
     topic: str
-    level: str  # "good", "note" or "warning"
+    level: str
     text: str
     advice: str
 
@@ -29,7 +38,7 @@ class Finding(Result):
 
 
 def findings(measured: Measurements, *, costly: bool) -> list[Finding]:
-    """Faults in the data come first, since they colour all the rest."""
+    """List the findings. Faults in the data come first, since they colour all the rest."""
     found = list(_faults(measured))
     if measured.dimension:
         found.append(_dimension(measured.dimension, measured.width))

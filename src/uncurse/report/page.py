@@ -32,7 +32,7 @@ _STYLE = {
 def render(
     report: Measurements, findings: list[Finding], thumbnails: dict[int, Array], title: str, *, whole: bool
 ) -> str:
-    """`whole` makes a document; otherwise a fragment, whose styles touch nothing outside it."""
+    """Render a whole document, or else a fragment whose styles touch nothing outside it."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""),
         autoescape=True,

@@ -16,15 +16,48 @@ _MARGIN = 14
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Report(Measurements):
-    """What `diagnose` found. `to_dict()` has all of it, for JSON."""
+    """What `diagnose` found. A measure that did not apply is None.
+
+    Attributes:
+        findings: Each `Finding`, with faults in the data first.
+        items: The data and the metric, in words.
+        n_items: The number of items.
+        width: The number of coordinates, or None if the items have none.
+        duplicates: The number of items that repeat an earlier one.
+        strays: The ids of the items that lie far from all the rest.
+        dominant_column: The column whose units decide the distance, if there is one.
+        dimension: The result of `intrinsic_dimension`.
+        concentration: The result of `concentration`.
+        hubness: The result of `hubness`.
+        forecast: The result of `forecast`.
+        simplex_forecast: The same for the simplex bound, where the metric allows it.
+        compression: The result of `compression`.
+        learning_curve: The result of `learning_curve`.
+        skipped: The reason for each measure that was left out.
+        thumbnails: Pictures of the hubs by id, if the items are images.
+
+    Example:
+        >>> import uncurse
+        >>> report = uncurse.diagnose(uncurse.datasets.sphere(300, 2))
+        >>> [finding.topic for finding in report.findings[:2]]
+        ['Dimension', 'Neighbours']
+    """
 
     findings: list[Finding]
-    thumbnails: dict[int, Array] = field(repr=False)  # of the hubs, by id
+    thumbnails: dict[int, Array] = field(repr=False)
 
     def __str__(self) -> str:
         return self.to_text()
 
     def to_text(self, width: int = 80) -> str:
+        """Lay out the findings as plain text.
+
+        Args:
+            width: The longest line, in characters; at least 40 are used.
+
+        Returns:
+            A paragraph for each finding. A warning starts with "!", and control characters are escaped.
+        """
         rows = [
             (f"{'!' if each.level == WARNING else ' '} {each.topic}", f"{each.text} {each.advice}")
             for each in self.findings
@@ -37,7 +70,19 @@ class Report(Measurements):
         return "\n".join([printable(self.items), "", *paragraphs])
 
     def to_html(self, path: str | os.PathLike[str] | None = None, *, title: str = "Diagnosis") -> str:
-        """One page that needs no other file. It is written to `path` too, if there is one."""
+        """Render the report as one page that needs no other file.
+
+        Args:
+            path: A file to write the page to as well, whole or not at all.
+            title: The heading of the page.
+
+        Returns:
+            The HTML.
+
+        Raises:
+            ValueError: The folder of `path` does not exist.
+            OSError: The file cannot be written.
+        """
         from uncurse.report.page import render
 
         page = render(self, self.findings, self.thumbnails, title, whole=True)

@@ -40,7 +40,7 @@ def find_image_shape(subject: Subject, given: tuple[int, ...] | None) -> tuple[i
 
 
 def thumbnail(subject: Subject, item: int, shape: tuple[int, ...]) -> Array:
-    """Values from 0 to 1; grey, or red, green and blue."""
+    """Make a small picture of an item, in grey or RGB values from 0 to 1."""
     step = -(-max(shape[:2]) // _LARGEST)
     pixels = subject.coordinates(np.array([item])).reshape(*shape[:2], -1)[::step, ::step, :3]
     pixels = (pixels - pixels.min()) / (np.ptp(pixels) or 1)

@@ -110,7 +110,23 @@ class NeighborSearch(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
 
 class KNeighborsSearch(NeighborSearch):
     def kneighbors(self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True) -> Any:
-        """Distances and indices of each row's nearest samples; without `X`, each sample's nearest others."""
+        """Find the nearest samples of each query.
+
+        Args:
+            X: The queries, in the form of the samples. Under "precomputed", their distances to the samples;
+                an entry that a sparse graph lacks is no neighbour. None means the samples, each without
+                itself.
+            n_neighbors: How many to find; by default the estimator's own number.
+            return_distance: Whether to return the distances too.
+
+        Returns:
+            The distances and the indices, or the indices alone. Each is an array with a row for each query,
+            nearest first.
+
+        Raises:
+            NotFittedError: The estimator has not been fitted.
+            ValueError: The queries are unlike the samples, or there are too few samples for `n_neighbors`.
+        """
         queries = self._queries(X)
         k = arguments.whole_number(self.n_neighbors if n_neighbors is None else n_neighbors, "n_neighbors")
         if k > self.n_samples_fit_ - (X is None):
@@ -124,6 +140,23 @@ class KNeighborsSearch(NeighborSearch):
     def kneighbors_graph(
         self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
     ) -> csr_matrix:
+        """Build the graph of each query's nearest samples.
+
+        Args:
+            X: The queries, in the form of the samples. Under "precomputed", their distances to the samples;
+                an entry that a sparse graph lacks is no neighbour. None means the samples, each without
+                itself.
+            n_neighbors: How many to find; by default the estimator's own number.
+            mode: "distance" to store the distances, or "connectivity" to store ones.
+
+        Returns:
+            A CSR matrix with a row for each query and a column for each sample. Rows ascend by distance, and
+            zeros are stored.
+
+        Raises:
+            NotFittedError: The estimator has not been fitted.
+            ValueError: The queries are unlike the samples, or there are too few samples for `n_neighbors`.
+        """
         distances, ids = self.kneighbors(X, n_neighbors)
         return self._graph(np.arange(len(ids) + 1) * ids.shape[1], distances, ids, mode)
 
@@ -132,7 +165,25 @@ class RadiusSearch(NeighborSearch):
     def radius_neighbors(
         self, X: Any = None, radius: Any = None, return_distance: bool = True, sort_results: bool = False
     ) -> Any:
-        """For each row, arrays of the distances and indices within the radius. They are always sorted."""
+        """Find the samples within a radius of each query.
+
+        Args:
+            X: The queries, in the form of the samples. Under "precomputed", their distances to the samples;
+                an entry that a sparse graph lacks is no neighbour. None means the samples, each without
+                itself.
+            radius: The largest distance, inclusive, as one number or one for each query; by default the
+                estimator's own.
+            return_distance: Whether to return the distances too.
+            sort_results: Ignored, since results are always sorted.
+
+        Returns:
+            The distances and the indices, or the indices alone. Each is an object array that holds an array
+            for each query, nearest first.
+
+        Raises:
+            NotFittedError: The estimator has not been fitted.
+            ValueError: The queries are unlike the samples, or the radius is negative.
+        """
         offsets, *columns = self._within(X, radius)
         rows = list(starmap(slice, pairwise(offsets.tolist())))
         distances, ids = (np.fromiter(map(column.__getitem__, rows), object, len(rows)) for column in columns)
@@ -141,6 +192,25 @@ class RadiusSearch(NeighborSearch):
     def radius_neighbors_graph(
         self, X: Any = None, radius: Any = None, mode: str = "connectivity", sort_results: bool = False
     ) -> csr_matrix:
+        """Build the graph of the samples within a radius of each query.
+
+        Args:
+            X: The queries, in the form of the samples. Under "precomputed", their distances to the samples;
+                an entry that a sparse graph lacks is no neighbour. None means the samples, each without
+                itself.
+            radius: The largest distance, inclusive, as one number or one for each query; by default the
+                estimator's own.
+            mode: "distance" to store the distances, or "connectivity" to store ones.
+            sort_results: Ignored, since results are always sorted.
+
+        Returns:
+            A CSR matrix with a row for each query and a column for each sample. Rows ascend by distance, and
+            zeros are stored.
+
+        Raises:
+            NotFittedError: The estimator has not been fitted.
+            ValueError: The queries are unlike the samples, or the radius is negative.
+        """
         return self._graph(*self._within(X, radius), mode)
 
     def _within(self, X: Any, radius: Any) -> tuple[Array, Array, Array]:

@@ -14,12 +14,28 @@ from uncurse.spaces.arrays import column_names
 
 
 class IntrinsicDimension(BaseEstimator):  # type: ignore[misc]
-    """`uncurse.intrinsic_dimension`, with its metrics. `method_params` are a classic method's settings.
+    """Estimates the intrinsic dimension, as `uncurse.intrinsic_dimension` does.
+
+    Args:
+        method: "auto", or a classic estimator such as "mle" or "twonn".
+        method_params: The settings of a classic estimator, such as {"k": 20}.
+        metric: A metric of `Index`, in its units; a `Metric`; or a bare function. By default it is the usual
+            one for the data.
+        metric_params: Keyword arguments of the metric.
+        n_jobs: The number of threads. None and -1 mean every core that is allowed.
+        random_state: A seed, a `Generator` or a `RandomState`, for the samples that are drawn.
 
     Attributes:
         dimension_: The estimate.
-        interval_, verdict_: Those of the default method; None for the others.
-        result_: All that the function returns.
+        interval_: The interval of method "auto", or None for another method.
+        verdict_: The verdict of method "auto", or None for another method.
+        result_: The whole `Dimension`.
+
+    Example:
+        >>> from uncurse.datasets import sphere
+        >>> from uncurse.sklearn import IntrinsicDimension
+        >>> round(IntrinsicDimension("mle").fit(sphere(500, 3).data).dimension_)
+        3
     """
 
     def __init__(
@@ -41,6 +57,20 @@ class IntrinsicDimension(BaseEstimator):  # type: ignore[misc]
         self.n_jobs, self.random_state = n_jobs, random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Estimate the dimension of the samples.
+
+        Args:
+            X: A matrix, any items that `Index` takes, or an `Index`.
+            y: Ignored.
+
+        Returns:
+            The estimator.
+
+        Raises:
+            NotApplicableError: There are too few distinct samples, or the method has no answer on them.
+            ValueError: A parameter is invalid, or `X` holds values that the metric cannot measure.
+            TypeError: The metric does not compare items of this kind.
+        """
         data = self._checked(X)
         seed = (
             self.random_state.randint(2**31) if hasattr(self.random_state, "randint") else self.random_state

@@ -58,9 +58,56 @@ class _Predictor(KNeighborsSearch):
 
 
 class KNeighborsClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
-    """As `sklearn.neighbors.KNeighborsClassifier`."""
+    """Predicts a class by the vote of the nearest samples.
+
+    It stands in for `sklearn.neighbors.KNeighborsClassifier`, and also takes whatever `Index` takes. Ties go
+    to the earlier sample.
+
+    Args:
+        n_neighbors: How many neighbours to find for each query.
+        weights: "uniform"; "distance" for inverse distances; or a function from an array of distances to
+            their weights.
+        algorithm: Ignored, unless scikit-learn does the search. "ball_tree" asks for that under a bare
+            function.
+        leaf_size: Ignored, unless scikit-learn does the search.
+        metric: A metric of scikit-learn, in its units; a metric of `Index`; a `Metric`; or a bare function.
+            For strings, sets and `Bits` the default means the usual metric for them.
+        p: The exponent of "minkowski".
+        metric_params: Keyword arguments of the metric.
+        n_jobs: The number of threads. None and -1 mean every core that is allowed.
+
+    Attributes:
+        classes_: The classes in ascending order, or a list of them for each output.
+        outputs_2d_: Whether `y` had several columns.
+        n_samples_fit_: The number of samples.
+        n_features_in_: The number of columns, if the samples were a matrix.
+        feature_names_in_: The names of the columns, if they had names.
+        effective_metric_: The metric, under its own name if it is a special case of "minkowski".
+        effective_metric_params_: That metric's keyword arguments.
+
+    Example:
+        >>> from uncurse.sklearn import KNeighborsClassifier
+        >>> classifier = KNeighborsClassifier(1).fit(["colour", "center"], ["UK", "US"])
+        >>> classifier.predict(["centers"]).tolist()
+        ['US']
+    """
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Index the samples, and keep their classes.
+
+        Args:
+            X: The samples: a matrix, or any items that `Index` takes. Under "precomputed", a square matrix of
+                distances or a sparse graph.
+            y: The class of each sample, by position; or a column of classes for each output.
+
+        Returns:
+            The estimator.
+
+        Raises:
+            ValueError: A parameter is invalid, `X` holds values that the metric cannot measure, or `y` does
+                not have one valid value for each sample.
+            TypeError: The metric does not compare items of this kind.
+        """
         target = self._fit_to(X, y)
         check_classification_targets(target)
         if target.shape[1:] == (1,):
@@ -73,6 +120,20 @@ class KNeighborsClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Array:
+        """Predict the class of each query. A tied vote goes to the first of `classes_`.
+
+        Args:
+            X: The queries, in the form of the samples. Under "precomputed", their distances to the samples;
+                an entry that a sparse graph lacks is no neighbour. None means the samples, each without
+                itself.
+
+        Returns:
+            A class for each query, with a column for each output if there are several.
+
+        Raises:
+            NotFittedError: The estimator has not been fitted.
+            ValueError: The queries are unlike the samples, or there are too few samples for `n_neighbors`.
+        """
         tallies = self._tallies(X)
         winners = [
             classes[tally.argmax(axis=1)] for tally, classes in zip(tallies, self._classes, strict=True)
@@ -80,6 +141,21 @@ class KNeighborsClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
         return np.column_stack(winners) if self.outputs_2d_ else winners[0]
 
     def predict_proba(self, X: Any) -> Any:
+        """Estimate each class's probability as its share of the neighbours' weight.
+
+        Args:
+            X: The queries, in the form of the samples. Under "precomputed", their distances to the samples;
+                an entry that a sparse graph lacks is no neighbour. None means the samples, each without
+                itself.
+
+        Returns:
+            An array with a row for each query and a column for each of `classes_`, or a list of such arrays
+            if there are several outputs.
+
+        Raises:
+            NotFittedError: The estimator has not been fitted.
+            ValueError: The queries are unlike the samples, or there are too few samples for `n_neighbors`.
+        """
         shares = [tally / tally.sum(axis=1, keepdims=True) for tally in self._tallies(X)]
         return shares if self.outputs_2d_ else shares[0]
 
@@ -102,12 +178,70 @@ class KNeighborsClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
 
 
 class KNeighborsRegressor(RegressorMixin, _Predictor):  # type: ignore[misc]
-    """As `sklearn.neighbors.KNeighborsRegressor`."""
+    """Predicts a number as the weighted mean over the nearest samples.
+
+    It stands in for `sklearn.neighbors.KNeighborsRegressor`, and also takes whatever `Index` takes. Ties go
+    to the earlier sample.
+
+    Args:
+        n_neighbors: How many neighbours to find for each query.
+        weights: "uniform"; "distance" for inverse distances; or a function from an array of distances to
+            their weights.
+        algorithm: Ignored, unless scikit-learn does the search. "ball_tree" asks for that under a bare
+            function.
+        leaf_size: Ignored, unless scikit-learn does the search.
+        metric: A metric of scikit-learn, in its units; a metric of `Index`; a `Metric`; or a bare function.
+            For strings, sets and `Bits` the default means the usual metric for them.
+        p: The exponent of "minkowski".
+        metric_params: Keyword arguments of the metric.
+        n_jobs: The number of threads. None and -1 mean every core that is allowed.
+
+    Attributes:
+        n_samples_fit_: The number of samples.
+        n_features_in_: The number of columns, if the samples were a matrix.
+        feature_names_in_: The names of the columns, if they had names.
+        effective_metric_: The metric, under its own name if it is a special case of "minkowski".
+        effective_metric_params_: That metric's keyword arguments.
+
+    Example:
+        >>> from uncurse.sklearn import KNeighborsRegressor
+        >>> KNeighborsRegressor(2).fit([[0], [1], [5]], [10, 20, 60]).predict([[0.4]]).tolist()
+        [15.0]
+    """
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Index the samples, and keep their targets.
+
+        Args:
+            X: The samples: a matrix, or any items that `Index` takes. Under "precomputed", a square matrix of
+                distances or a sparse graph.
+            y: The target of each sample, by position; or a column of targets for each output.
+
+        Returns:
+            The estimator.
+
+        Raises:
+            ValueError: A parameter is invalid, `X` holds values that the metric cannot measure, or `y` does
+                not have one valid value for each sample.
+            TypeError: The metric does not compare items of this kind.
+        """
         self._target = self._fit_to(X, y).astype(np.float64)
         return self
 
     def predict(self, X: Any) -> Array:
+        """Predict the target of each query.
+
+        Args:
+            X: The queries, in the form of the samples. Under "precomputed", their distances to the samples;
+                an entry that a sparse graph lacks is no neighbour. None means the samples, each without
+                itself.
+
+        Returns:
+            A number for each query, with a column for each output if `y` had columns.
+
+        Raises:
+            NotFittedError: The estimator has not been fitted.
+            ValueError: The queries are unlike the samples, or there are too few samples for `n_neighbors`.
+        """
         ids, weights = self._votes(X)
         return np.einsum("qk,qk...->q...", weights / weights.sum(axis=1, keepdims=True), self._target[ids])

@@ -12,7 +12,37 @@ from uncurse.sklearn.engines import Exact
 
 
 class NearestNeighbors(KNeighborsSearch, RadiusSearch):
-    """As `sklearn.neighbors.NearestNeighbors`."""
+    """Finds the nearest samples of each query, or those within a radius.
+
+    It stands in for `sklearn.neighbors.NearestNeighbors`, and also takes whatever `Index` takes. Ties go to
+    the earlier sample.
+
+    Args:
+        n_neighbors: How many neighbours to find for each query.
+        radius: The largest distance of a neighbour, inclusive.
+        algorithm: Ignored, unless scikit-learn does the search. "ball_tree" asks for that under a bare
+            function.
+        leaf_size: Ignored, unless scikit-learn does the search.
+        metric: A metric of scikit-learn, in its units; a metric of `Index`; a `Metric`; or a bare function.
+            For strings, sets and `Bits` the default means the usual metric for them.
+        p: The exponent of "minkowski".
+        metric_params: Keyword arguments of the metric.
+        n_jobs: The number of threads. None and -1 mean every core that is allowed.
+
+    Attributes:
+        n_samples_fit_: The number of samples.
+        n_features_in_: The number of columns, if the samples were a matrix.
+        feature_names_in_: The names of the columns, if they had names.
+        effective_metric_: The metric, under its own name if it is a special case of "minkowski".
+        effective_metric_params_: That metric's keyword arguments.
+
+    Example:
+        >>> from uncurse.sklearn import NearestNeighbors
+        >>> search = NearestNeighbors(n_neighbors=2).fit([[0, 0], [3, 4], [9, 9]])
+        >>> distances, indices = search.kneighbors([[3, 0]])
+        >>> distances.tolist(), indices.tolist()
+        ([[3.0, 4.0]], [[0, 1]])
+    """
 
     def __init__(
         self,
@@ -30,11 +60,39 @@ class NearestNeighbors(KNeighborsSearch, RadiusSearch):
         self._keep_settings(algorithm, leaf_size, metric, p, metric_params, n_jobs)
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Index the samples.
+
+        Args:
+            X: The samples: a matrix, or any items that `Index` takes. Under "precomputed", a square matrix of
+                distances or a sparse graph.
+            y: Ignored.
+
+        Returns:
+            The estimator.
+
+        Raises:
+            ValueError: A parameter is invalid, or `X` holds values that the metric cannot measure.
+            TypeError: The metric does not compare items of this kind.
+        """
         return self._fit(X)
 
 
 class _GraphTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NeighborSearch):  # type: ignore[misc]
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Index the samples.
+
+        Args:
+            X: The samples: a matrix, or any items that `Index` takes. Under "precomputed", a square matrix of
+                distances or a sparse graph.
+            y: Ignored.
+
+        Returns:
+            The estimator.
+
+        Raises:
+            ValueError: A parameter is invalid, or `X` holds values that the metric cannot measure.
+            TypeError: The metric does not compare items of this kind.
+        """
         return self._fit(X)
 
     @property
@@ -54,7 +112,36 @@ class _GraphTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neigh
 
 
 class KNeighborsTransformer(_GraphTransformer, KNeighborsSearch):
-    """As `sklearn.neighbors.KNeighborsTransformer`: in distance mode a row has one entry more, for itself."""
+    """Turns samples into a sparse graph of their nearest neighbours.
+
+    It stands in for `sklearn.neighbors.KNeighborsTransformer`, and also takes whatever `Index` takes. Ties go
+    to the earlier sample. In distance mode a row has one entry more than `n_neighbors`, for the sample
+    itself.
+
+    Args:
+        mode: "distance" to store the distances, or "connectivity" to store ones.
+        n_neighbors: How many neighbours to find for each query.
+        algorithm: Ignored, unless scikit-learn does the search. "ball_tree" asks for that under a bare
+            function.
+        leaf_size: Ignored, unless scikit-learn does the search.
+        metric: A metric of scikit-learn, in its units; a metric of `Index`; a `Metric`; or a bare function.
+            For strings, sets and `Bits` the default means the usual metric for them.
+        p: The exponent of "minkowski".
+        metric_params: Keyword arguments of the metric.
+        n_jobs: The number of threads. None and -1 mean every core that is allowed.
+
+    Attributes:
+        n_samples_fit_: The number of samples.
+        n_features_in_: The number of columns, if the samples were a matrix.
+        feature_names_in_: The names of the columns, if they had names.
+        effective_metric_: The metric, under its own name if it is a special case of "minkowski".
+        effective_metric_params_: That metric's keyword arguments.
+
+    Example:
+        >>> from uncurse.sklearn import KNeighborsTransformer
+        >>> KNeighborsTransformer(n_neighbors=1).fit_transform([[0], [1], [5]]).toarray().tolist()
+        [[0.0, 1.0, 0.0], [1.0, 0.0, 0.0], [0.0, 4.0, 0.0]]
+    """
 
     def __init__(
         self,
@@ -72,10 +159,39 @@ class KNeighborsTransformer(_GraphTransformer, KNeighborsSearch):
         self._keep_settings(algorithm, leaf_size, metric, p, metric_params, n_jobs)
 
     def transform(self, X: Any) -> csr_matrix:
+        """Build the graph of each query's nearest samples.
+
+        Args:
+            X: The queries, in the form of the samples. Under "precomputed", their distances to the samples;
+                an entry that a sparse graph lacks is no neighbour.
+
+        Returns:
+            A CSR matrix with a row for each query and a column for each sample. Rows ascend by distance, and
+            zeros are stored.
+
+        Raises:
+            NotFittedError: The estimator has not been fitted.
+            ValueError: The queries are unlike the samples, or there are too few samples for `n_neighbors`.
+        """
         return self.kneighbors_graph(X, self.n_neighbors + (self.mode == "distance"), self.mode)
 
     def fit_transform(self, X: Any, y: Any = None) -> csr_matrix:
-        """Each sample comes first in its own row, even among its duplicates, as scanpy and UMAP expect."""
+        """Index the samples, and build their own graph.
+
+        Each sample comes first in its own row, even among its duplicates, as scanpy and UMAP expect.
+
+        Args:
+            X: The samples: a matrix, or any items that `Index` takes. Under "precomputed", a square matrix of
+                distances or a sparse graph.
+            y: Ignored.
+
+        Returns:
+            A square CSR matrix. Rows ascend by distance, and zeros are stored.
+
+        Raises:
+            ValueError: A parameter is invalid, or `X` holds values that the metric cannot measure.
+            TypeError: The metric does not compare items of this kind.
+        """
         X = self._fit_samples(X)
         others = self.n_neighbors - (self.mode != "distance")
         if not others or not self._leads_own_row:
@@ -89,7 +205,35 @@ class KNeighborsTransformer(_GraphTransformer, KNeighborsSearch):
 
 
 class RadiusNeighborsTransformer(_GraphTransformer, RadiusSearch):
-    """As `sklearn.neighbors.RadiusNeighborsTransformer`."""
+    """Turns samples into a sparse graph of their neighbours within a radius.
+
+    It stands in for `sklearn.neighbors.RadiusNeighborsTransformer`, and also takes whatever `Index` takes.
+    Ties go to the earlier sample.
+
+    Args:
+        mode: "distance" to store the distances, or "connectivity" to store ones.
+        radius: The largest distance of a neighbour, inclusive.
+        algorithm: Ignored, unless scikit-learn does the search. "ball_tree" asks for that under a bare
+            function.
+        leaf_size: Ignored, unless scikit-learn does the search.
+        metric: A metric of scikit-learn, in its units; a metric of `Index`; a `Metric`; or a bare function.
+            For strings, sets and `Bits` the default means the usual metric for them.
+        p: The exponent of "minkowski".
+        metric_params: Keyword arguments of the metric.
+        n_jobs: The number of threads. None and -1 mean every core that is allowed.
+
+    Attributes:
+        n_samples_fit_: The number of samples.
+        n_features_in_: The number of columns, if the samples were a matrix.
+        feature_names_in_: The names of the columns, if they had names.
+        effective_metric_: The metric, under its own name if it is a special case of "minkowski".
+        effective_metric_params_: That metric's keyword arguments.
+
+    Example:
+        >>> from uncurse.sklearn import RadiusNeighborsTransformer
+        >>> RadiusNeighborsTransformer(radius=2).fit_transform([[0], [1], [5]]).toarray().tolist()
+        [[0.0, 1.0, 0.0], [1.0, 0.0, 0.0], [0.0, 0.0, 0.0]]
+    """
 
     def __init__(
         self,
@@ -107,9 +251,39 @@ class RadiusNeighborsTransformer(_GraphTransformer, RadiusSearch):
         self._keep_settings(algorithm, leaf_size, metric, p, metric_params, n_jobs)
 
     def transform(self, X: Any) -> csr_matrix:
+        """Build the graph of the samples within the radius of each query.
+
+        Args:
+            X: The queries, in the form of the samples. Under "precomputed", their distances to the samples;
+                an entry that a sparse graph lacks is no neighbour.
+
+        Returns:
+            A CSR matrix with a row for each query and a column for each sample. Rows ascend by distance, and
+            zeros are stored.
+
+        Raises:
+            NotFittedError: The estimator has not been fitted.
+            ValueError: The queries are unlike the samples, or the radius is negative.
+        """
         return self.radius_neighbors_graph(X, mode=self.mode)
 
     def fit_transform(self, X: Any, y: Any = None) -> csr_matrix:
+        """Index the samples, and build their own graph.
+
+        Each sample comes first in its own row, even among its duplicates.
+
+        Args:
+            X: The samples: a matrix, or any items that `Index` takes. Under "precomputed", a square matrix of
+                distances or a sparse graph.
+            y: Ignored.
+
+        Returns:
+            A square CSR matrix. Rows ascend by distance, and zeros are stored.
+
+        Raises:
+            ValueError: A parameter is invalid, or `X` holds values that the metric cannot measure.
+            TypeError: The metric does not compare items of this kind.
+        """
         X = self._fit_samples(X)
         if not self._leads_own_row:
             return self.transform(X)

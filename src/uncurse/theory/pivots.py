@@ -9,7 +9,24 @@ from uncurse.theory.values import from_log, within
 
 
 def query_cost(pivots: ArrayLike, n: ArrayLike, discarded: ArrayLike) -> Any:
-    """The distances that a query computes: k + n − discarded."""
+    """Count the distances that a query of a pivot index computes.
+
+    Args:
+        pivots: The number of pivots k, at least 0.
+        n: The number of items, at least 0.
+        discarded: The number of items that the pivots rule out, at least 0.
+
+    Returns:
+        The count, k + n − discarded.
+
+    Raises:
+        ValueError: An argument is outside its range.
+
+    Example:
+        >>> from uncurse import theory
+        >>> print(theory.query_cost(16, 1000, 900).round(4))
+        116.0
+    """
     return within(pivots, "pivots", 0) + within(n, "n", 0) - within(discarded, "discarded", 0)
 
 
@@ -22,11 +39,30 @@ def discard_bound(
     rate: float = 0.5,
     log10: bool = False,
 ) -> Any:
-    """The largest share of the items that k pivots discard, on average: 2kC·exp(−c·r²·d/4), or 1.
+    """Bound the mean share of the items that k pivots discard.
 
-    `factor` C and `rate` c are those of the space's concentration, μ{|f − M| > ε} < C·exp(−c·ε²·d). The
-    defaults hold for the unit sphere in d + 2 coordinates. The Hamming cube, with distance as a
-    share of its bits, has C = 2 and c = 2.
+    The constants are those of the space's concentration, μ{|f − M| > ε} < C·exp(−c·ε²·d). The defaults hold
+    for the unit sphere in d + 2 coordinates. The Hamming cube, with distance as a share of its bits, has C =
+    2 and c = 2.
+
+    Args:
+        pivots: The number of pivots k, at least 1.
+        radius: The radius r of the query, at least 0.
+        d: The dimension, at least 1.
+        factor: The constant C, above 0.
+        rate: The constant c, at least 0.
+        log10: Whether to return the base-10 logarithm, which stays finite where the value would not.
+
+    Returns:
+        The bound, 2kC·exp(−c·r²·d/4), or 1 if that is less.
+
+    Raises:
+        ValueError: An argument is outside its range.
+
+    Example:
+        >>> from uncurse import theory
+        >>> print(theory.discard_bound(16, 0.5, 200).round(4))
+        0.0618
     """
     k, r, d = within(pivots, "pivots", 1), within(radius, "radius", 0), within(d, "d", 1)
     scale, decay = within(factor, "factor", 0, ends=False), within(rate, "rate", 0)
@@ -34,22 +70,70 @@ def discard_bound(
 
 
 def vc_dimension(family: str, d: ArrayLike) -> Any:
-    """Of "half-spaces", "balls" or axis-aligned "boxes" in d coordinates."""
+    """Give the Vapnik–Chervonenkis dimension of a family of sets in d coordinates.
+
+    Args:
+        family: "half-spaces", "balls", or "boxes", which are aligned with the axes.
+        d: The dimension, at least 1.
+
+    Returns:
+        The VC dimension: d + 1, or 2d for boxes.
+
+    Raises:
+        ValueError: The family is unknown, or d is below 1.
+
+    Example:
+        >>> from uncurse import theory
+        >>> print(theory.vc_dimension("balls", 10).round(4))
+        11.0
+    """
     d = within(d, "d", 1)
     return _choose({"half-spaces": d + 1, "balls": d + 1, "boxes": 2 * d}, family)
 
 
 def pivot_vc_dimension(metric: str, d: ArrayLike, pivots: ArrayLike) -> Any:
-    """An upper bound for the sets that k pivots discard, under "euclidean", "chebyshev" or "hamming"."""
+    """Bound the VC dimension of the sets of items that k pivots discard.
+
+    Args:
+        metric: "euclidean", "chebyshev" or "hamming".
+        d: The dimension, at least 1.
+        pivots: The number of pivots k, at least 1.
+
+    Returns:
+        The upper bound, which grows as k·d·ln(6k).
+
+    Raises:
+        ValueError: The metric is unknown, or an argument is outside its range.
+
+    Example:
+        >>> from uncurse import theory
+        >>> print(theory.pivot_vc_dimension("euclidean", 10, 4).round(4))
+        1169.5238
+    """
     d, k = within(d, "d", 1), within(pivots, "pivots", 1)
     each = {"euclidean": 8 * d + 12, "chebyshev": 16 * d + 4, "hamming": 8 * d + 8 * np.log2(d) + 4}
     return k * _choose(each, metric) * np.log(6 * k)
 
 
 def deviation_probability(n: ArrayLike, vc: ArrayLike, epsilon: ArrayLike, *, log10: bool = False) -> Any:
-    """A bound on the chance that some set's share of n points is off its measure by more than ε.
+    """Bound the chance that some set's share of n points is off its measure by more than ε.
 
-    It is 4·(2en/Δ)^Δ·exp(−n·ε²/8) for a family of VC dimension Δ, or 1.
+    Args:
+        n: The number of points, at least 1.
+        vc: The VC dimension Δ of the family of sets, at least 1.
+        epsilon: The deviation ε, at least 0.
+        log10: Whether to return the base-10 logarithm, which stays finite where the value would not.
+
+    Returns:
+        The bound, 4·(2en/Δ)^Δ·exp(−n·ε²/8), or 1 if that is less.
+
+    Raises:
+        ValueError: An argument is outside its range.
+
+    Example:
+        >>> from uncurse import theory
+        >>> print(theory.deviation_probability(90_000, 10, 0.1).round(4))
+        0.0436
     """
     n, epsilon = within(n, "n", 1), within(epsilon, "epsilon", 0)
     shattered = np.minimum(within(vc, "vc", 1), 2 * n)  # Sauer's lemma holds only this far

@@ -9,7 +9,7 @@ from uncurse._native import Array
 
 
 def within(value: ArrayLike, name: str, least: float, most: float = np.inf, *, ends: bool = True) -> Array:
-    """As float64, if it lies from `least` to `most`; strictly between them, without `ends`."""
+    """Convert an argument to float64, and refuse it outside a range. `ends` includes the limits."""
     values = np.asarray(value, np.float64)
     is_valid = (least <= values) & (values <= most) if ends else (least < values) & (values < most)
     if not is_valid.all():

@@ -43,16 +43,33 @@ def intrinsic_dimension(
     rng: Seed = 0,
     **settings: Any,
 ) -> Dimension | dict[str, Dimension]:
-    """How many dimensions the data really has. Repeated items and far outliers are left out.
+    """Estimate how many dimensions the data really has. Repeated items and far outliers are left out.
 
     Args:
-        data: Whatever `Index` takes, with its `metric`, `metric_params` and `workers`; or an `Index`.
+        data: Whatever `Index` takes, or an `Index`, which brings its own metric and threads.
+        metric: A metric, as `Index` takes it; by default the usual one for the data.
         method: "auto", which is calibrated against bias and noise, or a classic estimator: "levina-bickel",
-            "mle", "twonn", "gride", "danco", "tle", "ess", "mom", "mada", "correlation", "lpca", "fisher"
-            or "mst". A list of names shares one search, and gives a dictionary.
-        sample: How many items a classic estimator looks around; their neighbours come from all the items.
-            By default all of them up to 100,000, and 10,000 beyond that.
-        settings: Those of the classic estimators, such as `k`.
+            "mle", "twonn", "gride", "danco", "tle", "ess", "mom", "mada", "correlation", "lpca", "fisher" or
+            "mst". A list of names shares one search.
+        sample: How many items a classic estimator looks around; their neighbours come from all the items. By
+            default it is all of them up to 100,000, and 10,000 beyond that.
+        metric_params: Keyword arguments of the metric.
+        workers: The number of threads; -1 means every core that is allowed.
+        rng: A seed or a generator, for the samples that are drawn.
+        settings: The settings of the classic estimators, such as `k`.
+
+    Returns:
+        A `Dimension`, or for a list of methods a dictionary of them by name.
+
+    Raises:
+        NotApplicableError: There are too few distinct items, or the method has no answer on this data.
+        ValueError: An argument is invalid, or the data holds values that the metric cannot measure.
+        TypeError: A setting belongs to none of the methods.
+
+    Example:
+        >>> import uncurse
+        >>> round(uncurse.intrinsic_dimension(uncurse.datasets.sphere(500, 3)).value)
+        3
     """
     names: list[Any] = list(dict.fromkeys(method)) if isinstance(method, list | tuple) else [method]
     for name in names or [None]:
@@ -94,10 +111,31 @@ def local_dimension(
     rng: Seed = 0,
     **settings: Any,
 ) -> Array:
-    """The dimension around each item. Equal items get equal values.
+    """Estimate the dimension around each item.
 
-    `method` is "mle", which pools each item with its neighbours, or "levina-bickel", "tle", "ess", "mom",
-    "mada" or "lpca". The other arguments are those of `intrinsic_dimension`.
+    Args:
+        data: Whatever `Index` takes, or an `Index`, which brings its own metric and threads.
+        metric: A metric, as `Index` takes it; by default the usual one for the data.
+        method: "mle", which pools each item with its neighbours, or "levina-bickel", "tle", "ess", "mom",
+            "mada" or "lpca".
+        metric_params: Keyword arguments of the metric.
+        workers: The number of threads; -1 means every core that is allowed.
+        rng: A seed or a generator, for the samples that are drawn.
+        settings: The settings of the method, such as `k`.
+
+    Returns:
+        An array with an estimate for each item. Equal items get equal values.
+
+    Raises:
+        NotApplicableError: There are too few distinct items, or the method has no answer on this data.
+        ValueError: An argument is invalid, or the data holds values that the metric cannot measure.
+        TypeError: A setting belongs to none of the methods.
+
+    Example:
+        >>> import uncurse
+        >>> estimates = uncurse.local_dimension(uncurse.datasets.sphere(500, 3))
+        >>> estimates.shape, round(estimates.mean())
+        ((500,), 3)
     """
     arguments.one_of(method, LOCAL_METHODS, "method")
     (estimator,) = estimators([method], settings, local=True)

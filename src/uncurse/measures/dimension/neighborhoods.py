@@ -16,7 +16,7 @@ _FEWEST_NEIGHBORS = 10  # on a lattice, fewer may all tie
 
 
 class Neighborhoods:
-    """One search, made on first use, for the `k` nearest neighbours of each centre."""
+    """Holds one search, made on first use, for the `k` nearest neighbours of each centre."""
 
     def __init__(self, subject: Subject, centers: Array, k: int, rng: np.random.Generator) -> None:
         self.subject, self.centers, self.rng = subject, centers, rng
@@ -31,7 +31,7 @@ class Neighborhoods:
 
     @cached_property
     def edges(self) -> Array | None:
-        """Where distances often tie: the radii between the values that they take."""
+        """The radii between the values that distances take, or None unless distances often tie."""
         return shell_edges(self.graph.distances)
 
     @cached_property
@@ -41,11 +41,11 @@ class Neighborhoods:
         return spread_ties(self.subject, self.graph, self.edges, self.rng)
 
     def distances(self, k: int) -> Array:
-        """To the first `k` neighbours, with ties spread out."""
+        """Return the distances to the first `k` neighbours, with ties spread out."""
         return self._distances[:, :k]
 
     def map(self, statistic: Callable[[Array, Array], Array], k: int) -> Array:
-        """`statistic(radii, between)` of every neighbourhood, a few at a time.
+        """Compute `statistic(radii, between)` for every neighbourhood, a few at a time.
 
         `radii` are the distances from the centre to its neighbours, and `between` those among them.
         """
@@ -63,7 +63,7 @@ class Neighborhoods:
 
 
 def centered_products(between: Array) -> Array:
-    """The inner products of points about their mean, were their distances Euclidean."""
+    """Compute the inner products of points about their mean, as if their distances were Euclidean."""
     squares = between**2
     means = squares.mean(axis=-1, keepdims=True)
     squares -= means
@@ -73,14 +73,14 @@ def centered_products(between: Array) -> Array:
 
 
 def cosines(radii: Array, between: Array) -> Array:
-    """Of the angle at the centre between each pair of neighbours, by the law of cosines."""
+    """Compute the cosine of the angle at the centre between each pair of neighbours."""
     first, second = np.triu_indices(radii.shape[1], 1)
     a, b = radii[:, first], radii[:, second]
     return np.clip((a**2 + b**2 - between[:, first, second] ** 2) / (2 * a * b), -1, 1)
 
 
 def likeliest(score: Callable[[float], float]) -> float:
-    """The dimension at which a log-likelihood's derivative, which falls, crosses 0."""
+    """Find the dimension at which a log-likelihood's derivative, which falls, crosses 0."""
     from scipy.optimize import brentq
 
     return brentq(score, 1e-6, 1e18, xtol=1e-12, rtol=1e-12, maxiter=500) if score(1e18) < 0 else np.nan

@@ -13,12 +13,19 @@ from uncurse.measures.results import Result, figure, plural
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Profile(Result):
-    """Dimension against scale, from the nearest neighbours outwards."""
+    """Dimension against scale, from the nearest neighbours outwards.
 
-    radii: Array  # the typical distance at each scale
-    neighbors: Array  # and how many items lie that near
-    growth: Array  # the exponent with which that count grows: too low in high dimensions
-    dimensions: Array  # that of the sphere on which it grows as fast
+    Attributes:
+        radii: The typical distance at each scale.
+        neighbors: The number of items that lie that near.
+        growth: The exponent with which that number grows. In high dimensions it is below the dimension.
+        dimensions: The dimension of the sphere on which it grows as fast.
+    """
+
+    radii: Array
+    neighbors: Array
+    growth: Array
+    dimensions: Array
 
     def __str__(self) -> str:
         rows = zip(self.radii, self.neighbors, self.dimensions, strict=True)
@@ -26,7 +33,14 @@ class Profile(Result):
         return "\n".join([f"{'distance':>10}{'neighbours':>12}{'dimension':>11}", *lines])
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw on these Matplotlib axes, or on new ones, and return them."""
+        """Draw dimension against distance.
+
+        Args:
+            ax: The Matplotlib axes to draw on; by default new ones.
+
+        Returns:
+            The axes.
+        """
         ax = plots.axes(ax, "distance", "dimension", log="xy")
         ax.plot(self.radii, self.dimensions, "o-", color=plots.DATA, label="at this scale")
         return ax
@@ -34,17 +48,36 @@ class Profile(Result):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Dimension(Result):
-    """An estimate of intrinsic dimension. Only "auto" has an interval, a verdict and a profile."""
+    """An estimate of intrinsic dimension. Only "auto" has an interval, a verdict and a profile.
+
+    Attributes:
+        value: The estimate, which `float` also gives.
+        method: The name of the estimator.
+        n_items: The number of items, with those that were left out.
+        duplicates: The number of items that were left out as they repeat another.
+        strays: The number of items that were left out as they lie far from all the rest.
+        interval: The 95% interval, bias included. It ends at infinity for a lower bound.
+        kind: "stable", "noise", "no plateau" or "lower bound".
+        verdict: The same, in a sentence or two.
+        noise_scale: The distance below which noise decides who is a neighbour, if there is one.
+        profile: The dimension at each scale.
+
+    Example:
+        >>> import uncurse
+        >>> result = uncurse.intrinsic_dimension(uncurse.datasets.sphere(500, 3), method="mle")
+        >>> round(result.value), result.method, result.interval
+        (3, 'mle', None)
+    """
 
     value: float
     method: str
     n_items: int
-    duplicates: int  # items that repeat another, and were left out
-    strays: int  # items far from all the rest, also left out
-    interval: tuple[float, float] | None = None  # 95%, bias included; it ends at infinity for a lower bound
-    kind: str | None = None  # "stable", "noise", "no plateau" or "lower bound"
-    verdict: str | None = None  # the same, in a sentence or two
-    noise_scale: float | None = None  # the distance below which noise decides who is a neighbour
+    duplicates: int
+    strays: int
+    interval: tuple[float, float] | None = None
+    kind: str | None = None
+    verdict: str | None = None
+    noise_scale: float | None = None
     profile: Profile | None = None
 
     def __float__(self) -> float:
@@ -70,7 +103,17 @@ class Dimension(Result):
         return "\n".join(lines)
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw the profile and the estimate on these Matplotlib axes, or on new ones, and return them."""
+        """Draw the profile and the estimate.
+
+        Args:
+            ax: The Matplotlib axes to draw on; by default new ones.
+
+        Returns:
+            The axes.
+
+        Raises:
+            ValueError: The method was not "auto", or the items are all equal, so there is no profile.
+        """
         if self.profile is None or self.interval is None:
             raise ValueError('Only method="auto" has a profile to plot, and only where items differ.')
         ax = self.profile.plot(ax)

@@ -14,7 +14,7 @@ def tied_share(distances: Array) -> float:
 
 
 def shell_edges(distances: Array) -> Array | None:
-    """The radii halfway between the values that distances take, or None if few of them tie."""
+    """Find the radii halfway between the values that distances take, or None if few of them tie."""
     if tied_share(distances) < _OFTEN:
         return None
     values = np.unique(distances)
@@ -26,7 +26,7 @@ def shell_edges(distances: Array) -> Array | None:
 
 
 def spread_ties(subject: Subject, graph: Graph, edges: Array, rng: np.random.Generator) -> Array:
-    """Each distance, moved to a random place in the volume of the shell that it stands for."""
+    """Move each distance to a random place in the volume of the shell that it stands for."""
     distances = graph.distances
     shells = np.searchsorted(edges, distances).clip(1, len(edges) - 1)
     inner, outer = edges[shells - 1], edges[shells]

@@ -26,11 +26,21 @@ _LISTED = 12
 
 @dataclass(frozen=True, repr=False)
 class Hub(Result):
+    """An item that many others list among their neighbours.
+
+    Attributes:
+        id: The number of the item.
+        name: Its label, or None if the items have none.
+        count: The number of lists of neighbours that it is in.
+        target: Its class, or None without a target.
+        bad_count: The number of those lists that belong to items of another class, or None without a target.
+    """
+
     id: int
-    name: Any  # its label, if the items have labels
-    count: float  # the lists of neighbours that it is in
-    target: Any  # its class, if there is a target
-    bad_count: float | None  # the lists of items of another class
+    name: Any
+    count: float
+    target: Any
+    bad_count: float | None
 
     def __str__(self) -> str:
         return f"item {self.id}" if self.name is None else printable(repr(self.name)[:60])
@@ -38,11 +48,17 @@ class Hub(Result):
 
 @dataclass(frozen=True, repr=False)
 class Inequality(Result):
-    """How unevenly the counts are spread."""
+    """How unevenly the counts of k-occurrences are spread over the items.
+
+    Attributes:
+        skewness: The skewness of the counts.
+        robin_hood: The share of all counts that would have to move to make them equal.
+        antihub_fraction: The share of the items that are nobody's neighbour.
+    """
 
     skewness: float
-    robin_hood: float  # the share of all counts that would have to move to make them equal
-    antihub_fraction: float  # the share of the items that are nobody's neighbour
+    robin_hood: float
+    antihub_fraction: float
 
     def __str__(self) -> str:
         return (
@@ -53,13 +69,33 @@ class Inequality(Result):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Hubness(Inequality):
+    """How often each item is among the others' k nearest, as `hubness` returns it.
+
+    Attributes:
+        skewness: The skewness of the counts.
+        robin_hood: The share of all counts that would have to move to make them equal.
+        antihub_fraction: The share of the items that are nobody's neighbour.
+        k: The number of neighbours that each item lists.
+        n_items: The number of items that were measured.
+        baseline: The first three figures, were each item's neighbours drawn at random.
+        hubs: The items with the largest counts, largest first.
+        bad_hubs: The items with the largest counts from other classes, or None without a target.
+        bad_fraction: The share of all neighbours that are of another class, or None without a target.
+        occurrences: Each item's count. Items that tie for a place each get a share of it.
+
+    Example:
+        >>> import uncurse
+        >>> uncurse.hubness([[0], [1], [3], [7]], k=1).occurrences.tolist()
+        [1.0, 2.0, 1.0, 0.0]
+    """
+
     k: int
     n_items: int
-    baseline: Inequality  # were each item's neighbours drawn at random
-    hubs: list[Hub]  # the largest counts
-    bad_hubs: list[Hub] | None  # the largest counts from other classes
-    bad_fraction: float | None  # the share of all neighbours that are of another class
-    occurrences: Array = field(repr=False)  # each item's count; a share of one for each tie
+    baseline: Inequality
+    hubs: list[Hub]
+    bad_hubs: list[Hub] | None
+    bad_fraction: float | None
+    occurrences: Array = field(repr=False)
 
     def __str__(self) -> str:
         lines = [f"Hubness at k = {self.k}: {super().__str__()}", f"Random neighbours: {self.baseline}"]
@@ -70,7 +106,14 @@ class Hubness(Inequality):
         return "\n".join(lines)
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw the histogram of counts on these Matplotlib axes, or on new ones, and return them."""
+        """Draw the histogram of counts, beside that of random neighbours.
+
+        Args:
+            ax: The Matplotlib axes to draw on; by default new ones.
+
+        Returns:
+            The axes.
+        """
         ax = plots.axes(ax, f"times among the {self.k} nearest", "items", log="y")
         top = max(self.occurrences.max(), 2 * self.k)
         step = np.ceil(top / 60)
@@ -100,11 +143,30 @@ def hubness(
     """Count how often each item is among the others' k nearest. Items that tie for a place share it.
 
     Args:
-        data: Whatever `Index` takes, with its `metric`, `metric_params` and `workers`; an `Index`; or a
-            whole graph, such as that of `reduce_hubness`, whose ties stay as it broke them.
-        target: Each item's class. It finds the bad hubs: those that items of other classes list.
-        labels: Each item's name.
-        sample: Measure so many random items among themselves, rather than all.
+        data: Whatever `Index` takes, or an `Index`, which brings its own metric and threads. Or a whole
+            graph, such as that of `reduce_hubness`, whose ties stay as it broke them.
+        k: The number of neighbours that each item lists.
+        metric: A metric, as `Index` takes it; by default the usual one for the data.
+        target: The class of each item, to find the bad hubs: those that items of other classes list.
+        labels: A name for each item; by default the data's own.
+        sample: How many random items to measure among themselves; by default all.
+        metric_params: Keyword arguments of the metric.
+        workers: The number of threads; -1 means every core that is allowed.
+        rng: A seed or a generator, for the samples that are drawn.
+
+    Returns:
+        A `Hubness`.
+
+    Raises:
+        NotApplicableError: There are fewer than k + 2 items, or the metric is "dot".
+        ValueError: An argument is invalid, or the data holds values that the metric cannot measure.
+
+    Example:
+        >>> import uncurse
+        >>> star = [[0, 0], [1, 0], [0, 1], [-1, 0], [0, -1]]
+        >>> hub = uncurse.hubness(star, k=1).hubs[0]
+        >>> hub.id, hub.count
+        (0, 4.0)
     """
     k = arguments.whole_number(k, "k")
     if isinstance(data, Neighbors):
@@ -167,7 +229,7 @@ def _chance_of_at_most(counts: Array, items: int, k: int) -> Array:
 
 
 def _inequality(counts: Array, shares: Array, k: int) -> tuple[float, float, float]:
-    """Of counts whose mean is k, each held by a share of the items."""
+    """Compute the fields of `Inequality` for counts of mean k, each held by a share of the items."""
     excess = np.where(np.abs(counts - k) > 1e-9 * k, counts - k, 0)
     skewness = shares @ excess**3 / (shares @ excess**2) ** 1.5 if excess.any() else 0
     return float(skewness), float(shares @ np.abs(excess) / (2 * k)), float(shares[counts == 0].sum())

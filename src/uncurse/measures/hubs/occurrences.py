@@ -24,7 +24,7 @@ class Votes(NamedTuple):
 def occurrences(
     subject: Subject, census: Census, k: int, classes: Array | None
 ) -> tuple[Array, Array | None]:
-    """For each item, its count; and the part of that from items of another class."""
+    """Count each item's k-occurrences, and the part of them that comes from items of another class."""
     group = np.searchsorted(census.distinct, census.originals)
     copies = np.bincount(group)
     own = np.minimum(k / np.maximum(copies - 1, 1), 1) * (copies > 1)  # what each copy gives each other one

@@ -28,16 +28,35 @@ def reduce_hubness(
     workers: int = -1,
     rng: Seed = 0,
 ) -> Neighbors:
-    """A k-NN graph under a corrected distance. Each item's true nearest `candidates` are ranked anew.
+    """Build a k-NN graph under a corrected distance, which takes away the advantage of hubs.
 
     Args:
-        data: Whatever `Index` takes, with its `metric`, `metric_params` and `workers`; or an `Index`.
+        data: Whatever `Index` takes, or an `Index`, which brings its own metric and threads.
+        k: The number of neighbours in each row.
+        metric: A metric, as `Index` takes it; by default the usual one for the data.
         method: "mutual-proximity" is the chance that a random item is nearer to one or other of the two,
-            taking each one's distances as normal (Schnitzer et al. 2012). "local-scaling" is
-            1 − exp(−d²/(σ·σ′)), with σ the k-th neighbour's distance (Zelnik-Manor and Perona 2004).
-            "csls" is d² less the mean of the two items' mean squared distances to their k nearest, which
-            under cosine is minus the CSLS score (Conneau et al. 2018). It can be negative.
-        candidates: By default 10·k, and at least 100.
+            taking each one's distances as normal (Schnitzer et al. 2012). "local-scaling" is 1 −
+            exp(−d²/(σ·σ′)), with σ the k-th neighbour's distance (Zelnik-Manor and Perona 2004). "csls" is d²
+            less the mean of the two items' mean squared distances to their k nearest, which under cosine is
+            minus the CSLS score (Conneau et al. 2018). It can be negative.
+        candidates: How many of each item's true nearest are ranked anew; by default 10·k, and at least 100.
+        metric_params: Keyword arguments of the metric.
+        workers: The number of threads; -1 means every core that is allowed.
+        rng: A seed or a generator, for the samples that are drawn.
+
+    Returns:
+        `Neighbors` with a row for each item, whose distances are the corrected ones.
+
+    Raises:
+        NotApplicableError: There are fewer than 3 items, or the metric is "dot".
+        ValueError: An argument is invalid, or the data holds values that the metric cannot measure.
+
+    Example:
+        >>> import uncurse
+        >>> data = uncurse.datasets.gaussian(300, 50)
+        >>> graph = uncurse.reduce_hubness(data)
+        >>> uncurse.hubness(graph).skewness < uncurse.hubness(data).skewness
+        True
     """
     k = arguments.whole_number(k, "k")
     arguments.one_of(method, METHODS, "method")

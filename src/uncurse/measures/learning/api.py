@@ -44,17 +44,38 @@ def learning_curve(
     workers: int = -1,
     rng: Seed = 0,
 ) -> LearningCurve:
-    """The k-NN error on ever larger parts of the data, and where it is heading.
+    """Measure the k-NN error on ever larger parts of the data, and extrapolate it.
 
     Args:
-        data: Whatever `Index` takes, with its `metric`, `metric_params` and `workers`; or an `Index`.
-        target: A class or a number for each item. Without it, the curve is of the nearest distance.
-        task: "classification" or "regression". By default text, and whole numbers that take few values,
-            are classes. A tied vote goes to the nearest neighbour's class.
-        sizes: By default all the items, half of them, and so on.
+        data: Whatever `Index` takes, or an `Index`, which brings its own metric and threads.
+        target: A class or a number for each item. Without it, the curve is of the distance to the nearest
+            item.
+        k: The number of neighbours that predict.
+        metric: A metric, as `Index` takes it; by default the usual one for the data.
+        task: "classification" or "regression". By default text, and whole numbers that take few values, are
+            classes. A tied vote goes to the nearest neighbour's class.
+        sizes: The sizes of the parts; by default all the items, half of them, and so on.
         test: Items and their target, to be predicted from the *first* so many of the data. By default the
             parts are random, and up to 10,000 items are each predicted from the others.
         dimension: The intrinsic dimension, if you have it already.
+        metric_params: Keyword arguments of the metric.
+        workers: The number of threads; -1 means every core that is allowed.
+        rng: A seed or a generator, for the samples that are drawn.
+
+    Returns:
+        A `LearningCurve`.
+
+    Raises:
+        NotApplicableError: There are too few items, they all have duplicates, or the error is 0 at every
+            size.
+        ValueError: An argument is invalid, or the data holds values that the metric cannot measure.
+
+    Example:
+        >>> import uncurse
+        >>> data = uncurse.datasets.cube(500, 2)
+        >>> curve = uncurse.learning_curve(data, dimension=2)
+        >>> curve.sizes.tolist(), round(curve.slope, 1)
+        ([31, 62, 125, 250, 500], -0.5)
     """
     k = arguments.whole_number(k, "k")
     subject, generator = Subject.of(data, metric, metric_params, workers), np.random.default_rng(rng)

@@ -15,36 +15,86 @@ from uncurse.spaces.base import warn
 
 @dataclass(frozen=True, repr=False, eq=False)
 class LearningCurve(Result):
-    """Without a target, `errors` are the neighbour distances."""
+    """The error against the number of items, as `learning_curve` returns it.
 
-    task: str  # "classification" (the share wrong), "regression" (RMSE) or "distance"
+    Attributes:
+        task: "classification" (the share wrong), "regression" (RMSE) or "distance".
+        k: The number of neighbours that predict.
+        sizes: The numbers of items that were tried.
+        errors: The error at each size. Without a target, these are the neighbour distances.
+        slope: The slope of the errors, by least squares on log–log axes.
+        neighbor_distances: The mean distance to the nearest item, at each size.
+        distance_slope: The slope of those distances.
+        dimension: The intrinsic dimension.
+        expected_slope: The slope that it suggests, −1 / dimension.
+        floor: The fitted error with unlimited data.
+
+    Example:
+        >>> import uncurse
+        >>> data = uncurse.datasets.cube(500, 2)
+        >>> curve = uncurse.learning_curve(data, dimension=2)
+        >>> curve.error_at(5000) < curve.error_at(500) < curve.error_at(50)
+        True
+    """
+
+    task: str
     k: int
     sizes: Array
     errors: Array
-    slope: float  # of the errors, by least squares on log–log axes
-    neighbor_distances: Array  # the mean distance to the nearest item
+    slope: float
+    neighbor_distances: Array
     distance_slope: float
     dimension: float
-    expected_slope: float  # −1 / dimension
-    floor: float  # the fitted error with unlimited data
+    expected_slope: float
+    floor: float
     _law: power_law.PowerLaw = field(repr=False)
 
     @property
     def _power(self) -> int:
-        """Squared errors add, so it is they that have a floor."""
+        """The power of the error that the law is fitted to. Squared errors add, so they have the floor."""
         return 2 if self.task == "regression" else 1
 
     def error_at(self, n: float) -> float:
-        """The fitted error with so many items."""
+        """Predict the error with a given number of items.
+
+        Args:
+            n: The number of items.
+
+        Returns:
+            The median of the fitted errors.
+
+        Raises:
+            ValueError: `n` is below 1.
+        """
         return self._quantiles(n, [0.5])[0]
 
     def interval_at(self, n: float) -> tuple[float, float]:
-        """A 95% interval for `error_at`, as far as the curve keeps its form."""
+        """Give a 95% interval for `error_at`, which holds as far as the curve keeps its form.
+
+        Args:
+            n: The number of items.
+
+        Returns:
+            The lower and upper ends.
+
+        Raises:
+            ValueError: `n` is below 1.
+        """
         low, high = self._quantiles(n, [0.025, 0.975])
         return low, high
 
     def samples_for(self, error: float) -> float:
-        """The items that would bring the error down to this: infinity, with a warning, below the floor."""
+        """Predict how many items would bring the error down to a given level.
+
+        Args:
+            error: The error to reach.
+
+        Returns:
+            The number of items; or infinity, with a `DataWarning`, if the error is below the fitted floor.
+
+        Raises:
+            ValueError: `error` is negative or NaN.
+        """
         if not error >= 0:
             raise ValueError(f"error must be a number, and not negative, not {error!r}.")
         size = self._law.size_for(error**self._power)
@@ -62,12 +112,21 @@ class LearningCurve(Result):
         return np.minimum(errors, 1 if self.task == "classification" else np.inf).tolist()
 
     def format(self, error: float) -> str:
+        """Spell an error for people to read.
+
+        Args:
+            error: An error of this curve.
+
+        Returns:
+            A percentage for classification, and otherwise three significant digits.
+        """
         if self.task != "classification":
             return figure(error)
         return f"{error:.1%}" if error >= 0.01 else percent(error)
 
     @property
     def quantity(self) -> str:
+        """The name of what the errors measure, such as "5-NN error"."""
         names = {"classification": f"{self.k}-NN error", "regression": f"{self.k}-NN RMSE"}
         return names.get(self.task, "nearest distance")
 
@@ -82,12 +141,24 @@ class LearningCurve(Result):
         )
 
     def to_dict(self) -> dict[str, Any]:
+        """Convert the curve to plain values, for JSON.
+
+        Returns:
+            The attributes, and under "extrapolation" the errors with 2, 10 and 100 times the items.
+        """
         sizes = [int(self.sizes[-1]) * times for times in (2, 10, 100)]
         ahead = [{"n": n, "error": self.error_at(n), "interval": list(self.interval_at(n))} for n in sizes]
         return super().to_dict() | {"extrapolation": ahead}
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw the curve and its extrapolation on these Matplotlib axes, or on new ones, and return them."""
+        """Draw the curve and its extrapolation.
+
+        Args:
+            ax: The Matplotlib axes to draw on; by default new ones.
+
+        Returns:
+            The axes.
+        """
         unit = 100 if self.task == "classification" else 1
         ax = plots.axes(
             ax, "items", self.quantity + ", %" * (unit == 100), log="xy" if self.errors.all() else "x"

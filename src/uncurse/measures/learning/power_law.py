@@ -34,7 +34,7 @@ class PowerLaw(NamedTuple):
         return float(np.median(self.levels * self.floors))
 
     def size_for(self, loss: float) -> float:
-        """Where the median curve reaches the loss; infinity if it never does."""
+        """Find the size at which the median curve reaches the loss, or infinity if it never does."""
         with np.errstate(divide="ignore", over="ignore"):
             share = np.maximum(loss / self.levels - self.floors, 0) / (1 - self.floors)
             return (
@@ -45,7 +45,7 @@ class PowerLaw(NamedTuple):
 
 
 def fit(sizes: Array, losses: Array, doubts: Array, expected_exponent: float, floorless: float) -> PowerLaw:
-    """`losses` are positive, and `doubts` are the standard errors of their logarithms.
+    """Fit the law to positive `losses`, whose logarithms have the standard errors `doubts`.
 
     `floorless` is the chance, before the data is seen, that there is no floor at all.
     """

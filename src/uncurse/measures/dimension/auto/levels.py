@@ -16,7 +16,7 @@ _FINE_CENTERS, _COARSE_CENTERS = 1024, 256
 
 
 def survey(subject: Subject, rng: np.random.Generator) -> list[Neighborhoods]:
-    """From all the items to the thinnest sample. The last three are the calibrated ones."""
+    """List neighbourhoods from all the items down to the thinnest sample. The last three are calibrated."""
     finest = min(len(subject), MOST_CALIBRATED)
     coarsest = min(finest, _COARSEST)
     steps = math.ceil(math.log(len(subject) / finest, _LONGEST_STEP))

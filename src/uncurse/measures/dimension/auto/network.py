@@ -16,7 +16,7 @@ LARGEST_INPUT = 5  # standard deviations
 
 
 class Belief(NamedTuple):
-    """Logarithms of dimensions: a median, and the 2.5% and 97.5% quantiles."""
+    """Holds the logarithms of dimensions: a median, and the 2.5% and 97.5% quantiles."""
 
     middle: Any
     low: Any
@@ -25,7 +25,7 @@ class Belief(NamedTuple):
 
 
 def forward(table: Any, readings: Any, clues: Any, xp: Any) -> Belief:
-    """Each member's belief about each row. `xp` has the few functions that NumPy and PyTorch name apart."""
+    """Compute each member's belief about each row. `xp` has what NumPy and PyTorch name differently."""
     inputs = ((xp.join([readings, clues]) - table["center"]) / table["scale"]).clip(
         -LARGEST_INPUT, LARGEST_INPUT
     )
@@ -55,7 +55,7 @@ def _table() -> dict[str, Array]:
 
 
 def believe(statistics: Statistics, table: Any = None) -> Belief:
-    """The members' joint belief, with chances for `kinds`. Where they disagree, the interval is wider."""
+    """Join the members' beliefs, with chances for `kinds`. Where they disagree, the interval is wider."""
     members = forward(
         table or _table(), np.atleast_2d(statistics.readings), np.atleast_2d(statistics.clues), _NumPy
     )

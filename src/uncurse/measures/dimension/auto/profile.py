@@ -13,7 +13,7 @@ _SPHERES = np.geomspace(0.25, 16_384, 49)
 
 
 def profile_of(levels: list[Neighborhoods]) -> Profile:
-    """At each scale, from the ratio of the distances at ranks 2j and j, as Gride's is."""
+    """Estimate the dimension at each scale from the distances at ranks 2j and j, as Gride does."""
     items = len(levels[0].subject)
     columns: list[tuple[Any, ...]] = []
     for level in levels:

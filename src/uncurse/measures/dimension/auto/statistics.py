@@ -27,7 +27,7 @@ class Statistics(NamedTuple):
 
     @property
     def log_rank(self) -> float:
-        """Of the whole data: the landmarks' count at the lowest threshold, after which come 8 readings."""
+        """The logarithm of the whole data's rank. It is the landmarks' count, ninth from the last reading."""
         return float(self.readings[-9]) if self.readings[-9] < np.log(0.9 * _LANDMARKS) else np.inf
 
 
@@ -56,7 +56,7 @@ def _log_inverse(values: Array) -> Array:
 
 
 def _growth(level: Neighborhoods, unit: float) -> Statistics:
-    """How fast the count of neighbours grows with the radius, and how evenly across the data."""
+    """Measure how fast the count of neighbours grows with the radius, and how evenly across the data."""
     logs = np.log(np.maximum(level.distances(level.k) / unit, 1e-30))
     ranks = np.minimum(_RANKS, level.k)
     lower = np.minimum(ranks[:-1], ranks[1:] // 2)
@@ -81,7 +81,7 @@ def _growth(level: Neighborhoods, unit: float) -> Statistics:
 
 
 def _shapes(level: Neighborhoods, sizes: tuple[int, ...], rng: np.random.Generator) -> list[Statistics]:
-    """The spectra of neighbourhoods of these sizes, and the angles at their centres."""
+    """Measure the spectra of neighbourhoods of these sizes, and the angles at their centres."""
     graph = level.graph.first(max(sizes))
     rows = rng.permutation(len(graph.centers))[:_CENTERS]
     unit = graph.distances[rows, -1:]
@@ -99,7 +99,7 @@ def _shapes(level: Neighborhoods, sizes: tuple[int, ...], rng: np.random.Generat
 
 
 def _spectrum(between: Array, size: int) -> Statistics:
-    """How many directions some groups of points span. `size` is that of a group, given enough items."""
+    """Measure how many directions some groups of points span. A group has `size` items, if enough exist."""
     products = centered_products(between)
     signed = np.linalg.eigvalsh(products)[:, ::-1]
     signed = signed / np.maximum(signed[:, :1], 1e-300)
@@ -143,7 +143,7 @@ def _participation(values: Array) -> Array:
 
 
 def _cliff(logs: Array) -> tuple[float, float]:
-    """The logarithms of where a spectrum drops most, and of how far."""
+    """Return the logarithms of where a spectrum drops most, and of how far it drops."""
     drops = -np.diff(logs)[: max(len(logs) * 7 // 8 - 1, 1)]  # any sample's last eigenvalues drop
     places = np.arange(1, len(drops) + 1)
     drops = np.maximum(drops, 0) * np.sqrt(places) + 1e-3

@@ -71,7 +71,7 @@ def _within_rank(middle: float, low: float, high: float, rank: float) -> Array:
 
 
 def _read_off(dimensions: Array, margin: float) -> Array:
-    """The logarithms of their middle, and of their range with a margin."""
+    """Return the logarithms of the dimensions' middle, and of their range with a margin."""
     return np.log([np.median(dimensions), dimensions.min() / margin, dimensions.max() * margin])
 
 
@@ -89,7 +89,7 @@ def _no_plateau(profile: Profile) -> str:
 
 
 def _noise_scale(profile: Profile, value: float) -> float | None:
-    """Where the profile comes down to the estimate; None if noise does not lift it."""
+    """Find the distance where the profile comes down to the estimate, or None if noise does not lift it."""
     excess = profile.dimensions / value
     if excess[:2].min() < _FLAT:
         return None

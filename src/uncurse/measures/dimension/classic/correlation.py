@@ -6,7 +6,7 @@ from uncurse.measures.dimension.neighborhoods import Neighborhoods
 
 
 def estimate(near: Neighborhoods, *, k: tuple[int, int] = (10, 20)) -> float:
-    """How the count of close pairs grows between the median distances at two ranks."""
+    """Measure how the count of close pairs grows between the median distances at two ranks."""
     radii = np.median(near.graph.distances[:, np.array(k) - 1], axis=0)
     if near.edges is not None:  # counts jump at each tied value, and are true halfway between
         inner, outer = np.searchsorted(near.edges, radii)

@@ -18,7 +18,7 @@ _TRIMMED = 0.02  # at the end of a curve all angles are 0, and their concentrati
 
 
 def estimate(near: Neighborhoods, *, k: int = 10) -> float:
-    """The dimension of the simulated ball whose distances and angles diverge least from the data's."""
+    """Find the dimension of the simulated ball whose distances and angles diverge least from the data's."""
     if len(near.subject) > _MOST_ITEMS:
         part = near.subject.thinned(_MOST_ITEMS, near.rng)
         near = Neighborhoods(part, np.arange(len(part)), k + 1, near.rng)
@@ -39,7 +39,7 @@ def estimate(near: Neighborhoods, *, k: int = 10) -> float:
 
 
 def _summary(near: Neighborhoods, k: int) -> Array:
-    """The likeliest dimension of the distances alone, and the mean von Mises fit of the angles."""
+    """Compute the likeliest dimension of the distances alone, and the mean von Mises fit of the angles."""
     distances = near.distances(k + 1)
     logs = np.log(distances[:, 0] / distances[:, -1])
     logs = logs[logs < 0]
@@ -59,7 +59,7 @@ def _von_mises(radii: Array, between: Array) -> Array:
 
 
 def _divergences(observed: Array, references: Array, k: int) -> Array:
-    """Kullback–Leibler, of the distances plus the angles."""
+    """Add the Kullback–Leibler divergences of the distances and of the angles, for each reference."""
     (dimension, mean, concentration), (dimensions, means, concentrations) = observed, references.T
     # Under the observed dimension, (r₁ / rₖ₊₁)^d follows Beta(1, k): average over its quantiles.
     volumes = 1 - (1 - (np.arange(512) + 0.5) / 512) ** (1 / k)

@@ -11,7 +11,7 @@ _DIMENSIONS = np.arange(1, 10_000)
 
 
 def local(near: Neighborhoods, *, k: int = 100) -> Array:
-    """The dimension of the ball whose pairs of points have the same mean sine (ESSa, with triangles)."""
+    """Find the dimension of the ball whose pairs of points have the same mean sine (ESSa, with triangles)."""
     halves = _DIMENSIONS / 2
     in_balls = np.exp(2 * gammaln(halves) - gammaln(halves + 0.5) - gammaln(halves - 0.5))
     return np.interp(near.map(_skewness, k), in_balls, _DIMENSIONS)

@@ -12,7 +12,7 @@ _COSINES = np.arange(0.6, 1, 0.02)
 
 
 def estimate(near: Neighborhoods, *, threshold: float = 0.1) -> float:
-    """The dimension of the sphere whose points are as often within a narrow angle of each other.
+    """Find the dimension of the sphere whose points are as often within a narrow angle of each other.
 
     The data is first whitened on the components whose variance exceeds `threshold` of the largest.
     """

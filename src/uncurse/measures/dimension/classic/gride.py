@@ -7,7 +7,7 @@ from uncurse.measures.dimension.neighborhoods import Neighborhoods, likeliest
 
 
 def estimate(near: Neighborhoods, *, k: tuple[int, int] = (1, 2)) -> float:
-    """From the ratio of the distances at two ranks. Higher ranks look at a larger scale."""
+    """Estimate the dimension from the ratio of the distances at two ranks. Higher ranks see larger scales."""
     inner, outer = k
     distances = near.distances(outer)
     ratios = distances[:, -1] / distances[:, inner - 1]

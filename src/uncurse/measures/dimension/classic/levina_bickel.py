@@ -7,7 +7,7 @@ from uncurse.measures.dimension.neighborhoods import Neighborhoods
 
 
 def local(near: Neighborhoods, *, k: int | tuple[int, int] = (10, 20), unbiased: bool = False) -> Array:
-    """Averaged over the range `k`, ends included. `unbiased` takes the numerator k − 2 for k − 1."""
+    """Average the estimates over the range `k`, ends included. `unbiased` puts k − 2 for k − 1."""
     ranks = np.arange(np.min(k), np.max(k) + 1)
     if unbiased and ranks[0] < 3:
         raise ValueError(f"k must be at least 3 with unbiased=True, not {ranks[0]}.")

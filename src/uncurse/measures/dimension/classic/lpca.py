@@ -9,7 +9,7 @@ from uncurse.measures.dimension.neighborhoods import Neighborhoods, centered_pro
 
 
 def estimate(near: Neighborhoods, *, threshold: float = 0.05) -> float:
-    """How many principal variances of the whole data exceed this share of the largest."""
+    """Count the principal variances of the whole data that exceed `threshold` of the largest."""
     near.subject.vectors("lpca")
     variances = principal_variances(near.subject, near.centers)
     return float(np.sum(variances > threshold * variances[0]))

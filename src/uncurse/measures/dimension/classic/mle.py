@@ -17,6 +17,6 @@ def estimate(near: Neighborhoods, *, k: int = 20) -> float:
 
 
 def local(near: Neighborhoods, *, k: int = 20) -> Array:
-    """Pooled over each item and its neighbours, which about halves the scatter of one item's own value."""
+    """Pool the likelihood over each item and its neighbours, which about halves an estimate's scatter."""
     inverses = _inverses(near, k)
     return (k + 1) / (inverses + inverses[near.graph.ids[:, :k]].sum(axis=1))

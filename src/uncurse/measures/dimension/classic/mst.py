@@ -42,7 +42,7 @@ def _root(parents: Array, item: int) -> int:
 
 @kernel
 def _forest_length(starts: Array, ends: Array, lengths: Array, is_drawn: Array, parents: Array) -> float:
-    """Kruskal's algorithm, on edges that ascend in length."""
+    """Measure the minimum spanning forest by Kruskal's algorithm, on edges that ascend in length."""
     total = 0.0
     for edge in range(lengths.size):
         if is_drawn[starts[edge]] & is_drawn[ends[edge]]:

@@ -25,6 +25,6 @@ def _tight_estimates(radii: Array, between: Array) -> Array:
 
 
 def _share_to_boundary(step: Array, own: Array, other: Array) -> Array:
-    """All three are squared lengths. This root of the paper's quadratic holds on the boundary too."""
+    """Solve the paper's quadratic, given three squared lengths. This root holds on the boundary too."""
     along = own + step - other
     return 2 * step / (np.sqrt(along**2 + 4 * step * (1 - own)) + along)

@@ -7,7 +7,7 @@ from uncurse.measures.dimension.neighborhoods import Neighborhoods
 
 
 def estimate(near: Neighborhoods, *, discard: float = 0.1) -> float:
-    """The slope of −log(1 − F) on log(r₂/r₁), without the largest share `discard` of the ratios."""
+    """Fit the slope of −log(1 − F) on log(r₂/r₁), without the largest share `discard` of the ratios."""
     first, second = near.distances(2).T
     kept = min(int(len(first) * (1 - discard)), len(first) - 1)
     logs = np.sort(np.log(second / first))[:kept]
