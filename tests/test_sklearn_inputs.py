@@ -118,6 +118,12 @@ def test_a_declared_metric_takes_queries_of_another_length():
     assert classifier.predict(np.full((1, 9), 5.5)).tolist() == [1]
 
 
+def test_a_bare_function_gets_every_digit_of_whole_numbers():
+    times = np.array([[0], [100]]) + 1_700_000_000_000_000_000
+    search = ours.NearestNeighbors(n_neighbors=1, metric=lambda a, b: abs(a[0] - b[0])).fit(times)
+    assert search.kneighbors()[0].tolist() == [[100], [100]]
+
+
 def test_a_bare_function_need_not_be_a_metric():
     points = np.random.default_rng(0).random((400, 2)) * 10
     search = ours.NearestNeighbors(metric=lambda a, b: ((a - b) ** 2).sum()).fit(points)

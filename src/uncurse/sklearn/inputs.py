@@ -141,9 +141,9 @@ class Reader:
         return (X.tocsr() if issparse(X) else np.asarray(X))[:, places]
 
     def _rows(self, X: Any) -> Array | None:
-        """Stack rows for a function. A bare one gets floats, as it does from scikit-learn."""
+        """Stack rows for a function. A bare one gets floats, as from scikit-learn; int64 would round."""
         rows = _as_rows(X)
-        if rows is None or isinstance(self._metric, Metric) or rows.ndim > 2:
+        if rows is None or isinstance(self._metric, Metric) or rows.ndim > 2 or rows.dtype == np.int64:
             return rows
         return rows.astype(np.float64, copy=False)
 
