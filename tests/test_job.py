@@ -5,6 +5,7 @@ import threading
 import numpy as np
 import oracle
 import pytest
+from uncurse.search.planning.recipes import choose_recipe
 
 import uncurse
 from uncurse._native.threads import Team
@@ -14,7 +15,6 @@ from uncurse.search.engine.job import EVERYTHING, Job
 from uncurse.search.engine.reduced import as_filters_see
 from uncurse.search.methods.brute_force.direct import DirectScan
 from uncurse.search.planning.planner import Planner
-from uncurse.search.planning.recipes import choose_recipe
 
 RNG = np.random.default_rng(0)
 ROWS = RNG.standard_normal((440, 3)) @ RNG.standard_normal((3, 9)) + 1

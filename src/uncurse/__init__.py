@@ -29,7 +29,8 @@ if TYPE_CHECKING:
     from uncurse.report.report import Report as Report
     from uncurse.search.index import Index as Index
     from uncurse.search.loading import load as load
-    from uncurse.search.planning.planner import Explanation as Explanation
+    from uncurse.search.plan import Explanation as Explanation
+    from uncurse.search.plan import Plan as Plan
     from uncurse.search.results import Matches as Matches
     from uncurse.search.results import Neighbors as Neighbors
     from uncurse.search.results import Pairs as Pairs
@@ -58,7 +59,7 @@ _NAMES = {
     "search.index": ["Index"],
     "search.loading": ["load"],
     "io.read": ["read"],
-    "search.planning.planner": ["Explanation"],
+    "search.plan": ["Explanation", "Plan"],
     "search.results": ["Matches", "Neighbors", "Pairs", "ResultTooLargeError"],
     "spaces.base": ["DataWarning"],
     "spaces.metric": ["Metric", "NotAMetricError", "UndeclaredMetricWarning"],

@@ -1,7 +1,6 @@
 """Arrays in temporary files. Rows that came from a file, and may not fit in memory, stay out of it."""
 
 import math
-import mmap
 import os
 import tempfile
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from uncurse._mapped import mapping_of
 from uncurse._native import Array
 
 LARGE = 1 << 27  # bytes
@@ -25,7 +25,7 @@ def is_large(size: int) -> bool:
 def empty(shape: tuple[int, ...], dtype: Any, *, source: Array | None = None) -> Array:
     """In a file that vanishes with it, if it is large; but in memory if its `source` is."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    if not is_large(size) or (source is not None and not _is_mapped(source)):
+    if not is_large(size) or (source is not None and mapping_of(source) is None):
         return np.empty(shape, dtype)
     # /tmp is often memory itself.
     folder = "/var/tmp" if "TMPDIR" not in os.environ and os.access("/var/tmp", os.W_OK) else None
@@ -44,14 +44,8 @@ def empty(shape: tuple[int, ...], dtype: Any, *, source: Array | None = None) ->
 
 def sealed(array: Array) -> Array:
     """A filled array. If it is in a file, it becomes a read-only map, which an index uses in place."""
-    if not _is_mapped(array):
+    if mapping_of(array) is None:
         return array
     mapped = array.view(np.memmap)
     mapped.mode, mapped.flags.writeable = "r", False
     return mapped
-
-
-def _is_mapped(array: Any) -> bool:
-    while isinstance(array, np.ndarray | memoryview):
-        array = array.base if isinstance(array, np.ndarray) else array.obj
-    return isinstance(array, mmap.mmap)

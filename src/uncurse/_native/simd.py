@@ -280,6 +280,17 @@ class Code:
     def when(self, condition: Value) -> AbstractContextManager[None]:
         return self.builder.if_then(condition.raw)
 
+    def repeat_while(self, condition: Callable[[], Value]) -> Iterator[None]:
+        """A run-time loop that tests its condition before each pass."""
+        test, body, end = (self.builder.append_basic_block(name) for name in ("test", "body", "end"))
+        self.builder.branch(test)
+        self.builder.position_at_end(test)
+        self.builder.cbranch(condition().raw, body, end)
+        self.builder.position_at_end(body)
+        yield
+        self.builder.branch(test)
+        self.builder.position_at_end(end)
+
     def set_bits(self, mask: Value) -> Iterator[Value]:
         """A run-time loop over the places of a mask's ones."""
         left = Variable(mask)

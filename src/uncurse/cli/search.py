@@ -105,7 +105,8 @@ def _search(data: str, queries: str | None, options: dict[str, Any], query: str,
 def _pieces(index: Any, query: str, options: dict[str, Any], settings: dict[str, Any]) -> Iterable[Any]:
     import numpy as np
 
-    from uncurse.search.api.limits import MAX_RESULTS, check_size
+    from uncurse.search.api.limits import check_size
+    from uncurse.search.arguments import MAX_RESULTS
     from uncurse.search.results import Groups
 
     if query == "groups":

@@ -22,11 +22,18 @@ from uncurse.distributed import merging
 from uncurse.distributed.pieces import Pieces
 from uncurse.distributed.shard import Question, Shard
 from uncurse.distributed.shards import Shards, blocks_of
-from uncurse.search.api import arguments, searching
-from uncurse.search.api.limits import MAX_RESULTS, check_size
+from uncurse.distributed.subject import ShardedSubject
+from uncurse.search import arguments
+from uncurse.search.api import joins
+from uncurse.search.api.limits import check_size
+from uncurse.search.arguments import MAX_RESULTS
+from uncurse.search.engine import union_find
 from uncurse.search.index import Index
-from uncurse.search.planning.planner import Explanation
-from uncurse.search.results import connected, named
+from uncurse.search.plan import Explanation
+from uncurse.search.results import Matches, Neighbors, named
+from uncurse.search.store.labels import Column, Labels, pandas_index
+from uncurse.search.store.lookup import Lookup
+from uncurse.spaces.inputs import bare, unwrapped
 
 _SAMPLED = 64  # items, from which the client learns their form
 _FEWEST_QUERIES, _MOST_BYTES = 256, 1 << 22  # in a block
@@ -45,11 +52,24 @@ class ShardedIndex:
 
     Args:
         data: A Dask array or bag, whose blocks are the shards; or a path that every worker can `read`.
-        client: By default, the current one.
+        metric: As for `Index`, but neither "mahalanobis" nor "precomputed".
+        client: The Dask client; by default, the current one.
         shards: For a path; by default, one for each of the workers' threads.
         read_options: For a path, the arguments of `read`.
         workers: Threads for each shard's search. Dask's own threads search several shards at once.
-        options: Those of `Index`, such as `metric_params` and `method`.
+        max_results: The most entries in an answer that comes to the client.
+        **options: Those of `Index`, such as `metric_params` and `method`.
+
+    Raises:
+        ValueError: The data has no items or is not valid, or an option needs the items in one place.
+        TypeError: The data is neither a path nor a Dask array or bag.
+
+    Example:
+        This, and the examples of the methods, need a running `distributed.Client`.
+
+        >>> import dask.array as da, numpy as np
+        >>> ShardedIndex(da.from_array(np.eye(4), chunks=2), "cosine")
+        ShardedIndex(4 vectors of 4 float64, cosine)
     """
 
     def __init__(
@@ -87,13 +107,23 @@ class ShardedIndex:
         head, items = shards.client.gather([shards.at(0, Shard.head), shards.items(spaced)])
         self.layout, self.notes = head.layout, head.notes
         self._metric = shards.options["metric"] or head.metric
-        self._model = self._local(replace(head, data=items), "scan")
+        self._model = self._local(items, "scan")
         return self
 
+    @classmethod
+    def _on_a_worker(cls, shards: Shards) -> Self:
+        return object.__new__(cls)._hold(shards, is_on_worker=True)
+
     def _local(self, items: Any, method: str = "auto") -> Index:
-        """An index in this process, under the same metric."""
+        """Return an index of some items in this process, with the data's metric and its columns' names."""
         parameters = self._shards.options.get("metric_params")
-        return Index(items, self._metric, method, metric_params=parameters, progress=False)
+        return Index(
+            Dataset("", items, layout=self.layout),
+            self._metric,
+            method,
+            metric_params=parameters,
+            progress=False,
+        )
 
     def __len__(self) -> int:
         return self._shards.starts[-1]
@@ -103,7 +133,7 @@ class ShardedIndex:
 
     @property
     def _description(self) -> str:
-        return f"{len(self):,} {self._model.explain().items.partition(' ')[2]}"
+        return f"{len(self):,} {self._model._state.newest.kind}"
 
     @cached_property
     def labels(self) -> Array | None:
@@ -111,11 +141,69 @@ class ShardedIndex:
         return self._shards.column("labels")
 
     @cached_property
+    def _names(self) -> Labels:
+        return Labels(len(self), None if self.labels is None else Column.of(self.labels))
+
+    @cached_property
+    def _lookup(self) -> Lookup:
+        ids = np.arange(len(self))
+        return Lookup(ids if self.labels is None else self.labels, ids)
+
+    @cached_property
     def target(self) -> Array | None:
+        """A file's target, by id, or None if it has none."""
         return self._shards.column("target")
 
+    def ids_of(self, labels: Any) -> Array:
+        """Find the ids of the items with these labels.
+
+        Args:
+            labels: Labels as results show them, or one label. Items without labels go by their ids.
+
+        Returns:
+            An int64 array with an id for each label.
+
+        Raises:
+            ValueError: No item has one of the labels, or several do.
+
+        Example:
+            >>> index = ShardedIndex(da.from_array(np.array([[0], [1], [5], [9]]), chunks=2))
+            >>> index.ids_of([3, 0])
+            array([3, 0])
+        """
+        return self._lookup.ids_of(labels, are_unique=True)
+
+    def items(self, ids: ArrayLike) -> Any:
+        """Bring some items to the client.
+
+        Args:
+            ids: A list of ids, or one id.
+
+        Returns:
+            The items, in the form of the data.
+
+        Raises:
+            ValueError: An id is not that of an item.
+
+        Example:
+            >>> index = ShardedIndex(da.from_array(np.array([[0], [1], [5], [9]]), chunks=2))
+            >>> index.items([3, 0]).tolist()
+            [[9], [0]]
+        """
+        self._shards.locate()
+        return self._shards.items(arguments.item_ids(ids, len(self))).result()
+
     def explain(self) -> Explanation:
-        """The first shard's method, and the memory of them all."""
+        """Say which filter the first shard holds, and how much memory all the shards take.
+
+        Returns:
+            An `Explanation`, which prints in words.
+
+        Example:
+            >>> index = ShardedIndex(da.from_array(np.array([[0], [1], [5], [9]]), chunks=2))
+            >>> index.explain().items
+            '4 vectors of 1 int64, euclidean, in 2 shards'
+        """
         shards = self._shards
         told = shards.client.gather([shards.at(each, _explain) for each in range(len(shards))])
         return replace(
@@ -132,18 +220,60 @@ class ShardedIndex:
         *,
         max_distance: ArrayLike | None = None,
         where: ArrayLike | None = None,
-    ) -> Any:
+    ) -> Neighbors | Matches | Pieces:
+        """Find the k nearest items of each query.
+
+        Args:
+            queries: As for `Index.knn`, or a Dask array or bag of them.
+            k: How many to find. If there are fewer items, all are found.
+            max_distance: No item beyond this is found. It is one number, or one for each query.
+            where: A boolean for each id; only the items that it allows are found.
+
+        Returns:
+            `Neighbors`, or `Matches` with `max_distance`. For Dask queries, `Pieces` of those.
+
+        Raises:
+            ValueError: A query is not valid, or an argument is out of range.
+            ResultTooLargeError: The answer would pass `max_results`.
+
+        Example:
+            >>> index = ShardedIndex(da.from_array(np.array([[0], [1], [5], [9]]), chunks=2))
+            >>> index.knn([[4]], k=2).indices
+            array([[2, 1]])
+        """
         blocks, (masks, allowed) = self._blocks(queries), self._masks(where)
         k = min(arguments.whole_number(k, "k"), allowed)
         if not dask.is_dask_collection(queries):
             check_size(blocks[-1][0].stop * k, self._limit, "Pass the queries as a Dask collection")
-        question = self._question(max(k, 1), np.inf if max_distance is None else max_distance, blocks)
+        question = self._question(
+            max(k, 1), np.inf if max_distance is None else max_distance, queries, blocks
+        )
         pieces = self._nearest(blocks, question, masks, k if max_distance is None else None)
         return self._answer(queries, pieces, is_checked=True)
 
     def range(
         self, queries: Any, radius: ArrayLike, *, inclusive: bool = True, where: ArrayLike | None = None
-    ) -> Any:
+    ) -> Matches | Pieces:
+        """Find the items within a radius of each query.
+
+        Args:
+            queries: As for `Index.knn`, or a Dask array or bag of them.
+            radius: The largest distance, as one number or one for each query.
+            inclusive: Whether an item exactly at the radius counts.
+            where: A boolean for each id; only the items that it allows are found.
+
+        Returns:
+            `Matches`; or, for a Dask collection of queries, `Pieces` of them.
+
+        Raises:
+            ValueError: A query is not valid, or an argument is out of range.
+            ResultTooLargeError: The answer would pass `max_results`.
+
+        Example:
+            >>> index = ShardedIndex(da.from_array(np.array([[0], [1], [5], [9]]), chunks=2))
+            >>> index.range([[3]], radius=2).indices
+            array([1, 2])
+        """
         pieces = [
             self._shards.anywhere(merging.numbered, None, first, *parts)
             for first, parts in self._balls(self._search, queries, radius, inclusive, where)
@@ -152,13 +282,49 @@ class ShardedIndex:
 
     def count(
         self, queries: Any, radius: ArrayLike, *, inclusive: bool = True, where: ArrayLike | None = None
-    ) -> Any:
+    ) -> Array | Pieces:
+        """Count the items within a radius of each query.
+
+        Args:
+            queries: As for `Index.knn`, or a Dask array or bag of them.
+            radius: The largest distance, as one number or one for each query.
+            inclusive: Whether an item exactly at the radius counts.
+            where: A boolean for each id; only the items that it allows are found.
+
+        Returns:
+            A count for each query; or, for a Dask collection of queries, `Pieces` of those.
+
+        Raises:
+            ValueError: A query is not valid, or an argument is out of range.
+
+        Example:
+            >>> index = ShardedIndex(da.from_array(np.array([[0], [1], [5], [9]]), chunks=2))
+            >>> index.count([[3], [20]], radius=2)
+            array([2, 0])
+        """
         balls = self._balls(self._count, queries, radius, inclusive, where)
         return self._answer(
             queries, [self._shards.anywhere(merging.total, *parts) for _, parts in balls], is_checked=True
         )
 
     def knn_graph(self, k: int = 10, *, ids: ArrayLike | None = None) -> Pieces:
+        """Find the k nearest other items of every item.
+
+        Args:
+            k: How many to find. If there are fewer other items, all are found.
+            ids: Only the rows of these items are made, in this order.
+
+        Returns:
+            `Pieces` of `Neighbors`, which stay on the workers.
+
+        Raises:
+            ValueError: `k` is below 1, or an id is not that of an item.
+
+        Example:
+            >>> index = ShardedIndex(da.from_array(np.array([[0], [1], [5], [9]]), chunks=2))
+            >>> index.knn_graph(k=1).compute().indices.tolist()
+            [[1], [0], [1], [2]]
+        """
         k, shards = min(arguments.whole_number(k, "k"), len(self) - 1), self._shards
         masks, question = [None] * len(shards), Question(k, np.array(np.inf))
         shards.locate()
@@ -167,42 +333,85 @@ class ShardedIndex:
             (found,) = self._nearest(
                 [(slice(0, len(own)), shards.items(own))], question._replace(k=k + 1), masks, k + 1
             )
-            pieces = [shards.anywhere(searching.without_themselves, found, own)]
+            pieces = [shards.anywhere(joins.without_themselves, found, own)]
         else:
             asked, pieces = shards.sent(question), []
-            for home, start in enumerate(shards.starts[:-1]):
+            for lead, start in enumerate(shards.starts[:-1]):
                 parts = self._rounds(
-                    home, shards.at(home, Shard.graph, start, k), self._own(home), asked, masks
+                    lead, shards.at(lead, Shard.graph, start, k), self._own(lead), asked, masks
                 )
                 pieces.append(shards.anywhere(merging.nearest, k, start, len(self), *parts))
         return Pieces(pieces, self._limit, lambda found: named(found, self.labels, self.labels))
 
     def pairs(self, radius: float, *, inclusive: bool = True) -> Pieces:
+        """Find every pair of items within a radius of each other.
+
+        Args:
+            radius: The largest distance.
+            inclusive: Whether a pair exactly at the radius is found.
+
+        Returns:
+            `Pieces` of `Pairs`, which stay on the workers.
+
+        Raises:
+            ValueError: The radius is negative or NaN.
+
+        Example:
+            >>> index = ShardedIndex(da.from_array(np.array([[0], [1], [5], [9]]), chunks=2))
+            >>> index.pairs(radius=4).compute().right
+            array([1, 2, 3])
+        """
         shards, pieces = self._shards, []
-        arguments.single(radius)
-        shards.locate()
-        asked, masks = shards.sent(self._question(None, radius, [], inclusive)), [None] * len(shards)
-        for home, start in enumerate(shards.starts[:-1]):
-            block = self._own(home)
-            later = (self._search(each, block, asked, masks) for each in range(home + 1, len(shards)))
+        asked, masks = self._join_question(radius, inclusive), [None] * len(shards)
+        for lead, start in enumerate(shards.starts[:-1]):
+            block = self._own(lead)
+            later = (self._search(each, block, asked, masks) for each in range(lead + 1, len(shards)))
             pieces.append(
                 shards.anywhere(
-                    merging.paired, start, len(self), shards.at(home, Shard.pairs, start, asked), *later
+                    merging.paired, start, len(self), shards.at(lead, Shard.pairs, start, asked), *later
                 )
             )
         return Pieces(pieces, self._limit, lambda found: named(found, self.labels))
 
     def groups(self, radius: float, *, inclusive: bool = True) -> Array:
-        """The pairs stay on the workers, but for one piece at a time."""
-        return connected(self.pairs(radius, inclusive=inclusive), len(self))
+        """Group the items that a chain of pairs within a radius connects, without holding the pairs.
+
+        Args:
+            radius: The largest distance of a pair.
+            inclusive: Whether a pair exactly at the radius connects.
+
+        Returns:
+            A group's number for each id. They count from 0, in the order of each group's first item.
+
+        Raises:
+            ValueError: The radius is negative or NaN.
+
+        Example:
+            >>> index = ShardedIndex(da.from_array(np.array([[0], [1], [5], [9]]), chunks=2))
+            >>> index.groups(radius=1)
+            array([0, 0, 1, 2])
+        """
+        shards, asked, links = self._shards, self._join_question(radius, inclusive), []
+        for number, start in enumerate(shards.starts[:-1]):
+            links.append(shards.at(number, Shard.links, start, asked))
+            block = self._own(number)
+            for later in range(number + 1, len(shards)):
+                links.append(shards.at(later, Shard.links_to, shards.starts[later], block, start, asked))
+        parents = union_find.unlinked(len(self))
+        while links:
+            union_find.link(parents, *links.pop(0).result())
+        return union_find.labelled(parents)
+
+    def _join_question(self, radius: float, inclusive: bool) -> Any:
+        arguments.join_threshold(radius, self._model._state.newest, inclusive=inclusive)
+        self._shards.locate()
+        return self._shards.sent(Question(None, np.array(radius, np.float64), inclusive))
 
     def _relay(self, measure: Callable[[Any], Any]) -> Any:
         """Measure on a worker, so that the items sampled go there and not to the client."""
         return self._shards.from_a_worker(partial(_measured, measure))
 
-    def _subject(self) -> Any:
-        from uncurse.distributed.subject import ShardedSubject
-
+    def _subject(self) -> ShardedSubject:
         return ShardedSubject(self)
 
     def _own(self, number: int) -> Any:
@@ -211,21 +420,21 @@ class ShardedIndex:
     def _nearest(
         self, blocks: Blocks, question: Question, masks: list[Any], columns: int | None
     ) -> list[Any]:
-        """Each block has a home, in turn, so that all shards work in both rounds."""
+        """Search each block on one shard first, in turn, so that all shards work in both rounds."""
         shards, pieces = self._shards, []
         for number, (rows, block) in enumerate(blocks):
-            home, asked = number % len(shards), shards.sent(question.about(rows))
-            parts = self._rounds(home, self._search(home, block, asked, masks), block, asked, masks)
+            lead, asked = number % len(shards), shards.sent(question.about(rows))
+            parts = self._rounds(lead, self._search(lead, block, asked, masks), block, asked, masks)
             if columns is None:
                 pieces.append(shards.anywhere(merging.numbered, question.k, rows.start, *parts))
             else:
                 pieces.append(shards.anywhere(merging.nearest, columns, rows.start, len(self), *parts))
         return pieces
 
-    def _rounds(self, home: int, first: Any, block: Any, asked: Any, masks: list[Any]) -> list[Any]:
-        """Every shard's answer. The home shard's, which is the first, bounds the others."""
+    def _rounds(self, lead: int, first: Any, block: Any, asked: Any, masks: list[Any]) -> list[Any]:
+        """Return every shard's answer. That of the lead shard, which comes first, bounds the others."""
         return [
-            first if each == home else self._search(each, block, asked, masks, first)
+            first if each == lead else self._search(each, block, asked, masks, first)
             for each in range(len(self._shards))
         ]
 
@@ -244,9 +453,9 @@ class ShardedIndex:
         inclusive: bool,
         where: ArrayLike | None,
     ) -> Iterator[tuple[int, list[Any]]]:
-        """For each block of queries: the number of its first, and every shard's answer."""
+        """Yield, for each block of queries, the number of its first, and every shard's answer."""
         blocks, masks = self._blocks(queries), self._masks(where)[0]
-        question = self._question(None, radius, blocks, inclusive)
+        question = self._question(None, radius, queries, blocks, inclusive)
         for rows, block in blocks:
             asked = self._shards.sent(question.about(rows))
             yield rows.start, [ask(each, block, asked, masks) for each in range(len(self._shards))]
@@ -260,28 +469,36 @@ class ShardedIndex:
             return [
                 (slice(*ends), each) for ends, each in zip(itertools.pairwise(edges), futures, strict=True)
             ]
-        queries = queries.data if isinstance(queries, Dataset) else queries
-        queries = list(queries) if isinstance(queries, Iterator) else queries
-        count = self._model._admit(queries, None)[2]  # so that an error names the right row
+        state, batch = self._model._admit(
+            queries := unwrapped(queries)
+        )  # so that an error names the right row
+        count = state.newest.size(batch)
         if count <= 1:
             return [(slice(0, count), shards.sent(queries))]
         parts = min(len(shards), -(-count // _FEWEST_QUERIES))
-        parts = min(parts * (sizeof(queries) // (parts * _MOST_BYTES) + 1), count)
+        parts = min(parts * (sizeof(bare(queries)) // (parts * _MOST_BYTES) + 1), count)
         runs = itertools.starmap(
             slice, itertools.pairwise(count * part // parts for part in range(parts + 1))
         )
-        return [(run, shards.sent(rows_of(queries, run))) for run in runs]
+        return [
+            (run, shards.sent(queries.part(run) if isinstance(queries, Dataset) else rows_of(queries, run)))
+            for run in runs
+        ]
 
     def _masks(self, where: ArrayLike | None) -> tuple[list[Any], int]:
         if where is None:
             return [None] * len(self._shards), len(self)
-        mask = arguments.mask(where, len(self))
+        names = Labels(len(self)) if pandas_index(where) is None else self._names
+        mask = names.mask(where, lambda: np.arange(len(self)))
         return list(map(self._shards.sent, np.split(mask, self._shards.starts[1:-1]))), int(mask.sum())
 
-    def _question(self, k: int | None, radius: ArrayLike, blocks: Blocks, inclusive: bool = True) -> Question:
+    def _question(
+        self, k: int | None, radius: ArrayLike, queries: Any, blocks: Blocks, inclusive: bool = True
+    ) -> Question:
         count = blocks[-1][0].stop if np.ndim(radius) else 1
         name = "radius" if k is None else "max_distance"
-        arguments.thresholds(radius, name, count, signed=self._model._state.newest.signed)
+        radius = radius if pandas_index(radius) is None else Labels.of(queries, count).one_each(radius, name)
+        arguments.thresholds(radius, name, count, self._model._state.newest)
         return Question(k, np.array(radius, np.float64), inclusive)
 
     def _answer(self, queries: Any, futures: list[Any], *, is_checked: bool = False) -> Any:
@@ -290,7 +507,7 @@ class ShardedIndex:
                 return found
             is_local = not dask.is_dask_collection(queries)
             return named(
-                found, self.labels, arguments.labels(None, queries, len(found)) if is_local else None
+                found, self.labels, Labels.of(unwrapped(queries), len(found)).values if is_local else None
             )
 
         pieces = Pieces(futures, self._limit, name)
@@ -300,7 +517,7 @@ class ShardedIndex:
 
 
 def _measured(measure: Callable[[Any], Any], shards: Shards) -> Any:
-    return measure(object.__new__(ShardedIndex)._hold(shards, is_on_worker=True))
+    return measure(ShardedIndex._on_a_worker(shards))
 
 
 def _explain(shard: Shard) -> Explanation:

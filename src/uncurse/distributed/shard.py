@@ -5,14 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from uncurse import _mapped
 from uncurse._native import Array
-from uncurse._native.threads import Team
 from uncurse.datasets import Dataset
-from uncurse.datasets.dataset import rows_of
+from uncurse.datasets.dataset import length, rows_of
+from uncurse.distributed.digest import digest
+from uncurse.distributed.merging import rows_of_matches
 from uncurse.search.index import Index
-from uncurse.search.results import Matches, Pairs
+from uncurse.search.results import Matches, Pairs, ResultTooLargeError
 from uncurse.spaces.arrays import Borrowed
 from uncurse.spaces.packing import Bits
+
+_MOST_MATCHES = 8  # for each item; where two shards have more pairs, their groups are found otherwise
 
 
 class Question(NamedTuple):
@@ -30,10 +34,19 @@ class Question(NamedTuple):
         return self._replace(radii=radii)
 
 
+class Summary(NamedTuple):
+    size: int
+    has_labels: bool
+    has_target: bool
+    digest: int
+
+
 class Shard:
     def __init__(self, block: Any, number: int, options: dict[str, Any]) -> None:
         self._made_from = block, number, options
         self.data = block if isinstance(block, Dataset) else Dataset("", block)
+        self.check()
+        self.digest = digest(self.data.data, self.data.labels)
         if len(self.data):
             items = self.data.data
             items = items.view(Borrowed) if type(items) is np.ndarray else items  # Dask's blocks never change
@@ -45,22 +58,29 @@ class Shard:
                 error.args = (f"In shard {number}: {error}", *error.args[1:])
                 raise
 
+    def check(self) -> None:
+        """Refuse to go on if the items are mapped from a file that has changed."""
+        _mapped.watch_of(self.data.data)
+
     def __reduce__(self) -> tuple[Any, ...]:
+        self.check()
         return Shard, self._made_from
 
     def __sizeof__(self) -> int:
-        """By this, Dask knows to bring the queries to the shard."""
+        """Report the memory, by which Dask knows to bring the queries to the shard."""
         return (told := self.index.explain()).data_bytes + told.index_bytes if len(self.data) else 0
 
-    def summary(self) -> tuple[int, bool, bool]:
-        return len(self.data), self.data.labels is not None, self.data.target is not None
+    def summary(self) -> Summary:
+        return Summary(
+            len(self.data), self.data.labels is not None, self.data.target is not None, self.digest
+        )
 
     def column(self, name: str, start: int) -> Array:
         values = getattr(self.data, name)
         return start + np.arange(len(self.data)) if values is None else values
 
     def head(self) -> Dataset:
-        """What the file said, without its rows."""
+        """Return what the file said, without its rows."""
         return replace(self.data, data=None, parameters=None, target=None, labels=None)
 
     def items(self, places: Array | slice) -> Any:
@@ -75,7 +95,9 @@ class Shard:
             found = self.index.range(queries, question.radii, inclusive=question.inclusive, where=where)
         else:
             found = self.index.knn(queries, question.k, max_distance=question.radii, where=where)
-        return Matches(found.offsets, found.indices + start, found.distances, found.evaluations)
+        return Matches(
+            found.offsets, found.indices + start, found.distances, found.evaluations, plan=found.plan
+        )
 
     def count(self, queries: Any, question: Question, where: Array | None) -> Array:
         return self.index.count(queries, question.radii, inclusive=question.inclusive, where=where)
@@ -83,19 +105,55 @@ class Shard:
     def graph(self, start: int, k: int) -> Matches:
         found = self.index.knn_graph(max(k, 1))
         offsets = np.arange(len(found) + 1) * found.indices.shape[1]
-        return Matches(offsets, found.indices.ravel() + start, found.distances.ravel(), found.evaluations)
+        return Matches(
+            offsets,
+            found.indices.ravel() + start,
+            found.distances.ravel(),
+            found.evaluations,
+            plan=found.plan,
+        )
 
     def pairs(self, start: int, question: Question) -> Pairs:
         found = self.index.pairs(float(question.radii), inclusive=question.inclusive)
         return replace(found, left=found.left + start, right=found.right + start)
 
+    def links(self, start: int, question: Question) -> Array:
+        """Return pairs of ids that connect this shard's own groups."""
+        return start + _spanning_pairs(self.index.groups(float(question.radii), inclusive=question.inclusive))
+
+    def links_to(self, start: int, earlier: Any, earlier_start: int, question: Question) -> Array:
+        """Return pairs of ids that connect the items of an earlier shard as their matches in this one do."""
+        count, radius, inclusive = length(earlier), float(question.radii), question.inclusive
+        most = _MOST_MATCHES * (count + len(self.data))
+        try:
+            pieces = list(
+                self.index.range_chunks(earlier, radius, inclusive=inclusive, size=most, limit=most)
+            )
+        except ResultTooLargeError:  # a join of both shards' items finds their groups without the pairs
+            both = joined(np.arange(count + len(self.data)), earlier, self.data.data)
+            index = Index(replace(self.head(), data=both), **self._made_from[2], progress=False)
+            places = _spanning_pairs(index.groups(radius, inclusive=inclusive))
+            return np.where(places < count, earlier_start + places, start - count + places)
+        pairs = [
+            [np.int64(earlier_start + first) + rows_of_matches(found), start + found.indices]
+            for first, found in pieces
+        ]
+        return np.concatenate(pairs, axis=1)
+
     def measure(self, queries: Any, rows: Array, places: Array) -> Array:
-        space = self.index._state.newest
-        return space.measure(space.admit(queries, Team(1)), rows.astype(np.int32), places.astype(np.int32))
+        state, batch = self.index._admit(queries)
+        return state.newest.measure(batch, rows.astype(np.int32), places.astype(np.int32))
+
+
+def _spanning_pairs(groups: Array) -> Array:
+    """Pair each item with the first of its group, unless it is that one."""
+    firsts = np.unique(groups, return_index=True)[1][groups]
+    later = np.flatnonzero(firsts != np.arange(len(groups)))
+    return np.array([firsts[later], later])
 
 
 def joined(order: Array, *parts: Any) -> Any:
-    """The items of the parts, which stand end to end, in this order."""
+    """Return the items of the parts, which stand end to end, in this order."""
     first = parts[0]
     if isinstance(first, Bits):
         whole: Any = Bits(np.concatenate([part.packed for part in parts]))

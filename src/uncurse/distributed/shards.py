@@ -11,14 +11,15 @@ import dask
 import numpy as np
 from distributed import Future, worker_client
 
+from uncurse._mapped import FileChangedError
 from uncurse._native import Array
-from uncurse.distributed.shard import Shard, joined
+from uncurse.distributed.shard import Shard, Summary, joined
 from uncurse.io.read import read
 from uncurse.io.source import STANDARD_INPUT, Source
 
 
 def blocks_of(collection: Any) -> list[Any]:
-    """The delayed blocks of a Dask array or bag, each with whole items."""
+    """Return the delayed blocks of a Dask array or bag, each with whole items."""
     if hasattr(collection, "rechunk"):
         whole_rows = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
         return list(whole_rows.to_delayed().ravel())
@@ -40,21 +41,37 @@ def _subset(shard: Shard, places: Array, number: int, options: dict[str, Any]) -
     return Shard(shard.data.part(places), number, options)
 
 
-def _as_client(task: tuple[Callable[[Shards], Any], list[Any], dict[str, Any]]) -> Any:
-    work, keys, options = task
+def _as_client(task: tuple[Callable[[Shards], Any], list[Any], tuple[Any, ...]]) -> Any:
+    work, keys, settings = task
     with worker_client() as client:  # which frees this thread for the tasks that it asks for
-        return work(Shards(client, [Future(key, client) for key in keys], options))
+        return work(Shards(client, [Future(key, client) for key in keys], *settings))
+
+
+def _verified(work: Callable[..., Any], source: str, digest: int, shard: Shard, *arguments: Any) -> Any:
+    """Run work on a shard, unless Dask has made it again from a source that has changed."""
+    if shard.digest != digest:
+        raise FileChangedError(source)
+    shard.check()
+    return work(shard, *arguments)
 
 
 class Shards:
     """Each is a future that Dask can compute again, so a lost worker costs only time. None is empty."""
 
-    def __init__(self, client: Any, futures: list[Any], options: dict[str, Any]) -> None:
-        summaries = client.gather(client.map(Shard.summary, futures))
-        self.futures = [future for future, (size, *_) in zip(futures, summaries, strict=True) if size]
+    def __init__(
+        self,
+        client: Any,
+        futures: list[Any],
+        options: dict[str, Any],
+        source: str,
+        summaries: list[Summary] | None = None,
+    ) -> None:
+        summaries = summaries or client.gather(client.map(Shard.summary, futures))
+        self.futures = [future for future, summary in zip(futures, summaries, strict=True) if summary.size]
         if not self.futures:
             raise ValueError("The data has no items, and a sharded index needs some.")
-        sizes, labelled, targeted = zip(*(each for each in summaries if each[0]), strict=True)
+        self._source, self._summaries = source, [summary for summary in summaries if summary.size]
+        sizes, labelled, targeted, _ = zip(*self._summaries, strict=True)
         self.client, self.options, self.starts = client, options, np.cumsum([0, *sizes]).tolist()
         self._has = {"labels": any(labelled), "target": all(targeted)}
         self.locate()
@@ -68,43 +85,53 @@ class Shards:
         name = str(Path(name).absolute()) if Source.named(name).path.exists() else name
         count = count or max(sum(client.nthreads().values()), 1)
         make = partial(_from_file, name, reading, options, count)
-        return cls(client, client.map(make, range(count), pure=False), options)
+        return cls(client, client.map(make, range(count), pure=False), options, name)
 
     @classmethod
     def of_collection(cls, client: Any, collection: Any, options: dict[str, Any]) -> Shards:
         make = dask.delayed(partial(Shard, options=options), pure=False)
         shards = [make(block, number) for number, block in enumerate(blocks_of(collection))]
-        return cls(client, client.compute(shards), options)
+        return cls(client, client.compute(shards), options, "The source of the Dask collection")
 
     def __len__(self) -> int:
         return len(self.futures)
 
     def locate(self) -> None:
-        """Before a search: a shard may have been made anew elsewhere."""
+        """Find the shards' workers before a search, as a shard may have been made anew elsewhere."""
         holders = self.client.who_has(self.futures)
-        self._homes = [list(holders.get(future.key, ())) or None for future in self.futures]
+        self._workers = [list(holders.get(future.key, ())) or None for future in self.futures]
 
     def at(self, number: int, work: Callable[..., Any], *arguments: Any) -> Any:
-        """The future of `work(shard, …)`, which runs where the shard is while that worker lives."""
-        home = self._homes[number]
+        """Return the future of `work(shard, …)`, which runs where the shard is while that worker lives."""
+        workers, task = (
+            self._workers[number],
+            partial(_verified, work, self._source, self._summaries[number].digest),
+        )
         return self.client.submit(
-            work, self.futures[number], *arguments, workers=home, allow_other_workers=bool(home), pure=False
+            task,
+            self.futures[number],
+            *arguments,
+            workers=workers,
+            allow_other_workers=bool(workers),
+            pure=False,
         )
 
     def anywhere(self, work: Callable[..., Any], *arguments: Any) -> Any:
         return self.client.submit(work, *arguments, pure=False)
 
     def from_a_worker(self, work: Callable[[Shards], Any]) -> Any:
-        """What `work` gives for these shards, with a worker as their client."""
+        """Return what `work` gives for these shards, with a worker as their client."""
         keys = [future.key for future in self.futures]
-        return self.anywhere(_as_client, self.sent((work, keys, self.options))).result()
+        return self.anywhere(
+            _as_client, self.sent((work, keys, (self.options, self._source, self._summaries)))
+        ).result()
 
     def sent(self, value: Any) -> Any:
-        """As a future. Unlike scattered data it outlives a worker, and Dask does not look inside it."""
+        """Make a future of a value. Unlike scattered data it outlives a worker, and Dask leaves it whole."""
         return self.anywhere(_Sealed(value).open)
 
     def split(self, ids: Array) -> Iterator[tuple[int, Array, Array]]:
-        """For each shard with some of `ids`: its number, where they stand, and their places in it."""
+        """Yield, for each shard with some of `ids`, its number, where they stand, and their places in it."""
         numbers = np.searchsorted(self.starts, ids, side="right") - 1
         order = np.argsort(numbers, kind="stable")
         for number, some in enumerate(np.split(order, np.searchsorted(numbers[order], range(1, len(self))))):
@@ -112,7 +139,7 @@ class Shards:
                 yield number, some, ids[some] - self.starts[number]
 
     def items(self, ids: Array) -> Any:
-        """The future of these items, as the user gave them."""
+        """Return the future of these items, as the user gave them."""
         parts = list(self.split(ids))
         order = np.argsort(np.concatenate([some for _, some, _ in parts]))
         return self.anywhere(
@@ -123,7 +150,7 @@ class Shards:
         futures = [
             self.at(number, _subset, places, number, self.options) for number, _, places in self.split(ids)
         ]
-        return Shards(self.client, futures, self.options)
+        return Shards(self.client, futures, self.options, self._source)
 
     def column(self, name: str) -> Array | None:
         if not self._has[name]:

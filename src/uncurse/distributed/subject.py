@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from uncurse._native import Array
-from uncurse._native.threads import Team
-from uncurse.distributed.index import ShardedIndex
 from uncurse.distributed.shard import Shard
 from uncurse.measures.subject import Subject
 from uncurse.search.results import Matches, Neighbors
+from uncurse.search.store.labels import Labels
 from uncurse.spaces.dense.rows import as_float64
 
 _MOST_FETCHED, _MOST_FETCHED_BYTES = 20_000, 1 << 27
@@ -20,10 +19,11 @@ _CENTERS_AT_ONCE = 256
 class ShardedSubject(Subject):
     """Its `space` holds a few items, and tells only their form and their metric."""
 
-    def __init__(self, index: ShardedIndex) -> None:
+    def __init__(self, index: Any) -> None:
+        """`index` is a `ShardedIndex`."""
         super().__init__(index._model)
         self._sharded, self._shards = index, index._shards
-        self.index = index  # type: ignore[assignment]
+        self.index = index
 
     def __len__(self) -> int:
         return len(self._sharded)
@@ -31,6 +31,10 @@ class ShardedSubject(Subject):
     @property
     def description(self) -> str:
         return self._sharded._description
+
+    @property
+    def labels(self) -> Labels:
+        return self._sharded._names
 
     def names(self, given: Any) -> Array | None:
         return self._sharded.labels if given is None else super().names(given)
@@ -40,15 +44,15 @@ class ShardedSubject(Subject):
             return self._fetched(ids)
         if len(ids) == len(self):
             return self
-        return ShardedSubject(object.__new__(ShardedIndex)._hold(self._shards.subset(ids), is_on_worker=True))
+        return ShardedSubject(self._sharded._on_a_worker(self._shards.subset(ids)))
 
     def thinned_here(self, count: int, rng: np.random.Generator) -> Subject:
         return self._fetched(self.sample(count, rng))
 
     def coordinates(self, ids: Array | slice) -> Array:
-        space = self.vectors("This")
+        self.vectors("This")
         ids = np.arange(*ids.indices(len(self))) if isinstance(ids, slice) else ids
-        return as_float64(space.admit(self._items(ids), Team(1)), slice(None))
+        return as_float64(self._sharded._model._admit(self._items(ids))[1], slice(None))
 
     def _fetched(self, ids: Array) -> Subject:
         return Subject(self._sharded._local(self._items(ids)))

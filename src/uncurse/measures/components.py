@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from uncurse import _pca
 from uncurse._native import Array
 from uncurse.measures.subject import Subject
 
@@ -21,28 +22,25 @@ class Components(NamedTuple):
 
 
 def principal_components(subject: Subject, ids: Array) -> Components:
-    mean, products, rows = _products(subject, ids)
-    squares, axes = np.linalg.eigh(products)
-    if rows is None:
-        return Components(mean, np.maximum(squares[::-1], 0) / (len(ids) - 1), axes[:, ::-1])
-    kept = np.flatnonzero(squares > 1e-13 * squares[-1])[::-1]
-    return Components(mean, squares[kept] / (len(ids) - 1), rows.T @ (axes[:, kept] / np.sqrt(squares[kept])))
+    mean, centred = _centred(subject, ids)
+    if len(ids) < len(mean):
+        squares, axes = _pca.from_few_rows(np.concatenate(list(centred)))
+    else:
+        squares, axes = _pca.from_scatter(_pca.scatter(centred))
+    return Components(mean, squares / (len(ids) - 1), axes)
 
 
 def principal_variances(subject: Subject, ids: Array) -> Array:
-    """Compute the principal variances, descending. Without the axes they take half the time."""
-    return np.linalg.eigvalsh(_products(subject, ids)[1])[::-1] / (len(ids) - 1)
+    """Return the variances, descending. Without the axes they take half the time."""
+    mean, centred = _centred(subject, ids)
+    products = _pca.scatter([np.concatenate(list(centred)).T] if len(ids) < len(mean) else centred)
+    return np.linalg.eigvalsh(products)[::-1] / (len(ids) - 1)
 
 
-def _products(subject: Subject, ids: Array) -> tuple[Array, Array, Array | None]:
-    """Compute the mean and the scatter matrix; or, if rows are fewer, their Gram matrix and the rows."""
+def _centred(subject: Subject, ids: Array) -> tuple[Array, Iterator[Array]]:
+    """Return the mean, and the rows less the mean, in pieces."""
     mean = np.asarray(sum(rows.sum(axis=0) for rows in _pieces(subject, ids))) / len(ids)
-    if len(ids) < len(mean):
-        rows = subject.coordinates(ids)
-        rows -= mean
-        return mean, rows @ rows.T, rows
-    centered = (np.subtract(rows, mean, out=rows) for rows in _pieces(subject, ids))
-    return mean, np.asarray(sum(rows.T @ rows for rows in centered)), None
+    return mean, (np.subtract(rows, mean, out=rows) for rows in _pieces(subject, ids))
 
 
 def _pieces(subject: Subject, ids: Array) -> Iterator[Array]:

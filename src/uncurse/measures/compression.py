@@ -15,7 +15,7 @@ from uncurse.measures import plots
 from uncurse.measures.components import principal_components
 from uncurse.measures.results import Result, percent
 from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject, beside_the_data
-from uncurse.search.api import arguments
+from uncurse.search import arguments
 
 _QUERIES, _ITEMS, _PAIRS = 256, 10_000, 50_000
 _WIDEST = 1024

@@ -14,11 +14,11 @@ from uncurse.datasets.dataset import Seed
 from uncurse.measures import plots
 from uncurse.measures.results import Result, figure, percent
 from uncurse.measures.subject import MetricChoice, Subject, beside_the_data
-from uncurse.search.api import arguments
-from uncurse.search.methods.pivots.selection import MAX_PIVOTS, SELECTIONS, Grower
+from uncurse.search import arguments
+from uncurse.search.methods.pivots.selection import MAX_PIVOTS, Grower
+from uncurse.search.methods.pivots.strategy import CURSED, empty_table, share_of_a_scan
 from uncurse.search.methods.pivots.survivors import survivors
-from uncurse.search.planning import costs
-from uncurse.search.planning.recipes import empty_table
+from uncurse.search.planning.registry import SELECTIONS
 
 _FEWEST_ITEMS = 32
 _STAGES = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768])
@@ -145,7 +145,7 @@ def forecast(
     arguments.pivots(pivots, pivots, MAX_PIVOTS)
     arguments.one_of(method, ("pivots", "simplex"), "method")
     arguments.one_of(pivot_selection, SELECTIONS, "pivot_selection")
-    threshold = None if radius is None else arguments.thresholds(radius, "radius", 1)[0]
+    threshold = None if radius is None else arguments.radius_of_each(radius, "radius", 1)[0]
     subject, generator = Subject.of(data, metric, metric_params, workers), np.random.default_rng(rng)
     subject.require(_FEWEST_ITEMS, "A forecast")
     n = len(subject) if n is None else arguments.whole_number(n, "n", least=_FEWEST_ITEMS)
@@ -178,7 +178,7 @@ def forecast(
     share = shares[:, 0] if threshold is not None else _at_size(shares, ranks, len(part), k, n)
 
     left = share * (n - stages)
-    fractions, times = (stages + left) / n, costs.pivot_query(space, n, stages, left)
+    fractions, times = (stages + left) / n, share_of_a_scan(space, n, stages, left)
     evaluations = pivots + np.interp(pivots, stages, share) * (n - pivots)
     return Forecast(
         fraction=float(evaluations / n),
@@ -192,7 +192,7 @@ def forecast(
         best_pivots=int(stages[fractions.argmin()]),
         best_fraction=float(fractions.min()),
         speedup=float(1 / times.min()),
-        helps=bool(times.min() < costs.CURSED),
+        helps=bool(times.min() < CURSED),
         n_sampled=len(part),
     )
 

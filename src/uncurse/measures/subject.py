@@ -13,16 +13,18 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.datasets.dataset import Dataset
-from uncurse.search.api import chunks, searching
-from uncurse.search.api.arguments import one_each
+from uncurse.search.api import chunks, joins, searching
 from uncurse.search.engine.job import measure_together
 from uncurse.search.index import Index
+from uncurse.search.planning.request import Kind, Request
 from uncurse.search.results import Matches, Neighbors
+from uncurse.search.store.labels import Labels
 from uncurse.spaces.arrays import Borrowed
 from uncurse.spaces.base import Geometry, Space
 from uncurse.spaces.custom.precomputed import Precomputed
 from uncurse.spaces.dense.rows import as_float64
 from uncurse.spaces.dense.vectors import Vectors
+from uncurse.spaces.inputs import unwrapped
 
 MetricChoice = str | Callable[..., Any] | None
 Measure = TypeVar("Measure", bound=Callable[..., Any])
@@ -66,14 +68,13 @@ class Subject:
     def __init__(self, index: Index) -> None:
         state = index._whole()
         if state.size < state.next_id:  # measures number the items that are left, so their ids become names
-            index = index._over(
-                state.newest, state.ids() if state.labels is None else state.labels[state.ids()]
-            )
+            index = index._over(state.newest, state.labels.of_some(state.ids()))
         self.index, self.space, self._state = index, state.newest, index._state
         self.geometry, self._threads = self.space.geometry or Geometry(), index._threads
 
     @classmethod
     def of(cls, data: Any, metric: MetricChoice, params: Mapping[str, Any] | None, workers: int) -> Subject:
+        data = unwrapped(data)
         values = data.data if isinstance(data, Dataset) else data
         if type(values) is np.ndarray and values.nbytes > _MOST_COPIED:
             data = values.view(Borrowed) if values is data else replace(data, data=values.view(Borrowed))
@@ -97,7 +98,7 @@ class Subject:
         return self.space.description
 
     def team(self) -> Team:
-        return self._state.plan.new_team("Measuring")
+        return self._state.preferences.new_team("Measuring")
 
     def require(self, items: int, measure: str, kind: str = "items") -> None:
         if len(self) < items:
@@ -109,9 +110,14 @@ class Subject:
         """The size of a sample: smaller where a distance is slow, as a call to a Python function is."""
         return cheap if self.space.threaded and self.space.cost < _COSTLY else costly
 
+    @property
+    def labels(self) -> Labels:
+        """The items' names, by which a pandas Series is aligned with them."""
+        return self._state.labels
+
     def names(self, given: Any) -> Array | None:
         if given is not None:
-            return one_each(given, "labels", len(self))
+            return self.labels.one_each(given, "labels")
         return self.space.texts() if self.index.labels is None else self.index.labels
 
     def subset(self, ids: Array) -> Subject:
@@ -146,7 +152,7 @@ class Subject:
     def nearest_among(self, ids: Array, k: int, centers: Array) -> Graph:
         """The nearest of the items `ids`, more than k, to each centre, which is left out if it is one."""
         found = self._neighbors_in(self.subset(ids), centers, k + 1)
-        found = searching.without_themselves(replace(found, indices=ids[found.indices]), centers)
+        found = joins.without_themselves(replace(found, indices=ids[found.indices]), centers)
         lengths = self._lengths(found.distances, centers[:, np.newaxis], found.indices)
         return Graph(centers, found.indices, lengths)
 
@@ -220,20 +226,24 @@ class Subject:
         """In float64, and of length 1 under cosine."""
         return as_float64(self.vectors("This").items, ids)
 
+    def _about(self, kind: Kind, centers: Array, **asked: Any) -> Request:
+        return Request.of(kind, self.space, self.space.take(self.space.items, centers), **asked)
+
     # A sharded index does these five otherwise.
 
     def _graph(self, k: int, centers: Array | None) -> Neighbors:
         return self.index.knn_graph(k, ids=centers)
 
     def _neighbors_in(self, part: Subject, centers: Array, k: int) -> Neighbors:
-        return searching.neighbors(part._state, self.space.take(self.space.items, centers), k)
+        return searching.neighbors(part._state, self._about("knn", centers, k=k))
 
     def _matches(self, centers: Array, limits: Array) -> Iterator[tuple[int, Matches]]:
-        batch = self.space.take(self.space.items, centers)
-        return chunks.matches(self._state, batch, limits, chunks.Sizes(_MATCHES_AT_ONCE))
+        return chunks.matches(
+            self._state, self._about("range", centers, radii=limits), chunks.Sizes(_MATCHES_AT_ONCE)
+        )
 
     def _count(self, centers: Array, limits: Array) -> Array:
-        return searching.count(self._state, self.space.take(self.space.items, centers), limits)
+        return searching.count(self._state, self._about("count", centers, radii=limits))
 
     def _measure(self, rows: Array, ids: Array) -> Array:
         with self.team() as team:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uncurse._native import Array
-from uncurse.search.api import arguments
+from uncurse.search import arguments
+from uncurse.search.store.labels import Labels
 
 TASKS = ("classification", "regression")
 _MOST_CLASSES = 20  # of whole numbers, or the root of the number of items if that is more
@@ -18,8 +19,9 @@ class Target(NamedTuple):
     classes: list[Any] | None  # None for regression
 
 
-def checked_column(target: Any, items: int, name: str = "target") -> Array:
-    column = arguments.one_each(target, name, items)
+def checked_column(target: Any, items: Labels, name: str = "target") -> Array:
+    """Copy a value for each item, none of which may be missing. A pandas Series is aligned by label."""
+    column = items.one_each(target, name)
     if column.dtype == object:
         is_missing = [
             value is None or (value == value) is False or str(value) == "<NA>" for value in column.tolist()

@@ -21,7 +21,7 @@ from uncurse.report.findings import findings
 from uncurse.report.measurements import Measurements
 from uncurse.report.report import Report
 from uncurse.report.thumbnails import find_image_shape, thumbnail
-from uncurse.search.api import arguments
+from uncurse.search import arguments
 from uncurse.spaces.dense.vectors import Vectors
 
 Measured = TypeVar("Measured")
@@ -74,7 +74,7 @@ def diagnose(
         target = data.target if target is None else target
     subject, generator = Subject.of(data, metric, metric_params, workers), np.random.default_rng(rng)
     index, names = subject.index, subject.names(labels)
-    target = None if target is None else checked_column(target, len(subject))
+    target = None if target is None else checked_column(target, subject.labels)
     classes = None if target is None or interpret(target, task).classes is None else target
     image_shape = find_image_shape(subject, image_shape or index.layout.image_shape)
     skipped: dict[str, str] = {}

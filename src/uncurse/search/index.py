@@ -1,9 +1,9 @@
-"""The public index."""
+"""The public index: how it is made, changed and saved. Its searches are in `api/queries.py`."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,36 +12,29 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from uncurse import _mapped
 from uncurse._native import Array
 from uncurse._native.threads import ForkSafeLock, Progress, Team
 from uncurse.datasets.dataset import Dataset, Layout
-from uncurse.search.api import arguments, chunks, searching
-from uncurse.search.api.limits import MAX_ITEMS, MAX_RESULTS, check_size
+from uncurse.search import arguments
+from uncurse.search.api.lone import LoneQueries
 from uncurse.search.api.progress import reporter
-from uncurse.search.engine.collectors import Nearest
-from uncurse.search.planning.planner import Explanation
-from uncurse.search.results import Matches, Neighbors, Pairs, Result, named
+from uncurse.search.api.queries import Queries
+from uncurse.search.arguments import MAX_ITEMS, MAX_RESULTS
+from uncurse.search.plan import Explanation
+from uncurse.search.planning.machine import MACHINE
+from uncurse.search.planning.strategy import Preferences
+from uncurse.search.store.labels import Labels
+from uncurse.search.store.lookup import Lookup
 from uncurse.search.store.saving import container, document
-from uncurse.search.store.segments import Plan, Snapshot
-from uncurse.spaces.base import Space
+from uncurse.search.store.snapshot import Snapshot
+from uncurse.spaces.base import NotBitsError, Space
 from uncurse.spaces.custom.laws import vet
+from uncurse.spaces.inputs import bare, unwrapped
 from uncurse.spaces.registry import make_space
 
 
-def _new_team(threads: int, progress: Progress | bool | None, may_be_slow: bool, activity: str) -> Team:
-    return Team(threads, reporter(progress, may_be_slow=may_be_slow), activity)
-
-
-def _unwrapped(values: Any) -> Any:
-    """A `Dataset` stands for its data, and stays only to name its columns."""
-    return (
-        values.data
-        if isinstance(values, Dataset) and (values.columns is None or not isinstance(values.data, np.ndarray))
-        else values
-    )
-
-
-class Index:
+class Index(Queries):
     """Exact nearest-neighbour search. Items are numbered from 0, in the order given.
 
     Answers are those of a float64 scan, ordered by (distance, id), whatever the method, the batch and
@@ -49,8 +42,9 @@ class Index:
     each search sees the items as they were before an update, or as they are after it.
 
     Args:
-        data: The items: rows of numbers (an array, a data frame, a stack of images or a sparse matrix),
-            strings, sets, `Bits`, or what `read` gives. Only a read-only `numpy.memmap` is not copied.
+        data: The items: rows of numbers (an array, a tensor, a data frame, a stack of images, a sparse
+            matrix or an AnnData), strings, sets, `Bits`, or what `read` gives. The index keeps its own
+            copy of all but a read-only `numpy.memmap`.
         metric: A name, such as "euclidean", "cosine", "levenshtein" or "jaccard"; by default the usual one
             for the data. Or a `Metric`, for any objects; or a bare function of two items, which promises
             nothing and so is scanned.
@@ -58,7 +52,7 @@ class Index:
             none. "codes", "tree", "postings", "pivots" and "simplex" build that filter now.
         workers: Threads for each call; -1 means every core that this process may use.
         metric_params: Keyword arguments of the metric, such as {"p": 3} for "minkowski".
-        labels: A name for each item, for `to_frame` and reports. By default a pandas frame's own index.
+        labels: A name for each item, which results show. By default a pandas frame's own index.
         pivots: How many pivots, or their ids. By default, as many as measurably pay.
         pivot_selection: "incremental", "farthest" (farthest-first) or "random".
         processes: Processes that call a Python metric; -1 means one for every core.
@@ -67,6 +61,17 @@ class Index:
             an activity's name and the share of it that is done. By default, slow work under your own
             metric shows a bar.
         rng: Seed or generator for the samples that tune the filter. It affects speed, never answers.
+
+    Raises:
+        ValueError: The data holds NaN or is otherwise unfit for the metric, or an option is unknown.
+        TypeError: The data is of a kind that the metric does not compare.
+        NotAMetricError: A `Metric` breaks one of its laws on a sample of the items.
+
+    Example:
+        >>> import uncurse
+        >>> index = uncurse.Index([[1, 0], [0, 1], [1, 1]], metric="cosine", labels=["x", "y", "both"])
+        >>> index.labels[index.knn([2, 1], k=2).indices].tolist()
+        [['both', 'x']]
     """
 
     def __init__(
@@ -86,6 +91,7 @@ class Index:
         rng: int | np.random.Generator | None = 0,
     ) -> None:
         self._configure(workers, processes, max_results, progress)
+        data = unwrapped(data)
         self.layout = data.layout if isinstance(data, Dataset) else Layout()
         self._metric = data.metric if metric is None and isinstance(data, Dataset) else metric
         self._parameters = dict(metric_params or {})
@@ -94,39 +100,50 @@ class Index:
     def _configure(
         self, workers: int, processes: int, max_results: int, progress: Progress | bool | None
     ) -> None:
-        self._workers, self._threads = workers, arguments.core_count(workers, "workers")
+        self._threads = arguments.thread_count(workers, "workers")
         self._processes = arguments.core_count(processes, "processes")
         self._max_results, self._progress = arguments.whole_number(max_results, "max_results"), progress
-        self._updating, self._split_calls = ForkSafeLock(), 0
+        self._watch = None
+        self._forget()
 
-    def _start(self, data: Any, labels: Any, *choices: Any) -> None:
-        space = make_space(
-            _unwrapped(data), self._metric, self._parameters, Team(self._threads), self._processes
-        )
+    def _forget(self) -> None:
+        """Drop all that was derived from the items."""
+        self._updating, self._lone = ForkSafeLock(), LoneQueries(self._max_results)
+        self._lookup: Lookup | None = None
+        self._overhead = 0.0  # the time lost on each extra segment since the last update, in nanoseconds
+
+    def _start(self, data: Any, labels: Any, *choices: Any, insist: bool = False) -> None:
+        watch = _mapped.watch_of(bare(data))
+        space = make_space(data, self._metric, self._parameters, Team(self._threads), self._processes)
         _check_ids(len(space))
-        state = Snapshot.of(space, arguments.labels(labels, data, len(space)), self._plan(space, *choices))
-        if space.opaque and state.plan.method != "scan":
-            vet(space, state.plan.rng)
-        if state.plan.asked:
+        preferences = self._preferences(space, *choices)
+        state = Snapshot.of(space, preferences, Labels.of(data, len(space), labels, insist=insist))
+        state.segments[0].planner.check()
+        if space.opaque and preferences.method != "scan":
+            vet(space, preferences.rng)
+        if preferences.asked:
             state.segments[0].planner.prepare()
-        self._state = state
+        self._state, self._lookup = state, None
+        self._lone.forget()
+        self._watch = watch if watch is not None and space.uses_in_place(bare(data)) else None
 
-    def _plan(
+    def _preferences(
         self, space: Space[Any], method: str, pivots: Any, selection: str, rng: np.random.Generator
-    ) -> Plan:
+    ) -> Preferences:
+        threads = self._threads if space.threaded else 1
         # Not a method: planners keep it, and a cycle would delay freeing the data.
-        new_team = partial(_new_team, self._threads if space.threaded else 1, self._progress, space.opaque)
-        return Plan(method, pivots, selection, rng, new_team)
+        new_team = partial(_new_team, threads, self._progress, space.opaque)
+        return Preferences(method, pivots, selection, rng, threads, new_team)
 
     def __len__(self) -> int:
         return self._state.size
 
     def __repr__(self) -> str:
-        return f"Index({self.explain().items})"
+        return f"Index({len(self):,} {self._state.newest.kind})"
 
     @property
     def ids(self) -> Array:
-        """Those of the items that it holds, ascending."""
+        """The ids of the items that the index holds, ascending."""
         return self._state.ids()
 
     @property
@@ -136,169 +153,230 @@ class Index:
 
     @property
     def labels(self) -> Array | None:
-        """By id."""
-        return self._state.labels
+        """The label of each id, as a read-only array; or None if the items have no labels."""
+        return self._state.labels.values
+
+    def ids_of(self, labels: Any) -> Array:
+        """Find the ids of the items with these labels.
+
+        Args:
+            labels: Labels as results show them, or one label. Items without labels go by their ids.
+
+        Returns:
+            An int64 array with an id for each label.
+
+        Raises:
+            ValueError: No item has one of the labels, or several do. The first is a KeyError too.
+
+        Example:
+            >>> import uncurse
+            >>> uncurse.Index([1.5, 2.5], labels=["a", "b"]).ids_of(["b", "a"])
+            array([1, 0])
+        """
+        with self._updating:
+            return self._labels_lookup().ids_of(labels, are_unique=True)
+
+    def items(self, ids: ArrayLike) -> Any:
+        """Return a copy of some items, in the form that they were given.
+
+        Args:
+            ids: A list of ids, or one id. For dense rows it may have any shape, as `hits.indices` has.
+
+        Returns:
+            An array for dense rows, with the items' own axes after those of `ids`; a CSR array for sparse
+            rows; `Bits`; or a list of strings, sets or objects. Under "jaccard" a row only says which
+            members it has.
+
+        Raises:
+            ValueError: An id is not that of an item, or its item has been removed.
+
+        Example:
+            >>> import uncurse
+            >>> index = uncurse.Index(["ash", "beech", "birch"])
+            >>> index.items(index.knn("perch", k=2).indices[0])
+            ['beech', 'birch']
+        """
+        # A row of a matrix gains the distances to later items only as they merge.
+        state = self._whole() if self._state.newest.family == "matrix" else self._settled()
+        shape = np.shape(ids) if np.ndim(ids) > 1 else None
+        own = arguments.item_ids(ids if shape is None else np.ravel(ids), state.next_id)
+        found = self._checked(state.items(own, Team(self._threads)).originals())
+        return found.reshape(*shape, *found.shape[1:]) if shape and isinstance(found, np.ndarray) else found
 
     def prepare(self) -> Self:
-        """Build the filter now, over all the items, so that no query pays for it; and return the index."""
+        """Build the filter now, over all the items, so that no query pays for it.
+
+        Returns:
+            The index itself.
+
+        Raises:
+            NotAMetricError: A `Metric` breaks one of its laws on the distances to the pivots.
+
+        Example:
+            >>> import numpy as np, uncurse
+            >>> uncurse.Index(np.arange(200).reshape(100, 2)).prepare().explain().method
+            'tree'
+        """
         self._whole().segments[0].planner.prepare()
-        return self
+        return self._checked(self)
 
     def explain(self) -> Explanation:
-        """The method that searches use now, why, and the memory it takes."""
+        """Say which filter the index holds, why, and how much memory it takes.
+
+        A result's `plan` says what ran for that call.
+
+        Returns:
+            An `Explanation`, which prints in words.
+
+        Example:
+            >>> import uncurse
+            >>> uncurse.Index(["ash", "beech"]).explain().reason
+            'too few items for a filter to pay.'
+        """
         state = self._state
-        first, *later = (segment.explain() for segment in state.segments)
-        kind = state.segments[0].space.description.partition(" ")[2]
+        first, *later = told = [segment.explain() for segment in state.segments]
+        newer = zip(state.segments[1:], later, strict=True)
         return replace(
             first,
-            items=f"{state.size:,} {kind}",
+            items=f"{state.size:,} {state.segments[0].space.kind}",
             details=first.details
-            + "".join(f"; {each.items.partition(' ')[0]} newer items by {each.method}" for each in later),
-            data_bytes=sum(each.data_bytes for each in (first, *later)),
-            index_bytes=sum(each.index_bytes for each in (first, *later)),
+            + "".join(f"; {segment.size:,} newer items by {each.method}" for segment, each in newer),
+            data_bytes=sum(each.data_bytes for each in told),
+            index_bytes=sum(each.index_bytes for each in told),
         )
 
-    def knn(
-        self,
-        queries: Any,
-        k: int = 10,
-        *,
-        max_distance: ArrayLike | None = None,
-        where: ArrayLike | None = None,
-    ) -> Any:
-        """The `k` nearest items of each query, as `Neighbors`; all the items, if there are fewer.
+    def add(self, items: Any, *, labels: Any = None, replace: bool = False) -> Array:
+        """Add items. If any is refused, nothing changes.
 
-        With `max_distance` (one, or one per query) none lies beyond it, and the result is `Matches`.
-        `where` is a boolean for each id, and only the items that it allows are found.
+        Args:
+            items: Items of the same kind as the data, given as queries are.
+            labels: A name for each. By default a pandas frame's own index, or else the new ids.
+            replace: Whether an item that has one of these labels is removed, in the same update.
+
+        Returns:
+            The ids of the new items. No id is ever used twice.
+
+        Raises:
+            ValueError: An item is not valid; or the labels so far are unique, and one would be repeated.
+
+        Example:
+            >>> import uncurse
+            >>> index = uncurse.Index([1.0, 2.0], labels=["a", "b"])
+            >>> index.add([7.0], labels=["a"], replace=True), index.ids
+            (array([2]), array([1, 2]))
         """
-        state, batch, count = self._admit(queries, where)
-        k = min(arguments.whole_number(k, "k"), state.size)
-        check_size(count * k, self._max_results, "Use knn_chunks() to get it in pieces")
-        if max_distance is None:
-            return _named(searching.neighbors(state, batch, k), state, queries)
-        collector = Nearest(
-            arguments.thresholds(max_distance, "max_distance", count, signed=state.newest.signed), k
-        )
-        return _named(collector.matches(searching.collect(state, batch, collector)), state, queries)
-
-    def knn_graph(self, k: int = 10, *, ids: ArrayLike | None = None) -> Neighbors:
-        """The `k` nearest other items of every item, or of those in `ids`.
-
-        An item is left out of its own row by its id, so its duplicates stay in.
-        """
-        state, places = self._whole(), None
-        k = min(arguments.whole_number(k, "k"), max(state.size - 1, 0))
-        if ids is not None:
-            own = arguments.item_ids(ids, state.next_id)
-            places = state.segments[0].places_of(own)
-            if (places < 0).any():
-                raise ValueError(f"Item {own[places < 0][0]} has been removed.")
-        rows = state.size if places is None else len(places)
-        check_size(rows * k, self._max_results, "Use knn_graph_chunks() to get it in pieces")
-        return named(searching.graph(state, k, places), state.labels, state.labels)
-
-    def range(
-        self, queries: Any, radius: ArrayLike, *, inclusive: bool = True, where: ArrayLike | None = None
-    ) -> Matches:
-        """The items within `radius` (one, or one per query) of each query, if `where` allows them."""
-        state, batch, thresholds = self._balls(queries, radius, inclusive, where)
-        return _named(searching.matches(state, batch, thresholds, self._max_results), state, queries)
-
-    def count(
-        self, queries: Any, radius: ArrayLike, *, inclusive: bool = True, where: ArrayLike | None = None
-    ) -> Array:
-        """How many items `range` would find for each query, however many that is."""
-        return searching.count(*self._balls(queries, radius, inclusive, where))
-
-    def pairs(self, radius: float, *, inclusive: bool = True) -> Pairs:
-        """Every pair of items within `radius` of each other."""
-        state, thresholds = self._join(radius, inclusive)
-        return named(searching.pairs(state, thresholds, self._max_results), state.labels)
-
-    def groups(self, radius: float, *, inclusive: bool = True) -> Array:
-        """The labels that `pairs(radius).groups()` gives, however many the pairs: it keeps none."""
-        return searching.groups(*self._join(radius, inclusive))
-
-    def range_graph(self, radius: float, *, inclusive: bool = True) -> Matches:
-        """For every item, in the order of `ids`, the other items within `radius` of it."""
-        state, thresholds = self._join(radius, inclusive)
-        found = searching.range_graph(state, thresholds, self._max_results)
-        return named(found, state.labels, state.ids() if state.labels is None else state.labels[state.ids()])
-
-    def knn_chunks(
-        self, queries: Any, k: int = 10, *, size: int = chunks.SIZE, limit: float = np.inf
-    ) -> Iterator[Neighbors]:
-        """`knn` in consecutive pieces of at most `size` entries, unless one query alone has more.
-
-        Each piece's `query_ids` number its queries. With more than `limit` entries in all, it is refused.
-        """
-        state, batch, count = self._admit(queries, None)
-        k, names = min(arguments.whole_number(k, "k"), state.size), arguments.labels(None, queries, count)
-        return (
-            named(each, state.labels, names)
-            for each in chunks.neighbors(state, batch, k, self._sizes(size, limit))
-        )
-
-    def knn_graph_chunks(
-        self, k: int = 10, *, size: int = chunks.SIZE, limit: float = np.inf
-    ) -> Iterator[Neighbors]:
-        """`knn_graph` in pieces, as for `knn_chunks`."""
-        state = self._whole()
-        found = chunks.graph(
-            state, min(arguments.whole_number(k, "k"), max(state.size - 1, 0)), self._sizes(size, limit)
-        )
-        return (named(each, state.labels, state.labels) for each in found)
-
-    def range_chunks(
-        self,
-        queries: Any,
-        radius: ArrayLike,
-        *,
-        inclusive: bool = True,
-        where: ArrayLike | None = None,
-        size: int = chunks.SIZE,
-        limit: float = np.inf,
-    ) -> Iterator[tuple[int, Matches]]:
-        """`range` in pieces, as for `knn_chunks`: the first query's number, and the matches from there on."""
-        state, batch, thresholds = self._balls(queries, radius, inclusive, where)
-        names = arguments.labels(None, queries, len(thresholds))
-        names = np.arange(len(thresholds)) if names is None else names
-        found = chunks.matches(state, batch, thresholds, self._sizes(size, limit))
-        return ((first, named(each, state.labels, names[first : first + len(each)])) for first, each in found)
-
-    def pairs_chunks(
-        self, radius: float, *, inclusive: bool = True, size: int = chunks.SIZE, limit: float = np.inf
-    ) -> Iterator[Pairs]:
-        """`pairs` in pieces, as for `knn_chunks`."""
-        state, thresholds = self._join(radius, inclusive)
-        return (
-            named(each, state.labels) for each in chunks.pairs(state, thresholds, self._sizes(size, limit))
-        )
-
-    def add(self, items: Any, *, labels: Any = None) -> Array:
-        """Add items, given as queries are, and return their ids. If any is refused, none is added."""
+        items = unwrapped(items)
         with self._updating:
-            state, team = self._state, Team(self._threads)
+            state, team = self._checked(self._state), Team(self._threads)
             if state.next_id == 0 and getattr(state.newest, "item_shape", ()) == ():
-                self._start(items, labels, *state.plan[:4])  # an empty list showed nothing of the items' form
-            elif len(space := state.newest.of_new_items(_unwrapped(items), state.next_id, team)):
-                _check_ids(state.next_id + len(space))
-                self._state = state.added(space, arguments.labels(labels, items, len(space)), team)
-            return np.arange(state.next_id, self._state.next_id)
+                # An empty list showed nothing of the items' form.
+                self._start(items, labels, *state.preferences[:4], insist=replace)
+                return self.ids
+            _mapped.watch_of(bare(items))
+            try:
+                space = state.newest.of_new_items(items, state.next_id, team)
+            except NotBitsError:
+                state = state.widened(team)
+                space = state.newest.of_new_items(items, state.next_id, team)
+            ids = np.arange(state.next_id, state.next_id + len(space))
+            if len(ids):
+                _check_ids(state.next_id + len(ids))
+                self._add(
+                    state, space, Labels.of(items, len(ids), labels, insist=replace), ids, replace, team
+                )
+            return ids
 
-    def remove(self, ids: ArrayLike) -> None:
-        """Remove items. The others keep their ids, and no id is used again."""
+    def _add(
+        self, state: Snapshot, space: Space[Any], labels: Labels, ids: Array, replace: bool, team: Team
+    ) -> None:
+        if labels.names is None and replace:
+            raise ValueError("replace=True goes by label, and the new items have none. Pass labels=.")
+        if labels.names is None and state.labels.names is None:  # ids are never repeated
+            self._lookup = None
+            self._publish(state.added(space, labels, team))
+            return
+        names, lookup = ids if labels.values is None else labels.values, self._labels_lookup()
+        gone = lookup.displaced_by(names, replace=replace)
+        grown = state.added(space, labels, team)
+        self._commit(grown.removed(gone, team) if len(gone) else grown, gone, ids)
+
+    def remove(self, items: Any = None, /, *, ids: ArrayLike | None = None, labels: Any = None) -> None:
+        """Remove items. The others keep their ids, and no id is used again.
+
+        Args:
+            items: Ids or labels, where it is plain which they are: whole numbers are ids, and anything else
+                is labels. If the labels are numbers other than the ids, say `ids=` or `labels=` instead.
+            ids: The ids of the items to remove.
+            labels: Their labels, as results show them. Every item with such a label is removed.
+
+        Raises:
+            ValueError: An id or a label is not that of an item, or numbers could be either.
+            TypeError: Not exactly one of the three is given.
+
+        Example:
+            >>> import uncurse
+            >>> index = uncurse.Index([1.0, 2.0, 3.0], labels=[30, 20, 10])
+            >>> index.remove(labels=[10]), index.remove(ids=[0]), index.ids
+            (None, None, array([1]))
+        """
+        if (items is None) + (ids is None) + (labels is None) != 2:
+            raise TypeError("remove takes the items in one way: by position, as ids= or as labels=.")
         with self._updating:
-            gone = np.unique(arguments.item_ids(ids, self._state.next_id))
-            self._state = self._state.removed(gone, Team(self._threads))
+            state = self._checked(self._state)
+            if items is not None:
+                ids, labels = state.labels.ids_or_labels(unwrapped(items))
+            gone = (
+                arguments.item_ids(ids, state.next_id)
+                if labels is None
+                else self._labels_lookup().ids_of(labels, are_unique=False)
+            )
+            gone = np.unique(gone)
+            self._commit(state.removed(gone, Team(self._threads)), gone, gone[:0])
+
+    def _labels_lookup(self) -> Lookup:
+        if self._lookup is None:
+            ids, names = self.ids, self.labels
+            self._lookup = Lookup(ids if names is None else names[ids], ids)
+        return self._lookup
+
+    def _commit(self, state: Snapshot, removed: Array, added: Array) -> None:
+        # After an interruption here, the lookup is made anew.
+        lookup, self._lookup = self._lookup, None
+        self._publish(state)
+        if lookup is not None:
+            names = state.labels.values
+            lookup.remove(removed if names is None else names[removed], removed)
+            lookup.add(added if names is None else names[added], added)
+            self._lookup = lookup
+
+    def _publish(self, state: Snapshot) -> Snapshot:
+        """Make these the items that searches see. The caller holds the lock."""
+        if state.segments[0].planner is not self._state.segments[0].planner:
+            self._lone.forget()
+        self._state, self._overhead = state, 0
+        return state
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one file, whole or not at all, for `uncurse.load`. It has the filter if that is built."""
-        container.write(Path(path), self._described(), Team(self._threads))
+        """Write the index to one file, whole or not at all, with its filter if that is built.
+
+        Args:
+            path: Any name. A file that is there already is replaced only once the new one is whole.
+
+        Raises:
+            TypeError: A label is of a type that can't be read back without running code.
+            OSError: The file can't be written.
+
+        Example:
+            >>> import uncurse
+            >>> uncurse.Index(["ash", "beech"]).save("trees.uncurse")
+            >>> len(uncurse.load("trees.uncurse"))
+            2
+        """
+        container.write(Path(path), self._described(), lambda: self._checked(None))
 
     def __reduce__(self) -> tuple[Any, ...]:
         function = self._metric if callable(self._metric) else None
-        options = self._workers, self._processes, self._max_results, None
+        options = self._threads, self._processes, self._max_results, None
         return self._restored, (self._described(plain=False), function, None, options)
 
     @classmethod
@@ -308,73 +386,51 @@ class Index:
         space = document.restore_space(saved, function, items, index._processes)
         index._metric, index._parameters = function or saved["metric"], saved["metric_params"] or {}
         index.layout, rng = Layout(**saved["layout"]), np.random.default_rng(0)
-        plan = index._plan(space, saved["method"], saved["pivots"], saved["pivot_selection"], rng)
-        index._state = document.restore_state(saved, space, plan)
+        preferences = index._preferences(
+            space, saved["method"], saved["pivots"], saved["pivot_selection"], rng
+        )
+        index._state, index._watch = document.restore_state(saved, space, preferences), saved.get("watch")
         return index
 
     def _described(self, *, plain: bool = True) -> dict[str, Any]:
         return document.describe(self._whole(), self._metric, self._parameters, self.layout, plain=plain)
 
     def _whole(self) -> Snapshot:
-        if (state := self._state).is_whole:
+        if (state := self._checked(self._state)).is_whole:
             return state
         with self._updating:
-            self._state = state = self._state.whole(Team(self._threads))
+            if not (state := self._state).is_whole:
+                state = self._publish(state.merged(0, Team(self._threads)))
         return state
 
-    def _settled(self) -> Snapshot:
-        """The items to search, in fewer segments if the searches since the last merge have paid for that."""
+    def _settled(self, *, is_lone: bool = False) -> Snapshot:
+        """Return the items to search, in fewer segments if recent searches have paid for merging them."""
+        if self._watch is not None:
+            self._watch.check()
         if len((state := self._state).segments) > 1:
-            self._split_calls += 1
-            if (first := state.due(self._split_calls)) is not None:
-                self._split_calls, merged = 0, state.merged(first, Team(self._threads))
+            self._overhead += MACHINE.lone_call if is_lone else MACHINE.call
+            if self._overhead >= MACHINE.call and (first := state.worth_merging(self._overhead)) is not None:
+                self._overhead, merged = 0, state.merged(first, Team(self._threads))
                 with self._updating:
-                    self._state = state = merged if self._state is state else self._state
+                    state = self._publish(merged) if self._state is state else self._state
         return state
 
-    def _over(self, space: Space[Any], labels: Array | None = None) -> Self:
-        """An index of another space, with these options, which chooses its own method."""
+    def _over(self, space: Space[Any], labels: Labels | None = None) -> Self:
+        """Return an index of another space, with these options, which chooses its own method."""
         other = object.__new__(type(self))
-        vars(other).update(vars(self), _updating=ForkSafeLock())
-        plan = self._state.plan._replace(method="auto", pivots=None, rng=np.random.default_rng(0))
-        other._state = Snapshot.of(space, labels, plan)
+        vars(other).update(vars(self))
+        other._forget()
+        preferences = self._state.preferences._replace(
+            method="auto", pivots=None, rng=np.random.default_rng(0)
+        )
+        other._state = Snapshot.of(space, preferences, labels)
         return other
 
-    def _admit(self, queries: Any, where: ArrayLike | None) -> tuple[Snapshot, Any, int]:
-        state = self._settled()
-        batch = state.newest.admit(_unwrapped(queries), Team(self._threads))
-        count = state.newest.size(batch)
-        return (
-            state if where is None else state.only(arguments.mask(where, state.next_id), count),
-            batch,
-            count,
-        )
 
-    def _balls(
-        self, queries: Any, radius: ArrayLike, inclusive: bool, where: ArrayLike | None
-    ) -> tuple[Snapshot, Any, Array]:
-        state, batch, count = self._admit(queries, where)
-        return (
-            state,
-            batch,
-            arguments.thresholds(radius, "radius", count, inclusive=inclusive, signed=state.newest.signed),
-        )
-
-    def _join(self, radius: float, inclusive: bool) -> tuple[Snapshot, Array]:
-        arguments.single(radius)
-        state = self._whole()
-        return state, arguments.thresholds(
-            radius, "radius", state.size, inclusive=inclusive, signed=state.newest.signed
-        )
-
-    def _sizes(self, size: int, limit: float) -> chunks.Sizes:
-        return chunks.Sizes(min(arguments.whole_number(size, "size"), self._max_results), limit)
+def _new_team(threads: int, progress: Progress | bool | None, may_be_slow: bool, activity: str) -> Team:
+    return Team(threads, reporter(progress, may_be_slow=may_be_slow), activity)
 
 
 def _check_ids(count: int) -> None:
     if count > MAX_ITEMS:
         raise ValueError(f"That makes {count:,} items, and an index has ids for {MAX_ITEMS:,}.")
-
-
-def _named(found: Result, state: Snapshot, queries: Any) -> Result:
-    return named(found, state.labels, arguments.labels(None, queries, len(found)))

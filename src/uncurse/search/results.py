@@ -4,21 +4,29 @@ from __future__ import annotations
 
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from uncurse._native import Array
 from uncurse.search.engine import union_find
+from uncurse.search.plan import NOTHING_TO_SEARCH, Plan
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
     from scipy.sparse import csr_matrix
 
 
 class ResultTooLargeError(ValueError):
-    """The answer would have more entries than the index's `max_results`."""
+    """The answer would have more entries than the index's `max_results`.
+
+    Attributes:
+        problem: How large the answer would be, in words.
+        remedy: What to do instead.
+        entries: The answer has at least this many.
+    """
 
     def __init__(self, problem: str, remedy: str, entries: float) -> None:
         super().__init__(problem, remedy, entries)
@@ -39,10 +47,24 @@ class Table(ABC):
 
     @abstractmethod
     def columns(self, entries: Array) -> dict[str, Array]:
-        """These rows of it."""
+        """Return these rows of the table, as a column for each name."""
 
-    def to_frame(self) -> Any:
-        """A pandas frame with the columns query, rank, neighbor and distance; or left, right and distance."""
+    def to_frame(self) -> DataFrame:
+        """Return the result as a pandas frame, in which items and queries go by their labels.
+
+        Returns:
+            A frame with the columns query, rank, neighbor and distance; or, for pairs, left, right and
+            distance. Ranks count from 1.
+
+        Raises:
+            ImportError: pandas is not installed.
+
+        Example:
+            >>> import uncurse
+            >>> uncurse.Index([1, 5], labels=["low", "high"]).knn([4], k=1).to_frame()
+               query  rank neighbor  distance
+            0      0     1     high       1.0
+        """
         import pandas
 
         return pandas.DataFrame(self.columns(np.arange(self.entries)))
@@ -54,15 +76,29 @@ def _names(labels: Array | None, ids: Array) -> Array:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Neighbors(Table):
-    """The k nearest items of each query, ordered by distance and then by id."""
+    """The k nearest items of each query, ordered by distance and then by id.
 
-    indices: Array  # int64, (queries, k)
-    distances: Array  # float64, (queries, k)
-    evaluations: Array  # full distance computations, per query
-    query_ids: Array  # the item that each row belongs to in a graph; otherwise 0, 1, 2, …
-    n_items: int  # the ids given so far, those of removed items included
-    labels: Array | None = None  # of the items, by id
-    query_labels: Array | None = None  # by row
+    `hits[i]` gives the ids and the distances of query i.
+
+    Attributes:
+        indices: The ids, as an int64 array of shape (queries, k).
+        distances: Their distances, as a float64 array of that shape.
+        evaluations: How many full distances each query took.
+        query_ids: In a graph, the item that each row belongs to; otherwise 0, 1, 2, ….
+        n_items: How many ids the index has given out, those of removed items included.
+        labels: The items' labels by id, or None.
+        query_labels: The queries' labels by row, or None.
+        plan: What ran for this call, and why.
+    """
+
+    indices: Array
+    distances: Array
+    evaluations: Array
+    query_ids: Array
+    n_items: int
+    labels: Array | None = None
+    query_labels: Array | None = None
+    plan: Plan = NOTHING_TO_SEARCH
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -86,7 +122,16 @@ class Neighbors(Table):
         }
 
     def to_sparse(self) -> csr_matrix:
-        """Distances as a queries × items matrix: rows ascend by distance, and zeros stay explicit."""
+        """Return the distances as a sparse graph, in the form that scikit-learn takes.
+
+        Returns:
+            A CSR matrix of shape (queries, n_items). Rows ascend by distance, and zeros stay explicit.
+
+        Example:
+            >>> import uncurse
+            >>> uncurse.Index([0, 1, 5]).knn_graph(k=1).to_sparse().toarray().tolist()
+            [[0.0, 1.0, 0.0], [1.0, 0.0, 0.0], [0.0, 4.0, 0.0]]
+        """
         from scipy.sparse import csr_matrix
 
         offsets = np.arange(len(self) + 1) * self.indices.shape[1]
@@ -96,17 +141,27 @@ class Neighbors(Table):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Matches(Table):
-    """Any number of items for each query: those of query i are at `offsets[i]:offsets[i + 1]`.
+    """Any number of items for each query, ordered by distance and then by id.
 
-    `matches[i]` gives their ids and distances, ordered by distance and then by id.
+    `matches[i]` gives the ids and the distances of query i.
+
+    Attributes:
+        offsets: The matches of query i are at `offsets[i]:offsets[i + 1]`.
+        indices: The ids of all the matches, end to end, as int64.
+        distances: Their distances, as float64.
+        evaluations: How many full distances each query took.
+        labels: The items' labels by id, or None.
+        query_labels: The queries' labels by row, or None.
+        plan: What ran for this call, and why.
     """
 
-    offsets: Array  # int64, (queries + 1,)
-    indices: Array  # int64
-    distances: Array  # float64
-    evaluations: Array  # full distance computations, per query
-    labels: Array | None = None  # of the items, by id
+    offsets: Array
+    indices: Array
+    distances: Array
+    evaluations: Array
+    labels: Array | None = None
     query_labels: Array | None = None
+    plan: Plan = NOTHING_TO_SEARCH
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -135,14 +190,25 @@ class Matches(Table):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Pairs(Table):
-    """Pairs of items, each once with `left < right`, ordered by left and then by right."""
+    """Pairs of items, each once with `left < right`, ordered by left and then by right.
 
-    left: Array  # int64
-    right: Array  # int64
-    distances: Array  # float64
-    evaluations: int  # full distance computations, in all
-    n_items: int  # the ids given so far, those of removed items included
-    labels: Array | None = None  # by id
+    Attributes:
+        left: The smaller id of each pair, as int64.
+        right: The larger one.
+        distances: Their distance, as float64.
+        evaluations: How many full distances it took to find them all.
+        n_items: How many ids the index has given out, those of removed items included.
+        labels: The items' labels by id, or None.
+        plan: What ran for this call, and why.
+    """
+
+    left: Array
+    right: Array
+    distances: Array
+    evaluations: int
+    n_items: int
+    labels: Array | None = None
+    plan: Plan = NOTHING_TO_SEARCH
 
     def __len__(self) -> int:
         return len(self.left)
@@ -157,18 +223,20 @@ class Pairs(Table):
         }
 
     def groups(self) -> Array:
-        """A label for each item, shared by those that a chain of pairs connects.
+        """Group the items that a chain of pairs connects.
 
-        Labels count from 0, in the order of each group's first item; an unpaired item has its own.
+        Returns:
+            A group's number for each id. They count from 0, in the order of each group's first item. An
+            item in no pair has a group of its own.
+
+        Example:
+            >>> import uncurse
+            >>> uncurse.Index([0, 9, 1, 2]).pairs(radius=1).groups()
+            array([0, 1, 0, 0])
         """
-        return connected([self], self.n_items)
-
-
-def connected(pieces: Iterable[Pairs], items: int) -> Array:
-    parents = union_find.unlinked(items)
-    for pairs in pieces:
-        union_find.link(parents, pairs.left, pairs.right)
-    return union_find.labelled(parents)
+        parents = union_find.unlinked(self.n_items)
+        union_find.link(parents, self.left, self.right)
+        return union_find.labelled(parents)
 
 
 class Groups(Table):
@@ -195,7 +263,7 @@ Result = TypeVar("Result", Neighbors, Matches, Pairs)
 
 
 def named(found: Result, labels: Array | None, query_labels: Array | None = None) -> Result:
-    """With the items' labels, and the queries', which are by `query_ids` where it has those."""
+    """Attach the items' labels, and the queries', which go by `query_ids` where the result has those."""
     if isinstance(found, Pairs) or query_labels is None:
         return found if labels is None else replace(found, labels=labels)
     if isinstance(found, Neighbors):

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from uncurse._native import Array
 from uncurse.datasets.dataset import Dataset
-from uncurse.search.api import arguments
+from uncurse.search import arguments
 from uncurse.sklearn.engines import Exact, Theirs
 from uncurse.sklearn.graphs import GraphSearch
 from uncurse.sklearn.inputs import Reader, forget_features, takes_only_strings

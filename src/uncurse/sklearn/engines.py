@@ -10,7 +10,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from uncurse._native import Array
 from uncurse._native.threads import available_cores
-from uncurse.search.api import arguments
+from uncurse.search import arguments
 from uncurse.search.index import Index
 from uncurse.sklearn import graphs
 from uncurse.sklearn.metrics import Translation

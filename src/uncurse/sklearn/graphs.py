@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from uncurse._native import Array
-from uncurse.search.api import arguments
+from uncurse.search import arguments
 
 _ROUNDING = 1e-6  # of the largest distance, or of 1: what `1 - Z @ Z.T` may fall below 0 by in float32
 
@@ -74,7 +74,7 @@ def nearest(graph: Any, k: int) -> tuple[Array, Array]:
 
 def within(graph: Any, radius: Any) -> tuple[Array, Array, Array]:
     """Return the offsets, distances and ids of each row's entries within the radius."""
-    graph, limits = _ascending(graph), arguments.thresholds(radius, "radius", graph.shape[0])
+    graph, limits = _ascending(graph), arguments.radius_of_each(radius, "radius", graph.shape[0])
     return _kept(graph, graph.data <= limits[_row_numbers(graph)])
 
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Iterator, Set
+from collections.abc import Set
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,9 @@ from sklearn.utils.validation import validate_data
 from uncurse._native import Array
 from uncurse.datasets.dataset import Dataset
 from uncurse.sklearn.graphs import check_distances
-from uncurse.sklearn.places import longitude_is_first
-from uncurse.spaces import arrays
+from uncurse.spaces import arrays, inputs
 from uncurse.spaces.base import warn
+from uncurse.spaces.dense.haversine import is_longitude_first
 from uncurse.spaces.metric import Metric
 from uncurse.spaces.packing import Bits
 from uncurse.spaces.registry import METRICS
@@ -30,17 +30,12 @@ def takes_only_strings(metric: Any) -> bool:
 
 def unwrapped(X: Any) -> Any:
     """Take the items out of a container that scikit-learn would misread."""
-    if isinstance(X, Dataset):
-        X = X.data
-    elif hasattr(X, "obs_names"):  # an AnnData
-        X = X.X
-    if isinstance(X, Iterator):
-        X = list(X)
-    elif isinstance(X, np.matrix) or (hasattr(X, "__array__") and not hasattr(X, "shape")):
+    X = inputs.bare(inputs.unwrapped(X))
+    if isinstance(X, np.matrix) or (hasattr(X, "__array__") and not hasattr(X, "shape")):
         X = np.asarray(X)  # an Arrow column is one that has no shape
     if isinstance(X, list) and X and all(isinstance(each, Bits) for each in X):  # a fold of cross-validation
         return Bits(np.concatenate([each.packed for each in X]))
-    return arrays.as_numbers(X, "data") if isinstance(X, np.ma.MaskedArray) or hasattr(X, "detach") else X
+    return arrays.as_numbers(X, "data") if isinstance(X, np.ma.MaskedArray) else X
 
 
 def is_matrix(X: Any, metric: Any) -> bool:
@@ -83,7 +78,7 @@ class Reader:
     def samples(self, estimator: Any, X: Any) -> Any:
         forget_features(estimator)
         self._columns, self._is_declared = _columns(X), _declares_columns(X)
-        self._is_swapped = self._metric == "haversine" and bool(longitude_is_first(self._columns))
+        self._is_swapped = self._metric == "haversine" and bool(is_longitude_first(self._columns))
         X = unwrapped(X)
         self._is_sparse, self._item_shape = issparse(X), getattr(X, "shape", ())[1:]
         if callable(self._metric) and not self._is_sparse:
@@ -109,7 +104,7 @@ class Reader:
     def queries(self, estimator: Any, X: Any) -> Any:
         if self._columns and _columns(X) and (self._is_declared or _declares_columns(X)):
             X = self._by_name(X)
-        is_swapped = longitude_is_first(_columns(X)) if self._metric == "haversine" else None
+        is_swapped = is_longitude_first(_columns(X)) if self._metric == "haversine" else None
         X = unwrapped(X)
         if not self.is_matrix:
             return _without_labels(X)
@@ -137,8 +132,7 @@ class Reader:
     def _by_name(self, X: Any) -> Any:
         """Put the queries' columns in the samples' order, where scikit-learn cannot see their names."""
         names, wanted, X = _columns(X), self._columns or [], unwrapped(X)
-        places = slice(None) if names == wanted else arrays._match_columns(names, wanted, "queries")
-        return (X.tocsr() if issparse(X) else np.asarray(X))[:, places]
+        return arrays.in_order(X.tocsr() if issparse(X) else np.asarray(X), names, wanted, "queries")
 
     def _rows(self, X: Any) -> Array | None:
         """Stack rows for a function. A bare one gets floats, as from scikit-learn; int64 would round."""

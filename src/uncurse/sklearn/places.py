@@ -1,6 +1,5 @@
 """Converts the radians of scikit-learn's haversine to the degrees that an index takes."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -8,18 +7,8 @@ from scipy.sparse import issparse
 
 from uncurse._native import Array
 
-_NAMES = {"latitude": {"lat", "latitude"}, "longitude": {"lon", "lng", "long", "longitude"}}
 _LIMITS = {"latitude": (np.pi / 2, "±π/2"), "longitude": (2 * np.pi, "±2π")}
 _ROUNDING = 1 + 1e-6  # float32 rounds π up
-
-
-def longitude_is_first(columns: list[Any] | None) -> bool | None:
-    """Tell the order of two columns from their names, or return None if the names do not say it."""
-    words = [re.findall("[A-Z]?[a-z]+|[A-Z]+", str(name)) for name in columns or []]
-    roles = [[role for role, names in _NAMES.items() if names & set(map(str.lower, each))] for each in words]
-    if roles == [["longitude"], ["latitude"]]:
-        return True
-    return False if roles == [["latitude"], ["longitude"]] else None
 
 
 def in_degrees(places: Any) -> Array:

@@ -11,7 +11,7 @@ from sklearn.utils import check_array, check_consistent_length
 from sklearn.utils.multiclass import check_classification_targets
 
 from uncurse._native import Array
-from uncurse.search.api import arguments
+from uncurse.search import arguments
 from uncurse.sklearn.base import KNeighborsSearch
 
 

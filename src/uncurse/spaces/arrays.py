@@ -1,13 +1,17 @@
 """Turns what users hold (arrays, lists, data frames, stacks of images) into a matrix of numbers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from uncurse import _mapped
 from uncurse._native import Array
-from uncurse.datasets.dataset import Dataset
+from uncurse.spaces.inputs import bare, is_sparse, require_collection, unwrapped
+
+_LARGEST_EXACT = 2**53  # float64 holds every whole number up to this
 
 
 def column_names(values: Any) -> list[Any] | None:
@@ -22,33 +26,76 @@ class Borrowed(np.ndarray[Any, Any]):
 
 def needs_copy(values: Any) -> bool:
     """Whether someone could change these values while an index relies on them."""
-    values = values.data if isinstance(values, Dataset) else values
-    return not (isinstance(values, Borrowed) or (isinstance(values, np.memmap) and values.mode == "r"))
+    values = bare(values)
+    is_mapped = isinstance(values, np.memmap) and values.mode == "r"
+    return not (is_mapped or isinstance(values, Borrowed) or _mapped.is_frozen(values))
 
 
 def as_numbers(values: Any, role: str) -> Array:
-    """`values` as an array of real numbers, uncopied where possible. `role` names it in errors."""
-    if type(values) is np.ndarray:
-        array = values
-    elif hasattr(values, "toarray"):
+    """Return `values` as an array of real numbers, uncopied where possible. `role` names it in errors."""
+    if type(values) is np.ndarray and values.dtype.kind == "f" and values.ndim:
+        return values
+    given = bare(unwrapped(values))
+    if is_sparse(given):
         if role == "data":
             raise TypeError("This metric takes no sparse matrix. Make it dense with .toarray().")
-        array = values.toarray()
-    elif isinstance(values, np.ma.MaskedArray):
-        array = np.where(values.mask, np.nan, values.data) if np.ma.is_masked(values) else values.data
-    else:
-        array = _stack(values, role)
+        given = given.toarray()
+    elif isinstance(given, np.ma.MaskedArray):
+        given = np.where(given.mask, np.nan, given.data) if np.ma.is_masked(given) else given.data
+    array = _stack(given, role)
     if array.ndim == 0:
         raise TypeError(f"Expected rows of numbers as the {role}, not a lone {type(values).__name__}.")
     if array.dtype == object:
-        return _unbox(array, column_names(values), role)
-    if array.dtype.kind not in "biuf":
+        if array.ndim == 1 and array.size and np.ndim(array[0]):  # a column with a vector in each cell
+            return as_numbers(list(array), role)
+        array = _unbox(array, column_names(values), role)
+    elif array.dtype.kind == "V" and np.can_cast(array.dtype, np.float32):  # such as JAX's bfloat16
+        array = array.astype(np.float32)
+    elif array.dtype.kind not in "biuf":
         held = "text" if array.dtype.kind in "STU" else f"values of type {array.dtype}"
         raise TypeError(f"Expected real numbers in the {role}, but found {held}.")
+    for place, value in rounded_integers(given, array):
+        raise rounding_error(value, *_cell(place, array, column_names(values)), role)
     return array
 
 
+def rounded_integers(given: Any, array: Array) -> Iterator[tuple[int, int]]:
+    """Yield the flat place and the value of each whole number that float64 can't hold.
+
+    `array` was made from `given`, and has lost those digits already if it is of floats.
+    """
+    declared = getattr(given, "dtypes", [getattr(given, "dtype", "")])
+    if array.itemsize < 8 or all("float" in str(each).lower() for each in declared):
+        return
+    if array.min(initial=0) > -_LARGEST_EXACT and array.max(initial=0) < _LARGEST_EXACT:
+        return
+    if array.dtype.kind != "f":
+        cells = array
+    elif (names := column_names(given)) is None or hasattr(given, "iloc"):
+        cells = np.array(given, object)
+    else:  # other frames convert to one type before they convert to objects
+        cells = np.column_stack([np.asarray(given[name]).astype(object) for name in names])
+    for place in np.flatnonzero((array >= _LARGEST_EXACT) | (array <= -_LARGEST_EXACT)):
+        if isinstance(value := cells.flat[place], Integral) and int(value) != float(int(value)):
+            yield int(place), int(value)
+
+
+def rounding_error(value: int, row: int, column: Any, role: str) -> ValueError:
+    return ValueError(
+        f"Row {row}, column {column!r} of the {role} holds {value}, which has more digits than distances "
+        "keep. Subtract a common offset from times and counts. Wrap 64-bit hashes in uncurse.Bits."
+    )
+
+
+def _cell(place: int, array: Array, columns: Sequence[Any] | None) -> tuple[int, Any]:
+    row, column = divmod(place, math.prod(array.shape[1:]))
+    return row, column if columns is None else columns[column]
+
+
 def _stack(rows: Any, role: str) -> Array:
+    if isinstance(rows, list | tuple) and rows and hasattr(rows[0], "requires_grad"):
+        rows = list(map(unwrapped, rows))
+    require_collection(rows, role)
     try:
         return np.asarray(rows)
     except ValueError:
@@ -62,8 +109,6 @@ def _stack(rows: Any, role: str) -> Array:
 
 
 def _unbox(array: Array, columns: Sequence[Any] | None, role: str) -> Array:
-    if array.ndim == 1 and array.size and np.ndim(array[0]):  # a column that holds a vector in each cell
-        return as_numbers(list(array), role)
     kinds = set(map(type, array.flat))
     odd = {
         kind for kind in kinds if issubclass(kind, str | bytes | np.ndarray) or not hasattr(kind, "__float__")
@@ -71,9 +116,9 @@ def _unbox(array: Array, columns: Sequence[Any] | None, role: str) -> Array:
     if not odd:
         return array.astype(np.float64)
     place, value = next((place, value) for place, value in enumerate(array.flat) if type(value) in odd)
-    row, column = divmod(place, math.prod(array.shape[1:]))
+    row, column = _cell(place, array, columns)
     raise TypeError(
-        f"Row {row}, column {column if columns is None else columns[column]!r} of the {role} holds "
+        f"Row {row}, column {column!r} of the {role} holds "
         f"{value!r}, which is not a number. Keep only numeric columns, and drop or fill missing values."
     )
 
@@ -86,9 +131,9 @@ def as_queries(
     array = as_numbers([values] if width == 1 and np.isscalar(values) else values, role)
     if array.shape[1:] not in (item_shape, (width,)):
         if array.shape in (item_shape, (width,)):
-            names = list(values.keys()) if hasattr(values, "keys") else []
-            if item_columns is not None and names != item_columns and set(names) == set(item_columns):
-                array = array[_match_columns(names, item_columns, role)]  # one row of a data frame
+            names = list(values.keys()) if hasattr(values, "keys") else []  # one row of a data frame
+            if item_columns is not None and names not in ([], item_columns, list(range(width))):
+                array = array[_match_columns(names, item_columns, role)]
             return array[np.newaxis]
         if array.shape == (0,) or (array.ndim == 1 and width == 1):
             return array.reshape(-1, width)
@@ -97,9 +142,14 @@ def as_queries(
             f"Each of the {role} must have the items' shape, {_dimensions(item_shape or (1,))} values, "
             f"but these have {_dimensions(found)}."
         )
-    if item_columns is not None and (columns := column_names(values)) not in (None, item_columns):
-        return array[:, _match_columns(columns, item_columns, role)]
-    return array
+    return in_order(array, column_names(values), item_columns, role)
+
+
+def in_order(matrix: Any, columns: list[Any] | None, wanted: list[Any] | None, role: str) -> Any:
+    """Return a dense or sparse matrix with its columns in the wanted order, if both sides name them."""
+    if wanted is None or columns is None or columns == wanted:
+        return matrix
+    return matrix[:, _match_columns(columns, wanted, role)]
 
 
 def _dimensions(shape: tuple[int, ...]) -> str:
@@ -108,9 +158,9 @@ def _dimensions(shape: tuple[int, ...]) -> str:
 
 def _match_columns(columns: Any, wanted: list[Any], role: str) -> list[int]:
     places = {name: place for place, name in enumerate(columns)}
-    if len(places) < len(wanted) or set(places) != set(wanted):
+    if len(places) < len(columns) or set(places) != set(wanted) or len(places) < len(wanted):
         missing = [name for name in wanted if name not in places]
-        cause = f"lack the data's column {missing[0]!r}" if missing else "have repeated column names"
+        cause = f"lack the data's column {missing[0]!r}" if missing else "have further or repeated columns"
         raise ValueError(f"The {role} {cause}. Rename the columns, or pass .to_numpy() to match by position.")
     return [places[name] for name in wanted]
 

@@ -1,13 +1,12 @@
 """What search may ask of a space."""
 
-import copy
 import inspect
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import FrameType
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -22,13 +21,34 @@ class DataWarning(UserWarning):
     """The data is usable, but probably not what was meant."""
 
 
+class NotBitsError(ValueError):
+    """Numbers that were all 0 or 1 are held as bits, and others have come. `Space.widened` takes them."""
+
+
+class Encodings(NamedTuple):
+    """The bytes of some items. Two items with the same bytes are interchangeable."""
+
+    bytes: Array  # uint8
+    offsets: Array  # item i has `bytes[offsets[i]:offsets[i + 1]]`
+
+    @classmethod
+    def of_rows(cls, rows: Array) -> "Encodings":
+        """Encode each row of a contiguous array as it lies in memory."""
+        return cls(rows.reshape(-1).view(np.uint8), np.arange(len(rows) + 1) * rows[:1].nbytes)
+
+    @classmethod
+    def of_runs(cls, values: Array, lengths: Array) -> "Encodings":
+        """Encode consecutive runs of the values, or of their rows."""
+        return cls(values.reshape(-1).view(np.uint8), np.r_[0, lengths.cumsum()] * values[:1].nbytes)
+
+
 def first_invalid(distances: Array) -> int:
     """The place of the first NaN or negative value."""
     return int(np.argmin(distances >= 0))
 
 
 def require(is_sound: Any) -> None:
-    """Of what was saved."""
+    """Refuse saved data unless it meets a condition."""
     if not np.all(is_sound):
         raise ValueError("its items do not fit their description")
 
@@ -59,6 +79,15 @@ class Geometry(NamedTuple):
         return lengths**2 / 2 if self.squared else lengths
 
 
+class QuerySlot(Protocol):
+    """A batch of one query that is filled anew for each call, so that kernels can stay bound to it."""
+
+    batch: Any
+
+    def fill(self, values: Any) -> bool:
+        """Take a lone query, or return False and leave it to `Space.admit`, which names any fault."""
+
+
 class Space(ABC, Generic[Batch]):
     """Items under one metric. Items and queries are both held as a `Batch`, of the space's own making."""
 
@@ -66,11 +95,11 @@ class Space(ABC, Generic[Batch]):
     metric: str
     _settings: tuple[str, ...] = ()  # the attributes that are saved with the items
     items: Batch
-    description: str  # the items and the metric, in words
     nbytes: int  # memory that the items take
     cost: float  # of one distance, in nanoseconds of a typical core: for planning only
     batch_cost: float | None = None  # and among many queries by many items, if that is less
     geometry: Geometry | None = None
+    radius_slack = 0.0  # a radius that is this close to a distance is taken to equal it
     symmetric = True  # one measurement serves both orders of a pair
     opaque = False  # the distance is the user's function: every call counts, and no promise is taken on trust
     signed = False  # distances may be negative, so they are no lengths
@@ -80,10 +109,31 @@ class Space(ABC, Generic[Batch]):
     def __len__(self) -> int:
         return self.size(self.items)
 
+    @property
+    @abstractmethod
+    def kind(self) -> str:
+        """What the items are, and their metric, in words that follow their number."""
+
+    @property
+    def description(self) -> str:
+        return f"{len(self):,} {self.kind}"
+
+    @property
+    def held_bytes(self) -> int:
+        """The memory that the items take, with any copy of them that is kept only to be returned."""
+        return self.nbytes
+
     def holding(self, items: Batch) -> Self:
         """A space like this one, with other items."""
-        other = copy.copy(self)
+        other = self._copied()
         other._hold(items)
+        return other
+
+    def _copied(self) -> Self:
+        other = object.__new__(
+            type(self)
+        )  # `copy.copy` takes five times as long, which a lone `add` would feel
+        vars(other).update(vars(self))
         return other
 
     def subset(self, ids: Array) -> Self:
@@ -105,22 +155,39 @@ class Space(ABC, Generic[Batch]):
     def restore(self, saved: Mapping[str, Any]) -> None:
         """In place of the constructor. Raises ValueError unless kernels could safely read the items."""
         for name in self._settings:
-            setattr(self, name, saved[name.lstrip("_")])
+            # A setting that older files lack has its default on the class.
+            setattr(self, name, saved[key] if (key := name.lstrip("_")) in saved else getattr(self, name))
         self._hold(self._restored_items(saved))
 
     def texts(self) -> Array | None:
         """The items, if they are text, and so their own names."""
         return None
 
-    def forms(self, ids: Array | slice) -> Array | None:
-        """A row for each of these items. Those whose rows have the same bytes are interchangeable."""
+    def encodings(self, ids: Array | slice) -> Encodings | None:
+        """Return the bytes by which to tell duplicates among these items, or None if there are none."""
         return None
+
+    def query_slot(self, values: Any) -> QuerySlot | None:
+        """Return a slot for queries like these, if they are one query in a form that a slot takes."""
+        return None
+
+    def widened(self, team: Team) -> "Space[Any]":
+        """Return a space of the same items and distances that admits what raised `NotBitsError` here."""
+        raise NotImplementedError
+
+    def uses_in_place(self, array: Array) -> bool:
+        """Tell whether the space reads this array's memory, rather than a copy."""
+        return False
 
     def describe_item(self, item: int) -> str:
         return f"item {item}"
 
     def describe_query(self, queries: Batch, row: int) -> str:
         return f"query {row}"
+
+    @abstractmethod
+    def originals(self) -> Any:
+        """Return a copy of the items, in the form that the user gave them."""
 
     @abstractmethod
     def size(self, batch: Batch) -> int: ...

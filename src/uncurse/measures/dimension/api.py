@@ -16,7 +16,7 @@ from uncurse.measures.dimension.result import Dimension
 from uncurse.measures.dimension.settings import Estimator, estimators
 from uncurse.measures.duplicates import Census, take_census
 from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject, beside_the_data
-from uncurse.search.api import arguments
+from uncurse.search import arguments
 
 METHODS = ("auto", *ESTIMATORS)
 LOCAL_METHODS = tuple(name for name, module in ESTIMATORS.items() if hasattr(module, "local"))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uncurse.measures.dimension.classic import ESTIMATORS
-from uncurse.search.api import arguments
+from uncurse.search import arguments
 
 MOST_NEIGHBORS = 4096
 

@@ -18,8 +18,9 @@ from uncurse.measures.hubs.occurrences import occurrences
 from uncurse.measures.results import Result, figure, percent
 from uncurse.measures.subject import MetricChoice, Subject, beside_the_data
 from uncurse.measures.targets import checked_column, interpret
-from uncurse.search.api import arguments
+from uncurse.search import arguments
 from uncurse.search.results import Neighbors
+from uncurse.search.store.labels import Labels
 
 _LISTED = 12
 
@@ -172,12 +173,13 @@ def hubness(
     if isinstance(data, Neighbors):
         if len(data) != data.n_items or data.indices.shape[1] < k:
             raise ValueError(f"The graph must have a row for every item, and at least k = {k} columns.")
-        items, names = len(data), arguments.labels(labels, None, len(data))
+        known = Labels.of(None, len(data), data.query_labels)
+        items, names = len(data), known.values if labels is None else known.one_each(labels, "labels")
     else:
         subject, generator = Subject.of(data, metric, metric_params, workers), np.random.default_rng(rng)
-        items, names = len(subject), subject.names(labels)
+        items, known, names = len(subject), subject.labels, subject.names(labels)
     classes, kinds = (
-        (None, None) if target is None else interpret(checked_column(target, items), "classification")
+        (None, None) if target is None else interpret(checked_column(target, known), "classification")
     )
 
     if isinstance(data, Neighbors):

@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from uncurse._native import Array
 from uncurse.datasets.dataset import Seed
 from uncurse.measures.subject import Graph, MetricChoice, Subject, beside_the_data
-from uncurse.search.api import arguments
+from uncurse.search import arguments
 from uncurse.search.results import Neighbors
 
 METHODS = ("mutual-proximity", "local-scaling", "csls")

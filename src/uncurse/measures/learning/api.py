@@ -15,7 +15,8 @@ from uncurse.measures.learning import power_law
 from uncurse.measures.learning.curve import LearningCurve
 from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject, beside_the_data
 from uncurse.measures.targets import Target, checked_column, interpret
-from uncurse.search.api import arguments
+from uncurse.search import arguments
+from uncurse.search.store.labels import Labels
 
 _SMALLEST, _MOST_SIZES = 16, 8
 _MOST_REPEATS = 4  # of a small size, on different items
@@ -80,7 +81,7 @@ def learning_curve(
     k = arguments.whole_number(k, "k")
     subject, generator = Subject.of(data, metric, metric_params, workers), np.random.default_rng(rng)
     ladder = _ladder(subject, sizes, k)
-    column = np.zeros(len(subject)) if target is None else checked_column(target, len(subject))
+    column = np.zeros(len(subject)) if target is None else checked_column(target, subject.labels)
     if test is None:
         known = interpret(column, task)
         queries = subject.sample(subject.afford(10_000, 300), generator)
@@ -89,7 +90,9 @@ def learning_curve(
         trials = [[_tested(subject, size, k, test[0])] for size in ladder]
         answers = trials[0][0][0]
         extra = (
-            np.zeros(len(answers)) if target is None else checked_column(test[1], len(answers), "test target")
+            np.zeros(len(answers))
+            if target is None
+            else checked_column(test[1], Labels.of(test[0], len(answers)), "test target")
         )
         known = interpret(np.concatenate([column, extra]), task)
     task = "distance" if target is None else "regression" if known.classes is None else "classification"

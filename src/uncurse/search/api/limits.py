@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 
 from uncurse._native import Array
+from uncurse.search.planning.request import Request
 from uncurse.search.results import ResultTooLargeError
 from uncurse.spaces.base import Space
-
-MAX_ITEMS = 2**31 - 1  # kernels hold ids as int32
-MAX_RESULTS = 250_000_000  # 4 GB of ids and distances
 
 _FORECAST_AT = 1 / 100  # of the limit
 _FORECAST_PAIRS = 20_000
@@ -26,14 +24,17 @@ def check_size(entries: float, limit: float, remedy: str, qualifier: str = "") -
         )
 
 
-def size_guard(
-    space: Space[Any], allowed: Array, queries: Any, thresholds: Array, limit: int
-) -> Callable[[int], None]:
-    """A check on a growing range answer. Once it is sizeable, random pairs foretell its end.
+def size_guard(space: Space[Any], allowed: Array, request: Request) -> Callable[[int], None]:
+    """Make a check on a growing range answer. Once that is sizeable, random pairs foretell its end.
 
     `space` has some or all of the items, and `allowed` is as in a job.
     """
-    joining = queries is space.items
+    queries, thresholds, limit, joining = (
+        request.queries,
+        request.thresholds(),
+        request.limit,
+        request.is_join,
+    )
     remedy = "Use pairs_chunks() to get it in pieces"
     if not joining:
         remedy = "Use range_chunks() to get it in pieces, or count() for its size alone"

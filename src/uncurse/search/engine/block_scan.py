@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from uncurse._native import Array
+from uncurse.search.engine.filter import Filter
 from uncurse.search.engine.job import Job
 from uncurse.search.engine.shortlist import SKIP_UP_TO_ITSELF, Shortlist, empty_shortlist
 
@@ -14,6 +15,21 @@ _LEAST_STRETCH = 1 << 15  # items
 _GOLDEN = (5**0.5 - 1) / 2
 
 Screen = Callable[[Shortlist, int, int], tuple[int, int]]
+
+
+class CountedAsScan:
+    """A filter that is made for one call, and so compares every item with the queries, if only as a code."""
+
+    def __init__(self, inner: Filter) -> None:
+        self._inner = inner
+
+    def search(self, job: Job) -> None:
+        self._inner.search(job)
+        count_every_pair(job)
+
+    def join(self, job: Job) -> None:
+        self._inner.join(job)
+        count_every_pair(job)
 
 
 def count_every_pair(job: Job) -> None:
@@ -32,6 +48,11 @@ def scattered(starts: Array) -> Array:
     return starts[np.argsort(np.arange(len(starts)) * _GOLDEN % 1)]
 
 
+def capacity(k: int | None) -> int:
+    """Return how many candidates of one query may wait."""
+    return _CAPACITY + 4 * (k or _CAPACITY)
+
+
 def stream(
     job: Job, rows: Array, items: slice, screen: Screen, whole: int | None = None, *, exact: bool = False
 ) -> None:
@@ -40,7 +61,7 @@ def stream(
     `screen(shortlist, item, stop)` goes on until a slot is full, and gives its next item and how many wait.
     The run is part of `whole`, which is by default all the items. `exact` is as for `Job.refine`.
     """
-    shortlist = empty_shortlist(rows, _CAPACITY + 4 * (job.collector.k or _CAPACITY))
+    shortlist = empty_shortlist(rows, capacity(job.collector.k))
     item = items.start
     while item < items.stop:
         job.team.check()
@@ -65,7 +86,7 @@ def sweep_blocks(
         for start in scattered(np.arange(first, stop, step)).tolist():
             stream(job, rows, slice(start, min(start + step, stop)), screen, exact=exact)
 
-    if len(job) > QUERIES_AT_ONCE // 4 * job.team.size:
+    if len(job) > QUERIES_AT_ONCE // 4 and len(job) > QUERIES_AT_ONCE // 4 * job.team.size:
         job = job.unshared()
         parts = [(queries, slice(0, blocks)) for queries in job.team.split(len(job), most=QUERIES_AT_ONCE)]
     else:  # threads divide the items, so that each is loaded once

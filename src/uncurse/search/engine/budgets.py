@@ -1,8 +1,13 @@
 """Hooks that limit how many distances a job may measure."""
 
+import contextlib
+from collections.abc import Iterator
+from typing import cast
+
 import numpy as np
 
 from uncurse._native import Array
+from uncurse.search.engine.collectors import Nearest
 from uncurse.search.engine.job import Hook, Job
 
 _FIRST_GIVEN_UP = 0.25  # of the items: what queries must have measured together, to be worth a pass over all
@@ -41,3 +46,20 @@ class QueryBudget(Hook):
             for row in suspects:
                 self.given_up.setdefault(row, thresholds[row])
                 thresholds[row] = -np.inf
+
+    @property
+    def rows(self) -> Array:
+        return np.array(sorted(self.given_up), np.int32)
+
+    @contextlib.contextmanager
+    def searched_again(self, job: Job) -> Iterator[Job]:
+        """Give a job of the queries that were given up. Its answer then replaces all that they had found."""
+        collector, rows = cast(Nearest, job.collector), self.rows
+        thresholds = np.array([self.given_up[row] for row in rows.tolist()])
+        yield (again := job.subset(rows, thresholds))
+        found = cast(Nearest, again.collector).matches(again.team)
+        owners, ids = rows.repeat(np.diff(found.offsets)), found.indices.astype(np.int32)
+        is_other = (owners != ids) | (not job.joining)
+        collector.restart(rows, thresholds)
+        collector.offer(owners[is_other], ids[is_other], found.distances[is_other], False)
+        collector.evaluations[rows] = len(job.space) - job.joining

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Callable
+from typing import TypeGuard
 
 from uncurse._native.simd import Value
+from uncurse.spaces.dense.minkowski import ChebyshevVectors, ManhattanVectors
 from uncurse.spaces.dense.vectors import EuclideanSpace, Vectors
 
 Add = Callable[[Value, Value], Value]  # (key so far, difference along one axis)
@@ -14,6 +16,11 @@ ADDERS: dict[float, Add] = {
     1: lambda key, difference: key + difference.abs(),
     math.inf: lambda key, difference: key.max(difference.abs()),
 }
+
+
+def has_norm(space: object) -> TypeGuard[Vectors]:
+    """Tell whether one of these norms of the difference between two rows bounds the space's distance."""
+    return isinstance(space, EuclideanSpace | ManhattanVectors | ChebyshevVectors)
 
 
 def power_of(space: Vectors) -> float:

@@ -33,13 +33,13 @@ class Lists(NamedTuple):
     states: Array  # (queries, 3): how many are filled, how many wait, and the last id once all k are filled
 
 
-def empty_lists(queries: int, k: int) -> Lists:
+def empty_lists(queries: int, k: int, *, may_wait: bool = True) -> Lists:
     states = np.zeros((queries, 3), np.int64)
     states[:, CUTOFF] = NO_ITEM
     return Lists(
         np.empty((queries, k), np.int64),
         np.empty((queries, k), np.int64),
-        np.empty((queries, 2, k // 8 if k > _MERGED_AT_ONCE else 0), np.int64),
+        np.empty((queries, 2, k // 8 if may_wait and k > _MERGED_AT_ONCE else 0), np.int64),
         states,
     )
 
@@ -48,9 +48,12 @@ def admit(
     lists: Lists, rows: Array, ids: Array, distances: Array, thresholds: Array, *, settling: bool = False
 ) -> None:
     """Insert the pairs within their thresholds. If `settling`, no entry of these rows is left pending."""
-    k, waiting = lists.ids.shape[1], lists.pending.shape[2]
-    size = min(len(rows), k + k // 2 + 4) + waiting
-    _admit(lists, rows, ids, distances, thresholds, settling, scratch_for(size, 2))
+    insert(lists, rows, ids, distances, thresholds, settling, insertion_scratch(lists, len(rows)))
+
+
+def insertion_scratch(lists: Lists, pairs: int) -> Array:
+    k = lists.ids.shape[1]
+    return scratch_for(min(pairs, k + k // 2 + 4) + lists.pending.shape[2], 2)
 
 
 @emitted()
@@ -81,7 +84,7 @@ def _merge(ordinals: Array, ids: Array, filled: int, new_ordinals: Array, new_id
 
 
 @kernel
-def _admit(
+def insert(
     lists: Lists,
     rows: Array,
     ids: Array,

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uncurse._native import Array
-from uncurse._native.jit import helper, kernel_around
+from uncurse._native.jit import bound, helper, kernel, kernel_around
 from uncurse._native.simd import (
     F64,
     I64,
@@ -26,9 +26,11 @@ from uncurse._native.simd import (
     emitted,
     lowest_bit,
 )
-from uncurse.search.engine.job import Job
+from uncurse.search.engine.job import EVERYTHING, Job
+from uncurse.search.engine.lone import Candidates, Lone, Refiner, Step
 from uncurse.search.engine.ranking import LANES, cut
-from uncurse.search.engine.shortlist import SKIP_ITSELF, skipped
+from uncurse.search.engine.shortlist import SKIP_ITSELF, SKIP_NONE, skipped
+from uncurse.search.engine.units import Units, to_scaled_radius
 
 BLOCK = 32  # keys offered at once
 _MOST_RANKED = 64  # beyond this, keys are held unsorted, and thinned now and then
@@ -164,33 +166,79 @@ def traversal_kernel(find: Callable[..., tuple[int, float]]) -> Callable[..., tu
     return kernel_around(find, traverse)
 
 
+class Keying(NamedTuple):
+    """How a filter's keys follow from distances."""
+
+    units: Units
+    is_squared: bool
+
+    def limits(self, thresholds: Array) -> Array:
+        """Return, for each threshold, a key that no item within it exceeds."""
+        _fill_limits(self, thresholds, limits := np.empty(len(thresholds)))
+        return limits
+
+
+@kernel
+def _fill_limits(keying: Keying, thresholds: Array, out: Array) -> None:
+    for slot in range(out.size):
+        radius = to_scaled_radius(thresholds[slot], keying.units)
+        out[slot] = (radius * radius if keying.is_squared else radius) * _ROUNDING + _LEAST_ROUNDING
+
+
+def _new_buffer(k: int, keying: Keying, ids_at: Array, allowed: Array) -> TopKBuffer:
+    # Either kind of buffer has places to spare, for ties.
+    ranks = (k // _RANKS + 1) * _RANKS if 0 < k < _MOST_RANKED else 0
+    capacity = k + k // 16 + 16 if k >= _MOST_RANKED else 0
+    size, least = _PAIRS_AT_ONCE + len(ids_at) + ranks + 1, 4 * float(keying.limits(np.zeros(1))[0])
+    held, ids, rows = (np.empty(size, kind) for kind in (np.float64, np.int32, np.int32))
+    best, keys = aligned((ranks,), np.float64), aligned((BLOCK,), np.float64)
+    return TopKBuffer(best, k, capacity, least, keys, held, ids, rows, ids_at, allowed)
+
+
+def traversal_step(
+    lone: Lone,
+    refiner: Refiner,
+    ids_at: Array,
+    keying: Keying,
+    traverse: Callable[..., tuple[int, int]],
+    structure: Any,
+) -> Step:
+    """Make a lone query's step. One whose ties need a second pass is left to a job."""
+    buffer, answer, limits = _new_buffer(lone.k, keying, ids_at, EVERYTHING), lone.answer, np.empty(1)
+    group = QueryGroup(np.zeros(1, np.int32), np.full(1, -np.inf), np.empty(1), SKIP_NONE)
+    candidates = Candidates.of(lone, 0)._replace(rows=buffer.rows, places=buffer.ids, distances=buffer.held)
+    find = bound(traverse, structure, lone.query, group, 0, later=(buffer,))
+    fill_limits = bound(_fill_limits, keying, answer.thresholds, later=(limits,))
+    offer = bound(refiner.offer, refiner.pairs, answer, candidates, later=(0,))
+
+    def step(allowed: Array) -> bool:
+        fill_limits(group.limits)
+        offer(find(buffer._replace(allowed=allowed) if len(allowed) else buffer)[1])
+        fill_limits(limits)
+        return limits.item() <= group.limits.item()
+
+    return step
+
+
 def traverse_all(
     job: Job,
     ids_at: Array,
     order: Array,
     cost: float,
-    to_key: Callable[[Array], Array],
+    keying: Keying,
     new_traversal: Callable[[], Callable[..., tuple[int, int]]],
 ) -> None:
     """Search for the queries in this order, each of which takes about `cost` nanoseconds.
 
-    `to_key` turns thresholds into keys. `new_traversal()(group, slot, buffer)` is one thread's kernel.
+    `new_traversal()(group, slot, buffer)` is one thread's kernel.
     """
-    job, skip = job.unshared(), job.collector.skip(joining=job.joining, mutual=False)
+    job, skip, limits_of = (
+        job.unshared(),
+        job.collector.skip(joining=job.joining, mutual=False),
+        keying.limits,
+    )
     k = job.collector.k + (skip == SKIP_ITSELF) if job.collector.k else 0
-    # Either kind of buffer has places to spare, for ties.
-    ranks = (k // _RANKS + 1) * _RANKS if 0 < k < _MOST_RANKED else 0
-    capacity = k + k // 16 + 16 if k >= _MOST_RANKED else 0
     idle: list[tuple[Callable[..., tuple[int, int]], TopKBuffer]] = []
-
-    def limits_of(thresholds: Array) -> Array:
-        return to_key(thresholds) * _ROUNDING + _LEAST_ROUNDING
-
-    def new_worker() -> tuple[Callable[..., tuple[int, int]], TopKBuffer]:
-        size, least = _PAIRS_AT_ONCE + len(job.space) + ranks + 1, 4 * float(limits_of(np.zeros(1))[0])
-        buffers = (np.empty(size, kind) for kind in (np.float64, np.int32, np.int32))
-        best, keys = aligned((ranks,), np.float64), aligned((BLOCK,), np.float64)
-        return new_traversal(), TopKBuffer(best, k, capacity, least, keys, *buffers, ids_at, job.allowed)  # type: ignore[call-arg]
 
     def follow(traverse: Callable[..., tuple[int, int]], group: QueryGroup, buffer: TopKBuffer) -> None:
         slot = 0
@@ -202,7 +250,7 @@ def traverse_all(
         try:
             traverse, buffer = idle.pop()
         except IndexError:
-            traverse, buffer = new_worker()
+            traverse, buffer = new_traversal(), _new_buffer(k, keying, ids_at, job.allowed)
         rows, thresholds = order[part], job.collector.thresholds
         follow(
             traverse,

@@ -1,1 +1,39 @@
-"""Filters propose the items that may lie within each query's threshold. Each serves every query type."""
+"""The search methods, one package each, and the registry of their strategies.
+
+A method proposes the items that may lie within each query's threshold, and so serves every kind of query. Its
+module `strategy` declares it to the planner. May import `planning` and `engine`, and no other method.
+"""
+
+from uncurse.search.methods.brute_force.strategy import Direct, Matrix, Vectorized
+from uncurse.search.methods.edit_distance.strategy import BitParallel
+from uncurse.search.methods.hash_joins.strategy import BitsByKeys, StringsByKeys
+from uncurse.search.methods.inverted_index.strategy import Inverted, InvertedForOneBatch
+from uncurse.search.methods.kd_tree.strategy import Tree, TreeForOneBatch
+from uncurse.search.methods.pivots.strategy import Pivots, Simplex
+from uncurse.search.methods.popcount.strategy import Popcount
+from uncurse.search.methods.quantized_lists.strategy import ByteScan, Lists, WordScan
+from uncurse.search.methods.uniform_quantization.strategy import Grid, GridScan
+from uncurse.search.planning.registry import Registry
+
+STRATEGIES: Registry = [
+    # These are built for one call.
+    Direct,
+    Vectorized,
+    Matrix,
+    ByteScan,
+    WordScan,
+    GridScan,
+    InvertedForOneBatch,
+    TreeForOneBatch,
+    BitsByKeys,
+    StringsByKeys,
+    # These are kept. A space takes the first that suits it.
+    Tree,
+    Lists,
+    Grid,
+    Popcount,
+    BitParallel,
+    Inverted,
+    Simplex,
+    Pivots,
+]

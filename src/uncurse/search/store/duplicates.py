@@ -4,7 +4,7 @@ Ties go to the lower id. So of equal items only the first k are ever among a que
 graph, each one after the first k + 1 has just the neighbours of the last of those.
 """
 
-from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,102 +12,116 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.jit import kernel
 from uncurse._native.threads import Team
-from uncurse.spaces.base import Space
+from uncurse.spaces.base import Encodings, Space
 
-_FEWEST_SURPLUS = 48  # copies of one item
+_FEWEST_DUPLICATES = 48  # fewer are not worth leaving out
 _ONE_IN, _LEAST_SAMPLE, _MOST_SAMPLE = 32, 128, 4096
 _WEIGHTS = np.random.default_rng(0).integers(2**32, size=256, dtype=np.uint32) | 1
-_KNOWN, _COUNT, _LAST_KEPT = range(3)
+_SAMPLED, _FIRST = range(2)  # the columns of the hash table; each holds a place plus 1, or 0
 
 
-@dataclass
-class Surplus:
-    """What is known of the copies among a segment's items. It is looked for once queries keep coming."""
+class Duplicates:
+    """What is known of the duplicates among a space's items. They are looked for on first use."""
 
-    queries: int = 0
-    # For any k up to a number: which items can be found, or the segment of those alone; or neither.
-    found: tuple[int, Array | None, Any] = (0, None, None)
-    _originals: list[Array | None] = field(default_factory=list)  # once they have been looked for
-    _last: tuple[Array | None, int, Array] = (None, 0, np.empty(0, bool))
+    def __init__(self, space: Space[Any]) -> None:
+        self._space = space
+        self._last: tuple[Array | None, int, Array] = (None, 0, np.empty(0, bool))
 
-    def left_out_of(self, allowed: Array, space: Space[Any], k: int) -> Array:
-        """The mask, less each item that k allowed copies precede."""
-        if not self._originals:
-            self._originals = [stand_ins(space, 1)]
-        if (originals := self._originals[0]) is None:
+    @cached_property
+    def originals(self) -> Array | None:
+        """For each item, the first that equals it, if that is a common one. None if there are few such."""
+        space = self._space
+        if len(space) <= _FEWEST_DUPLICATES:
+            return None
+        size = min(max(len(space) // _ONE_IN, _LEAST_SAMPLE), _MOST_SAMPLE, len(space))
+        sample = space.encodings(np.random.default_rng(0).choice(len(space), size, replace=False))
+        if sample is None:
+            return None
+        table = np.zeros((4 << size.bit_length(), 2), np.int32)
+        commonest = np.bincount(_originals(sample, sample, table)).max()
+        if commonest <= _FEWEST_DUPLICATES * size // len(space) + 2:
+            return None
+        table[:, _FIRST], every = 0, space.encodings(slice(None))
+        found = None if every is None else _originals(every, sample, table)
+        return found if found is not None and _count_duplicates(found) >= _FEWEST_DUPLICATES else None
+
+    def representatives(self, kept: int) -> Array | None:
+        """Return each item or, if `kept` equal ones precede it, the last of those. None if that is rare."""
+        if self.originals is None:
+            return None
+        found = self._represented(kept, np.ones(len(self._space), bool))
+        return found if _count_duplicates(found) >= _FEWEST_DUPLICATES else None
+
+    def first_few(self, kept: int, allowed: Array) -> Array:
+        """Return the mask less each item that `kept` allowed duplicates precede. An empty mask allows all."""
+        if self.originals is None:
             return allowed
-        if (last := self._last)[0] is not allowed or last[1] != k:
-            _allow_first(originals, k, np.zeros(len(allowed), np.int32), fewer := allowed.copy())
-            self._last = last = allowed, k, fewer
+        if (last := self._last)[0] is not allowed or last[1] != kept:
+            mask = allowed if len(allowed) else np.ones(len(self._space), bool)
+            self._last = last = allowed, kept, mask & (self._represented(kept, mask) == np.arange(len(mask)))
         return last[2]
 
-
-def stand_ins(space: Space[Any], kept: int) -> Array | None:
-    """For each item itself or, if `kept` equal ones precede it, the last of those. None if that is rare."""
-    if len(space) <= kept + _FEWEST_SURPLUS:
-        return None
-    size = min(max(len(space) // _ONE_IN, _LEAST_SAMPLE), _MOST_SAMPLE, len(space))
-    if (forms := space.forms(np.random.default_rng(0).choice(len(space), size, replace=False))) is None:
-        return None
-    table = np.zeros((4 << size.bit_length(), 3), np.int32)  # of the sample's distinct rows
-    known, telling = _as_bytes(forms), (kept + _FEWEST_SURPLUS) * size // len(space) + 2
-    if (_matched(known, known, telling, table) == np.arange(size)).all():
-        return None
-    table[:, _COUNT] = 0
-    found = _matched(_as_bytes(space.forms(slice(None))), known, kept, table)
-    return found if np.count_nonzero(found != np.arange(len(space))) >= _FEWEST_SURPLUS else None
+    def _represented(self, kept: int, allowed: Array) -> Array:
+        assert self.originals is not None
+        found = np.empty(len(allowed), np.int32)
+        _represent(self.originals, allowed, kept, np.zeros((len(allowed), 2), np.int32), found)
+        return found
 
 
-def _as_bytes(forms: Any) -> Array:
-    (rows := forms.view(np.uint8)).setflags(write=False)
-    return rows
+def _count_duplicates(representatives: Array) -> int:
+    return int(np.count_nonzero(representatives != np.arange(len(representatives))))
 
 
-def _matched(rows: Array, known: Array, kept: int, table: Array) -> Array:
-    found = np.empty(len(rows), np.int32)
-    for part in Team(1).share_out(len(rows), 20 + rows.shape[1] / 4):
-        _match(rows, part.start, part.stop, known, rows is known, kept, _WEIGHTS, table, found)
+def _originals(items: Encodings, sample: Encodings, table: Array) -> Array:
+    found = np.empty(len(items.offsets) - 1, np.int32)
+    for each in (items, sample):
+        each.bytes.setflags(write=False)  # some are, and the kernel is to compile once
+    for part in Team(1).share_out(len(found), 20 + len(items.bytes) / len(found) / 4):
+        _match(items, part.start, part.stop, sample, items is sample, _WEIGHTS, table, found)
     return found
 
 
 @kernel
-def _allow_first(originals: Array, kept: int, counts: Array, allowed: Array) -> None:
-    for item in range(allowed.size):
-        counts[originals[item]] += allowed[item]
-        allowed[item] &= counts[originals[item]] <= kept
+def _represent(originals: Array, allowed: Array, kept: int, groups: Array, out: Array) -> None:
+    """Each row of `groups` counts an original's allowed duplicates so far, and holds the last one kept."""
+    for item in range(out.size):
+        group = groups[originals[item]]
+        if allowed[item] and group[0] < kept:
+            group[0], group[1] = group[0] + 1, item
+        out[item] = group[1]
 
 
 @kernel
 def _match(
-    rows: Array,
+    items: Encodings,
     start: int,
     stop: int,
-    known: Array,
-    learning: bool,
-    kept: int,
+    sample: Encodings,
+    is_filling: bool,
     weights: Array,
     table: Array,
     out: Array,
 ) -> None:
+    """Look each item up among the distinct items of the sample, which a hash table holds."""
     for item in range(start, stop):
-        row, code = rows[item], np.uint64(0)
-        for first in range(0, row.size, weights.size):
-            piece, total = row[first:], np.uint32(0)
+        own, code = items.bytes[items.offsets[item] : items.offsets[item + 1]], np.uint64(0)
+        for first in range(0, own.size, weights.size):
+            piece, total = own[first:], np.uint32(0)
             for place in range(min(piece.size, weights.size)):
                 total = np.uint32(total + np.uint32(piece[place] * weights[place]))
             code = (code ^ code >> np.uint64(29) ^ total) * np.uint64(0x9E3779B97F4A7C15)
         slot = np.int64(code >> np.uint64(40)) & len(table) - 1
-        while table[slot, _KNOWN]:
-            other, differences = known[table[slot, _KNOWN] - 1], np.uint8(0)
-            for place in range(row.size):
-                differences = np.uint8(differences | row[place] ^ other[place])
+        while known := table[slot, _SAMPLED]:
+            other = sample.bytes[sample.offsets[known - 1] : sample.offsets[known]]
+            differences = np.uint8(other.size != own.size)
+            for place in range(min(own.size, other.size)):
+                differences = np.uint8(differences | own[place] ^ other[place])
             if not differences:
                 break
             slot = (slot + 1) & len(table) - 1
-        group, out[item] = table[slot], item
-        if learning and not group[_KNOWN]:
-            group[_KNOWN] = item + 1
-        if group[_COUNT] == kept:
-            out[item] = group[_LAST_KEPT]
-        elif group[_KNOWN]:
-            group[_COUNT], group[_LAST_KEPT] = group[_COUNT] + 1, item
+        entry = table[slot]
+        if is_filling and not entry[_SAMPLED]:
+            entry[_SAMPLED] = item + 1
+        if entry[_SAMPLED] and not entry[_FIRST]:
+            entry[_FIRST] = item + 1
+        out[item] = entry[_FIRST] - 1 if entry[_SAMPLED] else item

@@ -1,7 +1,9 @@
 """Rows of bits, under the Hamming and Jaccard distances."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +13,13 @@ from uncurse._native.jit import helper, kernel
 from uncurse._native.simd import count_bits
 from uncurse._native.threads import Team
 from uncurse.spaces import arrays
-from uncurse.spaces.base import QUERIES, Geometry, Space, require, warn
+from uncurse.spaces.base import QUERIES, Encodings, Geometry, Space, require, warn
 from uncurse.spaces.packing import Bits
 
 MAX_BITS = 1 << 22  # counts stay exact in float32
+PACKED = "packed"  # the type of items that came as `Bits`
+# A share is rounded, and so is a radius such as 1 − 0.8, which would otherwise fall just short of 4/20.
+RADIUS_SLACK = 2.0**-52
 _PIECE_BYTES = 1 << 20
 
 
@@ -42,18 +47,40 @@ def _measure(queries: Words, rows: Array, items: Words, ids: Array, as_share: bo
         )
 
 
+class BitSlot:
+    def __init__(self, bits: int) -> None:
+        self.batch = Words(np.zeros((1, -(-bits // 64)), np.int64), np.zeros(1, np.int64))
+        self._bits, self._packed = bits, self.batch.words.view(np.uint8)[:, : -(-bits // 8)]
+
+    def fill(self, values: Any) -> bool:
+        if (packed := _lone_packed(values, self._bits)) is None:
+            return False
+        self._packed[...], self.batch.counts[0] = packed, int.from_bytes(packed.tobytes()).bit_count()
+        return True
+
+
+def _lone_packed(values: Any, bits: int) -> Array | None:
+    if type(values) is Bits:
+        return values.packed if values.packed.shape == (1, -(-bits // 8)) else None
+    is_lone = type(values) is np.ndarray and values.dtype == bool and values.shape in ((bits,), (1, bits))
+    return np.packbits(values) if is_lone else None
+
+
 class BitRows(Space[Words]):
-    family, geometry, _settings = "bits", Geometry(), ("_item_shape", "_columns")
+    family, geometry, _settings = "bits", Geometry(), ("_item_shape", "_columns", "_given_type")
+    is_share = False  # the distance is the share of all the members that only one row has, not their number
+    _given_type = "uint8"
 
     def __init__(self, data: Any, team: Team) -> None:
         self._columns = arrays.column_names(data)
         array = None if isinstance(data, Bits) else arrays.as_numbers(data, "data")
         self._item_shape = (8 * data.packed.shape[1],) if array is None else array.shape[1:]
+        self._given_type = PACKED if array is None else array.dtype.name
         if not 0 < self.bits <= MAX_BITS:
             raise ValueError(f"A row must have from 1 to {MAX_BITS:,} bits, not {self.bits:,}.")
         self._hold(_as_words(data.packed if array is None else self._packed(array, "data"), team))
 
-    @property
+    @cached_property
     def bits(self) -> int:
         return math.prod(self._item_shape)
 
@@ -74,16 +101,32 @@ class BitRows(Space[Words]):
             )
         return _as_words(packed, team)
 
+    def query_slot(self, values: Any) -> BitSlot | None:
+        return None if _lone_packed(values, self.bits) is None else BitSlot(self.bits)
+
     def take(self, batch: Words, rows: Array | slice) -> Words:
         return Words(batch.words[rows], batch.counts[rows])
 
-    def forms(self, ids: Array | slice) -> Array:
-        return self.items.words[ids]
+    def encodings(self, ids: Array | slice) -> Encodings:
+        return Encodings.of_rows(self.items.words[ids])
+
+    def originals(self) -> Any:
+        if self._given_type == PACKED:
+            return Bits(self.items.words.view(np.uint8)[:, : self.bits // 8].copy())
+        return self._unpacked().astype(self._given_type)
+
+    def _unpacked(self) -> Array:
+        bits = np.unpackbits(self.items.words.view(np.uint8), axis=1, count=self.bits)
+        return bits.reshape(len(self), *self._item_shape)
 
     def measure(self, queries: Words, rows: Array, ids: Array) -> Array:
         distances = np.empty(len(ids))
-        _measure(queries, rows, self.items, ids, self.metric == "jaccard", distances)
+        _measure(queries, rows, self.items, ids, self.is_share, distances)
         return distances
+
+    @property
+    def kind(self) -> str:
+        return f"rows of {self.bits:,} bits, {self.metric}"
 
     def _hold(self, items: Words) -> None:
         self.items, self.nbytes, self.cost = (
@@ -91,7 +134,6 @@ class BitRows(Space[Words]):
             items.words.nbytes + items.counts.nbytes,
             4 + self.bits / 400,
         )
-        self.description = f"{len(self):,} rows of {self.bits:,} bits, {self.metric}"
 
     def _concatenate(self, batches: Sequence[Words]) -> Words:
         return Words(*map(np.concatenate, zip(*batches, strict=True)))
@@ -107,24 +149,46 @@ class BitRows(Space[Words]):
     def _packed(self, array: Array, role: str) -> Array:
         rows = array.reshape(len(array), int(np.prod(array.shape[1:])))
         if rows.dtype != bool:
-            is_odd = (rows != 0) & (rows != 1) if self.metric == "hamming" else np.isnan(rows)
-            for row, column in np.argwhere(is_odd)[:1]:
-                raise ValueError(
-                    f"Found {rows[row, column]} in row {row}, column {column} of the {role}, "
-                    "which is not a bit."
-                )
-            warn_if_packed(rows, role)
+            self._check_values(rows, role)
         return np.packbits(rows.astype(bool, copy=False), axis=1)
 
-
-class HammingBits(BitRows):
-    metric = "hamming"
+    @abstractmethod
+    def _check_values(self, rows: Array, role: str) -> None:
+        """Refuse numbers that can't stand for bits."""
 
 
 class JaccardBits(BitRows):
     """Any value but 0 is a member."""
 
-    metric = "jaccard"
+    metric, is_share, radius_slack = "jaccard", True, RADIUS_SLACK
+
+    def __init__(self, data: Any, team: Team) -> None:
+        super().__init__(data, team)
+        self._given_type = PACKED if self._given_type == PACKED else "bool"
+
+    def _check_values(self, rows: Array, role: str) -> None:
+        for row, column in np.argwhere(np.isnan(rows))[:1]:
+            raise ValueError(f"Found nan in row {row}, column {column} of the {role}, which is not a bit.")
+        warn_if_packed(rows, role)
+        if role == "data" and len(rows) > 1 and rows[0].all() and rows.all() and not are_bits(rows):
+            raise ValueError(
+                "Under jaccard any value but 0 is a member, and the data has no 0, so all its rows would be "
+                'equal. If the values are the members, pass sets. If they are counts, use "tanimoto".'
+            )
+
+
+def are_bits(array: Array) -> bool:
+    if array.dtype.kind == "f":
+        return bool(((array == 0) | (array == 1)).all())
+    return bool(array.min(initial=0) >= 0 and array.max(initial=0) <= 1)
+
+
+def unpacked(values: Any, bits: int) -> Any:
+    """Return `Bits` as rows of so many zeros and ones, and any other values as they are."""
+    if not isinstance(values, Bits):
+        return values
+    rows = np.unpackbits(values.packed, axis=1)
+    return rows[:, :bits] if bits <= rows.shape[1] < bits + 8 else rows
 
 
 def warn_if_packed(array: Array, role: str) -> None:
@@ -144,7 +208,10 @@ def _as_words(packed: Array, team: Team) -> Words:
         batch.words.view(np.uint8)[part, :size] = packed[part]
         _count_ones(batch.words[part], batch.counts[part])
 
-    team.run(fill, team.split(rows, most=_PIECE_BYTES // size, least=_PIECE_BYTES // size))
+    if packed.nbytes <= _PIECE_BYTES:
+        fill(slice(None))
+    else:
+        team.run(fill, team.split(rows, most=_PIECE_BYTES // size, least=_PIECE_BYTES // size))
     return batch
 
 

@@ -10,9 +10,12 @@ from numba.extending import is_jitted
 
 from uncurse._native import Array
 from uncurse._native.threads import Team
-from uncurse.spaces.base import NEW_ITEMS, QUERIES, Geometry, Space, first_invalid
+from uncurse.spaces import arrays
+from uncurse.spaces.base import NEW_ITEMS, QUERIES, Encodings, Geometry, Space, first_invalid
 from uncurse.spaces.custom import calling
+from uncurse.spaces.inputs import bare
 from uncurse.spaces.metric import Metric
+from uncurse.spaces.strings.texts import as_texts, symbols_of
 
 _PAIRS_A_PROCESS = 8
 
@@ -26,6 +29,8 @@ class Things(NamedTuple):
 
 class Objects(Space[Things]):
     family, metric, opaque = "objects", "function", True
+    _settings = ("_columns",)
+    _columns: list[Any] | None = None
 
     def __init__(self, data: Any, metric: Any, parameters: Mapping[str, Any], processes: int) -> None:
         declared = isinstance(metric, Metric)
@@ -39,7 +44,7 @@ class Objects(Space[Things]):
             Geometry(rtol=max(metric.rtol, 2.0**-30), hilbert=metric.hilbert) if declared else None
         )
         self.name = getattr(function, "__name__", type(function).__name__)
-        things = self._gather(data, "data")
+        things, self._columns = self._gather(data, "data"), arrays.column_names(data)
         self._hold(things._replace(ids=np.arange(len(things.objects))))
 
     def size(self, batch: Things) -> int:
@@ -74,6 +79,17 @@ class Objects(Space[Things]):
     def texts(self) -> Array | None:
         return self.items.objects if all(isinstance(item, str) for item in self.items.objects) else None
 
+    def originals(self) -> Any:
+        return self.items.objects.tolist() if self.items.array is None else self.items.array.copy()
+
+    def encodings(self, ids: Array | slice) -> Encodings | None:
+        if self.items.array is not None:
+            return Encodings.of_rows(np.ascontiguousarray(self.items.array[ids]))
+        if set(map(type, objects := self.items.objects[ids])) != {str}:
+            return None  # other objects may differ in ways that only the function sees
+        texts = as_texts(objects.tolist(), str, "data")
+        return Encodings.of_runs(symbols_of(texts).astype(np.uint32), texts.spans[:, 1])
+
     def describe_item(self, item: int) -> str:
         return self.describe_query(self.items, item)
 
@@ -81,19 +97,22 @@ class Objects(Space[Things]):
         name = f"query {row}" if queries.ids is None else f"item {queries.ids[row]}"
         return f"{name} ({_glimpse(queries.objects[row])})"
 
+    @property
+    def kind(self) -> str:
+        return f"objects, {self.name}{' (compiled)' * self.threaded}"
+
     def _hold(self, items: Things) -> None:
         self.items, self.threaded = items, items.native is not None
         self._processes = 1 if self.threaded else self._most_processes
         self.round_size = _PAIRS_A_PROCESS * self._processes if self._processes > 1 else 1
         self.cost = 500.0 if self.threaded else 20e3 / self._processes  # unknown, so taken to be high
         self.nbytes = items.objects.nbytes + (0 if items.array is None else items.array.nbytes)
-        self.description = f"{len(self):,} objects, {self.name}{' (compiled)' * self.threaded}"
 
     def _concatenate(self, batches: Sequence[Things]) -> Things:
         batches = [batch for batch in batches if len(batch.objects)] or batches[:1]
-        objects, arrays, _, ids = zip(*batches, strict=True)
-        is_alike = len({array is None or (array.shape[1:], array.dtype) for array in arrays}) == 1
-        whole = np.concatenate(arrays) if is_alike and arrays[0] is not None else None
+        objects, matrices, _, ids = zip(*batches, strict=True)
+        is_alike = len({array is None or (array.shape[1:], array.dtype) for array in matrices}) == 1
+        whole = np.concatenate(matrices) if is_alike and matrices[0] is not None else None
         together = np.concatenate(objects) if whole is None else np.fromiter(whole, object)
         return Things(together, whole, self._native(together, whole), np.concatenate(ids))
 
@@ -104,11 +123,16 @@ class Objects(Space[Things]):
         return self._gather(saved["objects"], "items")._replace(ids=saved["ids"])
 
     def _gather(self, values: Any, role: str) -> Things:
+        columns, values = arrays.column_names(values), bare(values)
         if isinstance(values, str | bytes | Mapping | set | frozenset) or not isinstance(values, Iterable):
             raise TypeError(
                 f"Under your own metric the {role} must be a list of items, not one {type(values).__name__}."
             )
         array = np.array(values, order="C") if hasattr(values, "__array__") else None  # a copy
+        if array is not None and columns is not None and array.ndim == 2:
+            if array.dtype.kind == "f":  # a frame's whole numbers become floats beside any others
+                arrays.as_numbers(values, role)
+            array = np.ascontiguousarray(arrays.in_order(array, columns, self._columns, role))
         objects = np.fromiter(values if array is None else array, object)
         if array is not None and array.dtype == object:
             array = None

@@ -9,9 +9,9 @@ from uncurse._native import Array
 from uncurse._native.jit import helper
 from uncurse._native.simd import Code, Memory, Value, emitted
 from uncurse.spaces.base import Geometry, warn
-from uncurse.spaces.dense.rows import Rows, row_sum
+from uncurse.spaces.dense.rows import SHORTEST, Rows, row_sum
 from uncurse.spaces.dense.sums import summing
-from uncurse.spaces.dense.vectors import SHORTEST, EuclideanSpace, Mapped
+from uncurse.spaces.dense.vectors import EuclideanSpace, Transformed
 
 # The dot product gives orthogonal rows exactly 1, but below this distance it cancels too many digits.
 NEAR = 2.0**-7
@@ -59,10 +59,11 @@ class CosineVectors(EuclideanSpace):
         def has_values(short: Array) -> Any:
             return array[short].reshape(len(short), -1).any(axis=1)
 
-        return rows._replace(factors=inverse_lengths(squares, has_values, role, self._blank, self.metric))
+        check_directions(squares, has_values, role, self._blank, self.metric)
+        return rows._replace(factors=inverse_lengths(squares))
 
 
-class CorrelationVectors(Mapped, CosineVectors):
+class CorrelationVectors(Transformed, CosineVectors):
     metric, _blank = "correlation", "equal values"
 
     def _map(self, values: Array, first_row: int, role: str) -> Array:
@@ -70,10 +71,15 @@ class CorrelationVectors(Mapped, CosineVectors):
         return values - values.mean(axis=1, keepdims=True)
 
 
-def inverse_lengths(
+def inverse_lengths(squares: Array) -> Array:
+    """Return 1 over each root. A row of zeros gets 0, and so lies at the origin, where bounds hold."""
+    return 1 / np.sqrt(np.where(squares < SHORTEST**2, np.inf, squares))
+
+
+def check_directions(
     squares: Array, has_values: Callable[[Array], Array], role: str, blank: str, metric: str
-) -> Array:
-    """From squared lengths. A row of zeros gets 0, which puts it at the origin, where bounds still hold."""
+) -> None:
+    """Refuse rows that are too short to scale, and warn of those that have no direction at all."""
     if squares.min(initial=1) < SHORTEST**2:
         short = np.flatnonzero(squares < SHORTEST**2)
         if (nonzero := has_values(short)).any():
@@ -86,5 +92,3 @@ def inverse_lengths(
             f"Found {blank} in row {short[0]}{others} of the {role}. "
             f"Such a row has no direction, so its {metric} distance from every row is 1."
         )
-        squares[short] = np.inf
-    return 1 / np.sqrt(squares)

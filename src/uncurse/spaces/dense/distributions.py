@@ -12,13 +12,13 @@ from uncurse._native.simd import Code, Memory, Value, emitted
 from uncurse.spaces.base import Geometry
 from uncurse.spaces.dense.euclidean import EuclideanVectors
 from uncurse.spaces.dense.rows import Rows, pairwise, row_sum
-from uncurse.spaces.dense.vectors import EuclideanSpace, Mapped
+from uncurse.spaces.dense.vectors import EuclideanSpace, Transformed
 
 _SERIES_REACH = 0.25
 _SERIES = [1 / (n * (2 * n - 1) * math.log(2)) for n in range(1, 13)]
 
 
-class _Roots(Mapped):
+class _Roots(Transformed):
     """Keeps √(weight · p)."""
 
     _weight: float

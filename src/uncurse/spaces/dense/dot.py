@@ -4,7 +4,6 @@ With M the largest length, an item x is lifted to (x, √(M² − |x|²)) and a 
 squared distance is 2M² − 2M·q·x/|q|, so the Euclidean filters serve.
 """
 
-import copy
 import math
 from collections.abc import Sequence
 from typing import Any, Self
@@ -15,12 +14,12 @@ from uncurse import _scratch
 from uncurse._native import Array
 from uncurse._native.jit import helper
 from uncurse._native.threads import Team
-from uncurse.spaces.base import QUERIES, Space
+from uncurse.spaces.base import NEW_ITEMS, QUERIES, Space
 from uncurse.spaces.dense.cosine import product
 from uncurse.spaces.dense.euclidean import EuclideanVectors
-from uncurse.spaces.dense.rows import Rows, as_float64, as_rows, typed
+from uncurse.spaces.dense.rows import SHORTEST, Rows, as_float64, as_rows, typed
 from uncurse.spaces.dense.sums import summing
-from uncurse.spaces.dense.vectors import SHORTEST, Vectors
+from uncurse.spaces.dense.vectors import Vectors, refuse_short_rows
 from uncurse.spaces.reduction import Reduced
 
 _SLACK = 2.0**-20  # of M²: the lifted coordinate may be a float32
@@ -37,11 +36,19 @@ class DotVectors(Vectors, Reduced[Rows]):
     metric, signed, symmetric = "dot", True, False  # a threshold serves one end of a pair alone
     _settings, _extra_columns = (*Vectors._settings, "_longest"), 1
     kernel, block_kernel = summing(product, _negated)
-    block_speedup = 3.0
+    block_speedup, admits_rows_as_they_are = 3.0, False
 
     def _admit(self, array: Array, role: str, team: Team, *, copy: bool) -> Rows:
         rows, squares = self._store_finite(array, role, team, copy=False)
+        refuse_short_rows(self, squares, array, role)
         if role == QUERIES:
+            # A product scales with its query, so each one counts by itself.
+            for row in np.flatnonzero(squares < SHORTEST**2):
+                if array[row].any():
+                    raise ValueError(
+                        f"Row {row} of the queries is shorter than {SHORTEST:g}, so its products could "
+                        "round to 0. Rescale the values."
+                    )
             return rows
         self._longest = max(math.sqrt(squares.max(initial=0)), 2 * SHORTEST)
         is_narrow = np.can_cast(array.dtype, np.float32) and 1e-30 < self._longest < 1e30
@@ -61,18 +68,15 @@ class DotVectors(Vectors, Reduced[Rows]):
         self.proxy: Space[Any] = EuclideanVectors(np.empty((0, self.width + 1)), Team(1)).holding(items)
         self.proxy.batch_cost = self.batch_cost
 
-    def of_new_items(self, values: Any, first_id: int, team: Team) -> Self:
-        return Vectors.of_new_items(
-            copy.copy(self), values, first_id, team
-        )  # they have a longest of their own
-
     def merged(self, parts: Sequence[Self], team: Team) -> Self:
         matrices = [typed(part.items)[:, :-1] for part in parts]
         given = _scratch.empty(
             (sum(map(len, parts)), self.width), np.result_type(*matrices), source=matrices[0]
         )
         np.concatenate(matrices, out=given)
-        return self.of_new_items(given, 0, team)
+        whole = self._copied()
+        whole._load(given, NEW_ITEMS, team, copy=False)
+        return whole
 
     def reduce(self, queries: Rows, team: Team) -> tuple[Rows, Array]:
         lifted, scales = np.empty((self.size(queries), self.width + 1)), np.zeros(self.size(queries))

@@ -8,10 +8,10 @@ from uncurse._native.simd import Value
 from uncurse.spaces.base import Geometry
 from uncurse.spaces.dense.rows import Rows
 from uncurse.spaces.dense.sums import summing
-from uncurse.spaces.dense.vectors import SHORTEST, EuclideanSpace
+from uncurse.spaces.dense.vectors import EuclideanSpace, refuse_short_rows
 
 
-def _squared_gap(item: Value, query: Value) -> Value:
+def squared_gap(item: Value, query: Value) -> Value:
     return (item - query) * (item - query)
 
 
@@ -23,12 +23,8 @@ def _root(total: float, query: Array, factor: float, items: Rows, item: int) -> 
 class EuclideanVectors(EuclideanSpace):
     metric = "euclidean"
     geometry = Geometry(slack=1e-150, hilbert=True)  # smaller differences may underflow when squared
-    kernel, block_kernel = summing(_squared_gap, _root)
+    kernel, block_kernel = summing(squared_gap, _root)
 
     def _finish(self, rows: Rows, squares: Array, array: Array, role: str) -> Rows:
-        if role == "data" and squares.max(initial=0) < SHORTEST**2 and array.any():
-            raise ValueError(
-                f"Every row of the data is shorter than {SHORTEST:g}, so its distances would round to 0. "
-                "Rescale the values."
-            )
+        refuse_short_rows(self, squares, array, role)
         return rows

@@ -1,15 +1,12 @@
 """The Hamming distance between rows of numbers: in how many places they differ."""
 
-from typing import Any
-
-import numpy as np
+from typing import Any, Self
 
 from uncurse._native import Array
 from uncurse._native.simd import F64, Value
 from uncurse._native.threads import Team
-from uncurse.spaces import arrays
-from uncurse.spaces.base import Geometry, Space
-from uncurse.spaces.bits.space import HammingBits, warn_if_packed
+from uncurse.spaces.base import QUERIES, Geometry
+from uncurse.spaces.bits.space import unpacked, warn_if_packed
 from uncurse.spaces.dense.rows import Rows
 from uncurse.spaces.dense.sums import summing
 from uncurse.spaces.dense.vectors import Vectors
@@ -21,8 +18,14 @@ def _mismatch(item: Value, query: Value) -> Value:
 
 class HammingVectors(Vectors):
     metric, power = "hamming", 0.0
-    geometry = Geometry()
+    geometry, admits_rows_as_they_are = Geometry(), False
     kernel, block_kernel = summing(_mismatch)
+
+    def admit(self, values: Any, team: Team, role: str = QUERIES) -> Rows:
+        return super().admit(unpacked(values, self.width), team, role)
+
+    def of_new_items(self, values: Any, first_id: int, team: Team) -> Self:
+        return super().of_new_items(unpacked(values, self.width), first_id, team)
 
     def _finish(self, rows: Rows, squares: Array, array: Array, role: str) -> Rows:
         if (
@@ -36,11 +39,3 @@ class HammingVectors(Vectors):
             )
         warn_if_packed(array, role)
         return rows
-
-
-def hamming(data: Any, team: Team) -> Space[Any]:
-    array = arrays.as_numbers(data, "data")
-    is_bits = array.dtype == bool or all(
-        rows.size and np.isin(rows, (0, 1)).all() for rows in (array[:1], array)
-    )
-    return (HammingBits if is_bits else HammingVectors)(data, team)

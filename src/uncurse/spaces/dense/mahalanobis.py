@@ -12,16 +12,16 @@ from uncurse.spaces import arrays
 from uncurse.spaces.base import require
 from uncurse.spaces.dense.euclidean import EuclideanVectors
 from uncurse.spaces.dense.rows import Rows, as_float64, spaced_sample
-from uncurse.spaces.dense.vectors import Mapped
+from uncurse.spaces.dense.vectors import Transformed
 
 _LANES, _ROWS = 16, 4
 _SINGULAR = 1e-12  # of the largest eigenvalue, once each column is at unit scale
 _VALUES_AT_ONCE = 1 << 20
 
 
-class MahalanobisVectors(Mapped, EuclideanVectors):
+class MahalanobisVectors(Transformed, EuclideanVectors):
     metric, keeps_columns = "mahalanobis", False
-    _settings = (*Mapped._settings, "_origin", "_whitening")
+    _settings = (*Transformed._settings, "_origin", "_whitening")
 
     def __init__(self, data: Any, team: Team, *, VI: Any = None, V: Any = None) -> None:
         """`V` is the covariance and `VI` its inverse. By default it is the data's, fixed from now on."""

@@ -12,14 +12,14 @@ from uncurse._native.simd import Code, Memory, Value, emitted
 from uncurse._native.threads import Team
 from uncurse.spaces.base import Geometry
 from uncurse.spaces.dense.euclidean import EuclideanVectors
-from uncurse.spaces.dense.rows import Rows, difference_sum, pairwise
+from uncurse.spaces.dense.rows import LONGEST, Rows, difference_sum, pairwise
 from uncurse.spaces.dense.sums import summing
-from uncurse.spaces.dense.vectors import LONGEST, Vectors
+from uncurse.spaces.dense.vectors import Vectors
 
 _LARGEST_MULTIPLIED = 12
 
 
-def _gap(item: Value, query: Value) -> Value:
+def gap(item: Value, query: Value) -> Value:
     return (item - query).abs()
 
 
@@ -31,13 +31,13 @@ def _largest_difference(code: Code, query: Memory, items: Any, item: Value) -> V
 class ManhattanVectors(Vectors):
     metric, power = "manhattan", 1.0
     geometry = Geometry()
-    kernel, block_kernel = summing(_gap)
+    kernel, block_kernel = summing(gap)
 
 
 class ChebyshevVectors(Vectors):
     metric, power = "chebyshev", math.inf
     geometry = Geometry()
-    kernel, block_kernel = summing(_gap, add=Value.max)
+    kernel, block_kernel = summing(gap, add=Value.max)
 
 
 def _minkowski_kernel(raised: Callable[[Value, Value], Value]) -> Callable[..., None]:
@@ -75,13 +75,16 @@ class MinkowskiVectors(Vectors):
                 f"p = {p:g} is too small for {self.width:,} coordinates: distances would overflow."
             )
 
+    @property
+    def kind(self) -> str:
+        return f"{super().kind} with p = {self.power:g}"
+
     def _hold(self, items: Rows) -> None:
         self.parameter = p = float(self.power)
         self.geometry = Geometry() if p >= 1 else None  # below 1, a detour can be shorter
         multiplies = p <= _LARGEST_MULTIPLIED and (2 * p).is_integer()
         self.kernel, self.coordinate_cost = (_BY_MULTIPLYING, 0.2) if multiplies else (_BY_LOGARITHM, 1.0)
         super()._hold(items)
-        self.description += f" with p = {p:g}"
         self.cost += 15  # the root
 
 

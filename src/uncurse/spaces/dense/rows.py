@@ -19,8 +19,10 @@ _ELEMENTS = {"u1": I8, "i1": I8, **({"f2": F16} if WIDENS_FLOAT16 else {}), "f4"
 STORED_TYPES = [np.dtype(name) for name in _ELEMENTS]
 _KINDS = {dtype: kind for kind, dtype in enumerate(STORED_TYPES)}
 
+# Past these lengths, squares leave the range in which float64 keeps its precision.
+LONGEST, SHORTEST = 1e150, 1e-140
 STRETCH = 800  # columns summed together: so many of a few rows stay in the nearest cache
-_LANES = 8
+LANES = 8
 _PREFETCH_BYTES = 6144  # in flight at once, from up to this many rows:
 _PREFETCH_ROWS = 16
 
@@ -89,7 +91,8 @@ def spaced_sample(rows: Rows, count: int) -> Array:
 
 
 @helper
-def factor_of(rows: Rows, row: int) -> float:
+def factor_of(rows: Any, row: int) -> float:
+    """Return what scales a dense or sparse row to unit length, or 1 if rows are not scaled."""
     return rows.factors[row] if rows.factors.size else 1.0
 
 
@@ -118,13 +121,13 @@ def stretch_sums(
         for total, term in zip(sums, terms(column, lanes), strict=True):
             total.value = add(total.value, term)
 
-    in_pairs, in_vectors = length & -(2 * _LANES), length & -_LANES
-    evens, odds = ([Variable(code.constant(0, F64, _LANES)) for _ in range(count)] for _ in range(2))
-    for column in code.range(0, in_pairs, 2 * _LANES):
-        accumulate(evens, column, _LANES)
-        accumulate(odds, column + _LANES, _LANES)
+    in_pairs, in_vectors = length & -(2 * LANES), length & -LANES
+    evens, odds = ([Variable(code.constant(0, F64, LANES)) for _ in range(count)] for _ in range(2))
+    for column in code.range(0, in_pairs, 2 * LANES):
+        accumulate(evens, column, LANES)
+        accumulate(odds, column + LANES, LANES)
     with code.when(in_vectors.compare(">", in_pairs)):
-        accumulate(evens, in_pairs, _LANES)
+        accumulate(evens, in_pairs, LANES)
     totals = [Variable(add(even.value, odd.value).reduce(add)) for even, odd in zip(evens, odds, strict=True)]
     for column in code.range(in_vectors, length):
         accumulate(totals, column, 1)
@@ -152,10 +155,10 @@ def row_sum(
 
 @emitted()
 def widen(code: Code, rows: Any, row: Value, factor: Value, out: Memory, start: Value | int = 0) -> None:
-    in_vectors = out.shape[0] & -_LANES
+    in_vectors = out.shape[0] & -LANES
     for read in readers(code, rows, row):
-        for column in code.range(0, in_vectors, _LANES):
-            out.store(column, read(column + start, _LANES) * factor)
+        for column in code.range(0, in_vectors, LANES):
+            out.store(column, read(column + start, LANES) * factor)
         for column in code.range(in_vectors, out.shape[0]):
             out.store(column, read(column + start, 1) * factor)
 
@@ -199,11 +202,11 @@ def pairwise(distance: Callable[..., float]) -> Callable[..., None]:
 
 
 @emitted("float64")
-def _squared_length(code: Code, rows: Any, row: Value, width: Value) -> Value:
+def squared_length(code: Code, rows: Any, row: Value, width: Value) -> Value:
     return row_sum(code, rows, row, width, lambda values, _: values * values)
 
 
 @kernel
 def squared_lengths(rows: Rows, start: int, stop: int, width: int, out: Array) -> None:
     for row in range(start, stop):
-        out[row] = _squared_length(rows, row, width)
+        out[row] = squared_length(rows, row, width)

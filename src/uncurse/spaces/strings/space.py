@@ -7,7 +7,7 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.threads import Team
-from uncurse.spaces.base import QUERIES, Geometry, Space, require
+from uncurse.spaces.base import QUERIES, Encodings, Geometry, Space, require
 from uncurse.spaces.strings import edits
 from uncurse.spaces.strings.alignment import STRIP, IndelStrip, Strip, SwapStrip
 from uncurse.spaces.strings.texts import MAX_LENGTH, Texts, as_list, as_texts, decode, packed, symbols_of
@@ -53,14 +53,22 @@ class Strings(Space[Texts]):
     def texts(self) -> Array:
         return np.array(decode(self.items, self._kind), object)
 
+    def originals(self) -> list[Any]:
+        return decode(self._concatenate([self.items]), self._kind)
+
+    def encodings(self, ids: Array | slice) -> Encodings:
+        texts = self.take(self.items, ids)
+        return Encodings.of_runs(symbols_of(texts), texts.spans[:, 1])
+
+    @property
+    def kind(self) -> str:
+        return f"strings of about {self.usual_length:,.0f} symbols, {self.metric}"
+
     def _hold(self, items: Texts) -> None:
         lengths = items.spans[:, 1]
         self.items, self.longest, total = items, int(lengths.max(initial=0)), int(lengths.sum())
-        self.nbytes, self.cost = (
-            total * items.step + items.spans.nbytes,
-            self._cost(usual := total / max(len(self), 1)),
-        )
-        self.description = f"{len(self):,} strings of about {usual:,.0f} symbols, {self.metric}"
+        self.usual_length, self.nbytes = total / max(len(self), 1), total * items.step + items.spans.nbytes
+        self.cost = self._cost(self.usual_length)
 
     def _concatenate(self, batches: Sequence[Texts]) -> Texts:
         lengths = np.concatenate([texts.spans[:, 1] for texts in batches])

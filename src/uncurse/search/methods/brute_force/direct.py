@@ -1,17 +1,14 @@
 """Scans keep nothing between calls, and compare every query with every item."""
 
 import math
-from collections.abc import Callable
 from functools import partial
-from typing import cast
 
 import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.jit import kernel
 from uncurse._native.threads import UNINTERRUPTED, WORTH_A_THREAD, Team
-from uncurse.search.engine.block_scan import QUERIES_AT_ONCE, count_every_pair
-from uncurse.search.engine.filter import Filter
+from uncurse.search.engine.block_scan import QUERIES_AT_ONCE
 from uncurse.search.engine.job import Job
 from uncurse.search.engine.shortlist import SKIP_UP_TO_ITSELF, skipped
 from uncurse.spaces.dense.sums import FEWEST_IN_BLOCK, TOGETHER
@@ -69,25 +66,6 @@ def _portions(job: Job) -> tuple[int, int, int]:
     if is_in_blocks:  # and so does a collector
         return pairs, min(TOGETHER, max(math.isqrt(pairs), 1)), items
     return pairs, QUERIES_AT_ONCE, max(_CACHED_BYTES * items // max(space.nbytes, 1), 1)
-
-
-class QuantizedScan:
-    """A scan for batches, through codes that take one pass to make and are not kept."""
-
-    def __init__(self, encode: Callable[[Team], Filter]) -> None:
-        self._encode, self._codes = encode, cast(Filter | None, None)
-
-    def _encoded(self, team: Team) -> Filter:
-        self._codes = self._codes or self._encode(team)  # the codes made for a pilot serve the job too
-        return self._codes
-
-    def search(self, job: Job) -> None:
-        self._encoded(job.team).search(job)
-        count_every_pair(job)
-
-    def join(self, job: Job) -> None:
-        self._encoded(job.team).join(job)
-        count_every_pair(job)
 
 
 @kernel

@@ -23,7 +23,7 @@ class MatrixScan:
             block = block if block.shape[1] == items else block.take(self._places, axis=1)
             if k is not None and k < len(sampled):
                 # Rank `k` from 0 leaves one to spare, for the query itself.
-                limits = np.minimum(limits, np.partition(block[:, sampled], k, axis=1)[:, k])
+                limits = np.minimum(limits, np.partition(block[:, sampled], k, axis=1)[:, k].clip(0))
             rows, ids = np.divmod(np.flatnonzero(block <= limits[:, np.newaxis]), items)
             rows += part.start
             kept = job.is_unskipped(rows, ids)

@@ -13,18 +13,24 @@ from uncurse._native import Array
 from uncurse._native.cpu import BYTE_DOT
 from uncurse._native.jit import kernel
 from uncurse._native.simd import F64, Code, Memory, Value, Variable, aligned, emitted, lowest_bit
-from uncurse.search.engine.block_scan import Screen, count_every_pair, sweep_blocks
+from uncurse.search.engine.block_scan import QUERIES_AT_ONCE, Screen, count_every_pair, sweep_blocks
 from uncurse.search.engine.job import Job
 from uncurse.search.engine.norms import ADDERS, power_of
 from uncurse.search.engine.shortlist import SPARE, Shortlist, enlist
 from uncurse.search.engine.units import Units, to_bound, to_scaled_radius
-from uncurse.search.planning import costs
+from uncurse.search.planning.machine import MACHINE, Machine
 from uncurse.spaces.dense.rows import Rows, as_float64, factor_of, widen
 from uncurse.spaces.dense.vectors import Vectors
 
 _LANES = BYTE_DOT.lanes // 2  # float64 in a register
 _ITEMS = 8  # independent sums, enough to keep the multipliers busy
 _VALUES_AT_ONCE = 1 << 30
+
+
+def item_cost(space: Vectors, queries: float, machine: Machine) -> float:
+    """Estimate comparing one item with so many queries."""
+    widening = (machine.widened_item + machine.widened_value * space.width) * -(-queries // QUERIES_AT_ONCE)
+    return widening + (machine.compared_item + machine.compared_value * space.width) * -(-queries // _LANES)
 
 
 class VectorizedScan:
@@ -44,7 +50,7 @@ class VectorizedScan:
             scratch = np.empty((_ITEMS, space.width)), np.empty((_ITEMS, _LANES)), np.empty(len(padded))
             return partial(_screen, queries, job.collector.thresholds, units, power, space.items, *scratch)
 
-        sweep_blocks(job, _ITEMS, _ITEMS * costs.vectorized_item(space, _LANES) / _LANES, screen_of)
+        sweep_blocks(job, _ITEMS, _ITEMS * item_cost(space, _LANES, MACHINE) / _LANES, screen_of)
         count_every_pair(job)
 
     join = search

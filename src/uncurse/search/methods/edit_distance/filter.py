@@ -13,9 +13,7 @@ from uncurse.search.engine.block_scan import possible_pairs, stream
 from uncurse.search.engine.job import Job, measure_together
 from uncurse.search.methods.edit_distance.screen import MOST_LANES, SCREENS, Scratch
 from uncurse.search.methods.edit_distance.table import CODES, LONGEST, SHORTEST, STRIPS, build_table
-from uncurse.search.methods.hash_joins.join import joined_by_keys
-from uncurse.search.methods.hash_joins.strings import DeletionKeys
-from uncurse.search.planning import costs
+from uncurse.search.planning.machine import MACHINE
 from uncurse.spaces.strings.space import Strings
 from uncurse.spaces.strings.texts import Texts, symbol_at
 
@@ -32,7 +30,7 @@ class BitParallelScan:
         self._middles, self._strips = (blocks[:, SHORTEST] + blocks[:, LONGEST]) // 2, int(blocks[-1, STRIPS])
         # Symbols that share a code count as equal, and Damerau's distance is only bounded.
         self._is_exact = space.metric != "damerau" and bool((self._table.codes < CODES).sum() <= CODES)
-        self._cost_a_symbol = costs.ALIGNMENT_STEP * float(blocks[:, STRIPS].sum())
+        self._cost_a_symbol = MACHINE.alignment_step * float(blocks[:, STRIPS].sum())
 
     @property
     def nbytes(self) -> int:
@@ -47,7 +45,7 @@ class BitParallelScan:
             _guess_thresholds(job, job.collector.k + job.joining)
         order = np.argsort(lengths, kind="stable").astype(np.int32)
         compared, cost = np.zeros(len(job), np.int64), self._cost_a_symbol * (lengths.mean() + 1)
-        longest_step = costs.ALIGNMENT_STEP * self._strips * (int(lengths[order[-1]]) + 1)
+        longest_step = MACHINE.alignment_step * self._strips * (int(lengths[order[-1]]) + 1)
         most = min(max(int(UNINTERRUPTED / longest_step), 1), _QUERIES_AT_ONCE)
         groups = job.team.split(len(job), most=most, least=int(WORTH_A_THREAD / cost) + 1)
         # A lone group's threads each take every so many blocks.
@@ -78,10 +76,7 @@ class BitParallelScan:
         job.team.run(search, [(group, share) for group in reversed(groups) for share in range(shares)])
         job.collector.evaluations[:] = np.minimum(compared, possible_pairs(job))
 
-    def join(self, job: Job) -> None:
-        sweep = len(job) * self._cost_a_symbol * job.queries.spans[:, 1].mean() / 4
-        if not joined_by_keys(job, partial(DeletionKeys, self._space), sweep):
-            self.search(job)
+    join = search
 
     def _scratch(self, job: Job, rows: Array, route: Array) -> Scratch:
         lengths = job.queries.spans[rows, 1]

@@ -7,8 +7,8 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.jit import kernel
-from uncurse.search.methods.hash_joins.join import entry
-from uncurse.search.planning import costs
+from uncurse.search.methods.hash_joins.join import entry, join_cost
+from uncurse.search.planning.machine import MACHINE
 from uncurse.spaces.bits.space import BitRows
 
 _MOST_TABLES = 1000
@@ -20,7 +20,7 @@ class BitKeys:
 
         def cost(parts: int) -> float:  # were the bits random
             collisions = items**2 / 2 * 0.5 ** (space.bits * (parts - radius) / parts)
-            return math.comb(parts, radius) * costs.keyed_join(space, items, collisions)
+            return math.comb(parts, radius) * join_cost(space, items, collisions, MACHINE)
 
         choices = [
             parts for parts in range(radius + 1, radius + 8) if math.comb(parts, radius) <= _MOST_TABLES

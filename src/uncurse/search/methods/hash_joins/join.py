@@ -1,7 +1,6 @@
 """Sorts the items by each of their keys, and measures the pairs whose keys collide."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,14 +8,12 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.jit import helper, kernel
 from uncurse.search.engine.job import Job
-from uncurse.search.planning import costs
+from uncurse.search.planning.machine import MACHINE, Machine
+from uncurse.spaces.base import Space
 
 ID_BITS = 31
 _ID = (1 << ID_BITS) - 1
 _PAIRS_AT_ONCE = 1 << 22
-_SAMPLE = 64  # the cost is judged on one item in so many,
-_LEAST_SAMPLE = 500  # or on this many
-_MOST_ENTRIES = 1 << 27  # of a table
 
 
 class Keys(Protocol):
@@ -38,35 +35,32 @@ def entry(key: int, item: int) -> int:
     return (key ^ key >> 29) * -0x61C8864680B583EB >> ID_BITS << ID_BITS | item
 
 
-def joined_by_keys(job: Job, keys_for: Callable[[int], Keys], rival_cost: float) -> bool:
-    """Do the join, unless it is no join at one small radius or would cost more than its rival."""
-    radius = float(job.collector.thresholds[0])
-    if job.collector.k is not None or not 0 <= radius <= 64:
-        return False
-    keys, all_ids = keys_for(math.floor(radius)), np.arange(len(job), dtype=np.int32)
-    count = min(max(len(job) // _SAMPLE, _LEAST_SAMPLE), len(job))
-    sample, scale = np.random.default_rng(0).choice(all_ids, count, replace=False), len(job) / count
-    sizes = []
-    for table in keys.tables:
-        entries = np.sort(keys.entries(table, sample))
-        count = len(entries)
-        sizes.append(
-            (count * scale, _count_collisions(entries[: _drop_singletons(entries)], entries[:0]) * scale**2)
-        )
-    entries, pairs = np.reshape(sizes, (-1, 2)).T
-    if (
-        not sizes
-        or entries.max() > _MOST_ENTRIES
-        or costs.keyed_join(job.space, entries.sum(), pairs.sum()) > rival_cost
-    ):
-        return False
+def join_cost(space: Space[Any], entries: Any, collisions: Any, machine: Machine) -> Any:
+    return machine.join_entry * entries + (machine.join_collision + space.cost) * collisions
 
-    def join(place: int) -> None:
-        _join_table(job, keys, keys.tables[place], all_ids)
-        job.team.advance(1 / len(sizes))
 
-    job.team.run(join, np.argsort(-costs.keyed_join(job.space, entries, pairs)))
-    return True
+class HashJoin:
+    """It serves only a join within the radius of its keys."""
+
+    def __init__(self, space: Space[Any], keys: Keys, sample: Array) -> None:
+        """The size and the cost of each table are foretold from a `sample` of the items."""
+        self._keys, scale, sizes = keys, len(space) / len(sample), []
+        for table in keys.tables:
+            entries = np.sort(keys.entries(table, sample))
+            sizes.append((len(entries), _count_collisions(entries[: _drop_singletons(entries)], entries[:0])))
+        self.entries, collisions = np.transpose(sizes) * [[scale], [scale**2]]
+        self.costs = join_cost(space, self.entries, collisions, MACHINE)
+
+    def join(self, job: Job) -> None:
+        all_ids = np.arange(len(job), dtype=np.int32)
+
+        def join_table(place: int) -> None:
+            _join_table(job, self._keys, self._keys.tables[place], all_ids)
+            job.team.advance(1 / len(self.costs))
+
+        job.team.run(join_table, np.argsort(-self.costs))
+
+    search = join
 
 
 def _join_table(job: Job, keys: Keys, table: Any, all_ids: Array) -> None:

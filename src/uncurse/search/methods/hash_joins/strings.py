@@ -15,14 +15,15 @@ from uncurse.spaces.strings.space import Strings
 from uncurse.spaces.strings.texts import Texts, symbol_at
 
 _PREFIXES = {0: 256, 1: 48, 2: 20, 3: 14}  # symbols, by radius
+LARGEST_RADIUS = max(_PREFIXES)
 _BASE = 0x2545F4914F6CDD1D
 
 
 class DeletionKeys:
     def __init__(self, space: Strings, radius: int) -> None:
         self._texts, self._radius = space.items, radius
-        self._lengths = np.minimum(space.items.spans[:, 1], _PREFIXES.get(radius, 0)).astype(np.int16)
-        self.tables = np.flatnonzero(np.bincount(self._lengths)).tolist() if radius in _PREFIXES else []
+        self._lengths = np.minimum(space.items.spans[:, 1], _PREFIXES[radius]).astype(np.int16)
+        self.tables = np.flatnonzero(np.bincount(self._lengths)).tolist()
 
     def entries(self, table: int, ids: Array) -> Array:
         kept, lengths = max(table - self._radius, 0), self._lengths[ids]

@@ -17,6 +17,7 @@ from uncurse._native.threads import Team
 from uncurse.search.engine.job import Job
 from uncurse.search.engine.traversal import (
     BLOCK,
+    Keying,
     TopKBuffer,
     is_allowed,
     offer_block,
@@ -24,8 +25,9 @@ from uncurse.search.engine.traversal import (
     traverse_all,
 )
 from uncurse.search.engine.units import Units
-from uncurse.search.planning import costs
+from uncurse.search.planning.machine import MACHINE
 from uncurse.spaces.dense.cosine import product
+from uncurse.spaces.dense.rows import factor_of
 from uncurse.spaces.sparse.space import Entries, SparseRows, unpacked
 
 _COMMON = 8  # a column that one item in so many uses is quicker to add whole
@@ -50,7 +52,7 @@ def padded(items: int) -> int:
 def sizes_and_rounding(space: SparseRows) -> tuple[Array, float]:
     """Return the two fields of the postings that follow from the items alone."""
     sizes = np.pad(space.items.sizes, (0, padded(len(space)) - len(space)), constant_values=np.nan)
-    return sizes, (int(np.diff(space.items.spans).max()) + 8) * 2.0**-50
+    return sizes, (int(np.diff(space.items.spans).max()) + 16) * 2.0**-50
 
 
 class InvertedIndex:
@@ -59,10 +61,12 @@ class InvertedIndex:
     def __init__(self, space: SparseRows, postings: Postings, lengths: Array) -> None:
         """`lengths` count the items that use each of the postings' columns."""
         assert space.geometry is not None
-        self._space, self._units = space, Units.of(space.geometry)
+        self._space, self._keying = space, Keying(Units.of(space.geometry), space.power == 2)
         self.postings, self.lengths = postings, lengths
         self._ids = np.arange(len(space), dtype=np.int32)
-        self._cost = costs.postings_query(len(space), lengths)
+        # A query is taken to use each column as often as an item does, and each posting to take a nanosecond.
+        postings_visited = float(lengths @ lengths.clip(0, len(space) / _COMMON)) / len(space)
+        self._cost = MACHINE.query + MACHINE.overlap * len(space) + postings_visited
 
     @classmethod
     def build(cls, space: SparseRows, team: Team, queries: Entries | None = None) -> Self:
@@ -112,16 +116,10 @@ class InvertedIndex:
             return partial(_TRAVERSALS[self._space.metric], (self.postings, overlaps), job.queries)
 
         traverse_all(
-            job, self._ids, np.arange(len(job), dtype=np.int32), self._cost, self._to_key, new_traversal
+            job, self._ids, np.arange(len(job), dtype=np.int32), self._cost, self._keying, new_traversal
         )
 
     join = search
-
-    def _to_key(self, thresholds: Array) -> Array:
-        with np.errstate(over="ignore"):
-            return self._units.scaled_radii(thresholds) ** (
-                2 if self._space.metric in ("euclidean", "cosine") else 1
-            )
 
 
 def _densely_numbered(entries: Entries) -> tuple[Array, Entries]:
@@ -143,8 +141,9 @@ def _tally(entries: Entries, first: int, stop: int, counts: Array) -> None:
 def _distribute(entries: Entries, first: int, stop: int, ends: Array, postings: Postings) -> None:
     """Fill the lists. `ends` has each column's next place in them, or −1 if it has no list."""
     for item in range(first, stop):
+        factor = factor_of(entries, item)
         for place in range(entries.spans[item, 0], entries.spans[item, 1]):
-            column, value = np.uint64(entries.columns[place]), entries.values[place]
+            column, value = np.uint64(entries.columns[place]), entries.values[place] * factor
             end = ends[column]
             if end >= 0:
                 postings.items[end], postings.values[end], ends[column] = item, value, end + 1
@@ -157,7 +156,7 @@ def _shared_length(a: Value, b: Value) -> Value:
 
 
 def _traversal_with(metric: str, overlap: Callable[[Value, Value], Value]) -> Callable[..., tuple[int, int]]:
-    is_bounded = metric in ("cosine", "jaccard")  # all that share nothing with a query tie, at 1
+    is_bounded = metric in ("cosine", "jaccard", "tanimoto")  # all that share nothing with a query tie, at 1
 
     @emitted()
     def add_column(code: Code, postings: Any, column: Value, value: Value, overlaps: Memory) -> None:
@@ -181,8 +180,9 @@ def _traversal_with(metric: str, overlap: Callable[[Value, Value], Value]) -> Ca
         overlaps.store(start, code.constant(0, F64, BLOCK))
         if metric == "cosine":  # a row of zeros counts as of length 1
             key = (sizes * 0 + 1 - postings.rounding - shared) * 2
-        elif metric == "jaccard":
-            key = (sizes + size - shared - shared) / (sizes + size - shared + 1e-300)
+        elif is_bounded:
+            key = (sizes + size - shared - shared) / (sizes + size - shared).max(5e-324)
+            key = key - postings.rounding * 2 if metric == "tanimoto" else key  # its sums are not whole
         else:
             key = (sizes + size) * (code.constant(1, F64) - postings.rounding) - (shared + shared)
         keys.store(0, key)
@@ -195,7 +195,7 @@ def _traversal_with(metric: str, overlap: Callable[[Value, Value], Value]) -> Ca
         for place in range(queries.spans[row, 0], queries.spans[row, 1]):
             column = _place_of(postings.columns, queries.columns[place])
             if column >= 0:
-                add_column(postings, column, queries.values[place], overlaps)
+                add_column(postings, column, queries.values[place] * factor_of(queries, row), overlaps)
         # Of the items that share nothing with the query, only the first k can enter.
         disjoint_quota = buffer.k if is_bounded and buffer.k else overlaps.size
         for start in range(0, overlaps.size, BLOCK):
@@ -222,6 +222,6 @@ def _place_of(columns: Array, column: int) -> int:
 
 
 _TRAVERSALS = {
-    metric: _traversal_with(metric, _shared_length if metric == "manhattan" else product)
-    for metric in ("euclidean", "cosine", "manhattan", "jaccard")
+    metric: _traversal_with(metric, _shared_length if metric in ("manhattan", "tanimoto") else product)
+    for metric in ("euclidean", "cosine", "manhattan", "jaccard", "tanimoto")
 }

@@ -11,13 +11,35 @@ from uncurse._native.jit import helper
 from uncurse._native.simd import F64, I1, I16, Code, Memory, Value, Variable, aligned, emitted
 from uncurse._native.threads import Team
 from uncurse.search.engine.job import Job
+from uncurse.search.engine.lone import Lone, Refiner, Step
 from uncurse.search.engine.norms import ADDERS, Add, power_of
-from uncurse.search.engine.traversal import BLOCK, TopKBuffer, offer_block, traversal_kernel, traverse_all
+from uncurse.search.engine.traversal import (
+    BLOCK,
+    Keying,
+    TopKBuffer,
+    offer_block,
+    traversal_kernel,
+    traversal_step,
+    traverse_all,
+)
 from uncurse.search.engine.units import Units
 from uncurse.search.methods.kd_tree.build import FAN, Tree, grow
-from uncurse.search.planning import costs
+from uncurse.search.planning.machine import MACHINE, Machine
 from uncurse.spaces.dense.rows import Rows, as_float64, factor_of, widen
 from uncurse.spaces.dense.vectors import Vectors
+
+
+def usual_leaves(space: Vectors) -> float:
+    """Guess how many leaves a query visits, from data that fills all its coordinates."""
+    return min(2.5 * 1.5 ** min(space.width - 2, 40), -(-len(space) // BLOCK))
+
+
+def query_cost(space: Vectors, k: int, leaves: float, machine: Machine) -> float:
+    return (
+        machine.tree_query
+        + machine.tree_neighbor * k
+        + leaves * (machine.leaf + machine.leaf_value * space.width)
+    )
 
 
 class _Walk(NamedTuple):
@@ -34,10 +56,10 @@ class KDTree:
 
     def __init__(self, space: Vectors, tree: Tree, ids: Array) -> None:
         assert space.geometry is not None
-        self._space, self._units = space, Units.of(space.geometry)
-        self._power = power_of(space)
+        self._space, self._power = space, power_of(space)
+        self._keying = Keying(Units.of(space.geometry), self._power == 2)
         self.tree, self.ids = tree, ids
-        self.usual_leaves = min(2.5 * 1.5 ** min(space.width - 2, 40), len(self.tree.leaves))  # for a query
+        self.usual_leaves = usual_leaves(space)
 
     @classmethod
     def build(cls, space: Vectors, team: Team) -> Self:
@@ -55,14 +77,12 @@ class KDTree:
         walks = []
 
         def new_traversal() -> Callable[..., tuple[int, int]]:
-            lower_bounds, visits = aligned((len(self.tree.firsts), FAN), np.float64), aligned((8,), np.int64)
-            visits[0] = 0
-            walks.append(walk := _Walk(self.tree, np.empty(self._space.width), lower_bounds, visits))
+            walks.append(walk := self._new_walk())
             return partial(_TRAVERSALS[self._power], walk, job.queries)
 
         order = self.ids if job.joining else np.arange(len(job), dtype=np.int32)  # neighbours share leaves
-        cost = costs.tree_query(self._space, job.collector.k or 10, self.usual_leaves)
-        traverse_all(job, self.ids, order, cost, self._to_key, new_traversal)
+        cost = query_cost(self._space, job.collector.k or 10, self.usual_leaves, MACHINE)
+        traverse_all(job, self.ids, order, cost, self._keying, new_traversal)
         return sum(int(walk.visits[0]) for walk in walks) / len(job)
 
     def search(self, job: Job) -> None:
@@ -70,9 +90,14 @@ class KDTree:
 
     join = search
 
-    def _to_key(self, thresholds: Array) -> Array:
-        with np.errstate(over="ignore"):
-            return self._units.scaled_radii(thresholds) ** (2 if self._power == 2 else 1)
+    def lone_step(self, lone: Lone) -> Step:
+        refiner, traverse = Refiner.of(self._space, lone), _TRAVERSALS[self._power]
+        return traversal_step(lone, refiner, self.ids, self._keying, traverse, self._new_walk())
+
+    def _new_walk(self) -> _Walk:
+        lower_bounds, visits = aligned((len(self.tree.firsts), FAN), np.float64), aligned((8,), np.int64)
+        visits[0] = 0
+        return _Walk(self.tree, np.empty(self._space.width), lower_bounds, visits)
 
 
 @emitted("int64")

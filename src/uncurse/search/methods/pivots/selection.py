@@ -11,7 +11,6 @@ from uncurse.search.methods.pivots.filter import PivotFilter
 from uncurse.search.methods.pivots.pruning import Pruning, PruningEstimate, PruningPilot
 from uncurse.search.methods.pivots.table import CandidatePivots, PivotTable
 
-SELECTIONS = ("incremental", "farthest", "random")
 MAX_PIVOTS = 1024
 _MOST_CHOSEN = 192  # without being asked for
 _FEWEST_JUDGED = 8

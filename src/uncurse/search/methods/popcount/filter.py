@@ -11,19 +11,24 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.cpu import BYTE_DOT
-from uncurse._native.jit import kernel
+from uncurse._native.jit import bound, kernel
 from uncurse._native.simd import F32, I32, Code, Memory, Value, Variable, aligned, emitted, lowest_bit
 from uncurse._native.threads import Team
-from uncurse.search.engine.block_scan import Screen, count_every_pair, sweep_blocks
+from uncurse.search.engine.block_scan import Screen, capacity, count_every_pair, sweep_blocks
 from uncurse.search.engine.job import Job
+from uncurse.search.engine.lone import Candidates, Lone, Refiner, Step, streaming_step
 from uncurse.search.engine.shortlist import SPARE, Shortlist, enlist
-from uncurse.search.methods.hash_joins.bits import BitKeys
-from uncurse.search.methods.hash_joins.join import joined_by_keys
-from uncurse.search.planning import costs
+from uncurse.search.engine.top_k import CUTOFF, NO_ITEM
+from uncurse.search.planning.machine import MACHINE, Machine
 from uncurse.spaces.bits.space import BitRows, jaccard
 
 _BLOCK = BYTE_DOT.block
+_LARGEST_LONE = 1 << 23  # bytes; among more, a lone query gains from threads and from skipping its zeros
 _TILE_BYTES = 1 << 14  # of items, which stay in the nearest cache while each query passes over them
+
+
+def sweep_cost(items: int, bits: int, machine: Machine) -> float:
+    return items * (bits + 64) * machine.counted_bit  # the test of an item costs as much as two more words
 
 
 class _Columns(NamedTuple):
@@ -72,18 +77,48 @@ class PopcountScan:
                 job.queries.counts[queries],
                 np.empty((len(words), 2), np.float32),
             )
-            screen = partial(
-                _screen, sparse, self._columns, self._space.metric == "jaccard", np.empty(_BLOCK, np.int32)
-            )
+            screen = partial(_screen, sparse, self._columns, self._space.is_share, np.empty(_BLOCK, np.int32))
             return lambda shortlist, *run: screen(*job.limits(shortlist.rows), shortlist, *run)
 
-        sweep_blocks(job, _BLOCK, costs.popcount_sweep(_BLOCK, self._space.bits), screen_of, exact=True)
+        sweep_blocks(job, _BLOCK, sweep_cost(_BLOCK, self._space.bits, MACHINE), screen_of, exact=True)
         count_every_pair(job)
 
-    def join(self, job: Job) -> None:
-        sweep = costs.popcount_sweep(len(job) ** 2 / 2, self._space.bits)
-        if self._space.metric != "hamming" or not joined_by_keys(job, partial(BitKeys, self._space), sweep):
-            self.search(job)
+    join = search
+
+    def lone_step(self, lone: Lone) -> Step | None:
+        if self._space.nbytes > _LARGEST_LONE:
+            return None
+        items, words, answer = (
+            len(self._space),
+            lone.query.words.view(np.int32)[0, : self._words],
+            lone.answer,
+        )
+        query = _Queries(
+            np.array([0, len(words)]),
+            np.arange(len(words)),
+            words,
+            lone.query.counts,
+            np.empty((1, 2), np.float32),
+        )
+        # A cutoff is an id, so it rules out a tie only where ids are places.
+        cutoffs = answer.lists.states[0, CUTOFF:] if lone.ids is None else np.array([NO_ITEM])
+        candidates = Candidates.of(lone, capacity(lone.k))
+        arguments = (
+            query,
+            self._columns,
+            self._space.is_share,
+            np.empty(_BLOCK, np.int32),
+            answer.thresholds,
+            cutoffs,
+        )
+        screen = bound(_screen, *arguments, candidates.shortlist, later=(0, 0))
+        scan = streaming_step(lone, Refiner.of(None, lone), candidates, items, screen)
+
+        def step(allowed: Array) -> bool:
+            answer.evaluations[0] += items
+            return scan(allowed)
+
+        return step
 
 
 @kernel

@@ -16,4 +16,4 @@ def save(built: PopcountScan) -> dict[str, Any]:
 
 
 def restore(space: Space[Any], state: saved.State, team: Team) -> PopcountScan:
-    return PopcountScan(saved.of_kind(space, BitRows), team)
+    return PopcountScan(saved.of_kind(space, BitRows), team)  # type: ignore[type-abstract]

@@ -107,7 +107,7 @@ def locate(cells: Cells, points: Array, errors: Array) -> tuple[Array, Array]:
     if not cells.radii.size:
         return np.zeros(len(points), np.intp), np.zeros((len(points), len(cells.centres)), np.float32)
     scores, nearest_cells = _scores(points, cells.weights, cells.squares)
-    _turn_into_lower_bounds(cells, points, errors, nearest_cells, scores)
+    turn_into_lower_bounds(cells, points, errors, nearest_cells, scores)
     return nearest_cells, scores
 
 
@@ -143,7 +143,7 @@ def _widen(cells: Cells, points: Array, errors: Array, nearest_cells: Array, sco
 
 
 @kernel
-def _turn_into_lower_bounds(
+def turn_into_lower_bounds(
     cells: Cells, points: Array, errors: Array, nearest_cells: Array, scores: Array
 ) -> None:
     rounding = _rounding(points)

@@ -8,15 +8,20 @@ from uncurse._native import Array
 from uncurse._native.cpu import BYTE_DOT
 from uncurse._native.threads import serial_blas
 from uncurse.search.engine.job import Job
+from uncurse.search.engine.lone import Lone, Step
 from uncurse.search.methods.quantized_lists import join
+from uncurse.search.methods.quantized_lists import lone as lone_search
 from uncurse.search.methods.quantized_lists.cells import FAR
 from uncurse.search.methods.quantized_lists.sweep import Probes
 from uncurse.search.methods.quantized_lists.sweeper import Codes, Sweeper, group_size
-from uncurse.search.planning import costs
+from uncurse.search.methods.quantized_lists.table import sweep_cost
+from uncurse.search.planning.machine import MACHINE
+from uncurse.search.planning.strategy import candidate_cost
 
 _MUTUAL_WASTE = 2  # items measured for each neighbour, over the share of the sweep that is saved
 _FEW_QUERIES = 48  # threads then divide the cells, not the queries
 _BYTES_WORTH_A_THREAD = 16 << 20
+_LONGEST_LONE = 500e6  # nanoseconds without a chance to stop, if a lone query had to measure every item
 _SORTED_BYTES = 32 << 20  # of probes, put in cell order together
 _UNTHREADED_PRODUCT = 1 << 18  # multiplications that BLAS does without waking its threads
 
@@ -48,9 +53,15 @@ class QuantizedLists:
 
     def join(self, job: Job) -> None:
         # A mutual join halves the sweep, but under early thresholds, which let more through to be measured.
-        swept = costs.sweep(len(job), self._width * (1 + self.codes.table.is_fine))
-        is_cheaper = swept > _MUTUAL_WASTE * (job.collector.k or 0) * costs.fetch(job.space)
+        swept = sweep_cost(len(job), self._width * (1 + self.codes.table.is_fine))
+        is_cheaper = swept > _MUTUAL_WASTE * (job.collector.k or 0) * candidate_cost(job.space, MACHINE)
         (self.join_cells if is_cheaper else self.search)(job)
+
+    def lone_step(self, lone: Lone) -> Step | None:
+        space = self.codes.projection.space
+        if len(space) * space.cost > _LONGEST_LONE:
+            return None
+        return lone_search.step(self.codes, lone, _BYTES_WORTH_A_THREAD)
 
     def join_cells(self, job: Job) -> None:
         with serial_blas:
@@ -60,10 +71,13 @@ class QuantizedLists:
         codes, rows = self.codes, np.arange(len(job), dtype=np.int32)
         with serial_blas if len(job) * self._product_size > _UNTHREADED_PRODUCT else nullcontext():
             probes = codes.probe(job.queries, rows)
-        routes, sweeper = codes.routes(job, codes.cells.stages, FAR), Sweeper(codes, job, rows, probes)
+        routes, sweeper = (
+            codes.routes(job.space, len(job), job.collector.k, codes.cells.stages, FAR),
+            Sweeper(codes, job, rows, probes),
+        )
         # The threads that one item is worth: its bytes to load, and an eighth as much for each more query.
         worth = self._width * (len(job) + 7) / 8 / _BYTES_WORTH_A_THREAD
-        if job.team.size == 1 or len(job.space) * worth < 1:
+        if len(job.space) * worth < 1 or job.team.size == 1:
             sweeper.follow(routes)
         else:
             sweeper.follow(routes[:-1])
@@ -79,7 +93,7 @@ class QuantizedLists:
         job.team.run(lambda part: pieces.update({part.start: codes.probe(job.queries, rows[part])}), parts)
         probes = Probes(*map(np.concatenate, zip(*(pieces.pop(part.start) for part in parts), strict=True)))
         order = probes.nearest_cells.argsort(kind="stable")  # neighbours visit the same cells
-        routes = codes.routes(job, codes.cells.stages, FAR)
+        routes = codes.routes(job.space, len(job), job.collector.k, codes.cells.stages, FAR)
 
         def search(part: slice) -> None:
             some = order[part]

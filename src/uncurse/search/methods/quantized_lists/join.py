@@ -27,7 +27,13 @@ def find_pairs(codes: Codes, job: Job) -> None:
 def find_neighbours(codes: Codes, job: Job) -> None:
     """Each item first gets a good threshold from the cells near it; then far cells are joined."""
     is_near = (codes.cells.stages <= NEAR) | (codes.cells.stages.T <= NEAR)
-    routes = codes.routes(job, np.where(is_near, np.minimum(codes.cells.stages, NEAR), np.uint8(FAR)), NEAR)
+    routes = codes.routes(
+        job.space,
+        len(job),
+        job.collector.k,
+        np.where(is_near, np.minimum(codes.cells.stages, NEAR), np.uint8(FAR)),
+        NEAR,
+    )
     tallies = []
 
     def visit_near(cell: int, sweeper: Sweeper) -> None:

@@ -14,9 +14,10 @@ from uncurse.spaces.dense.vectors import EuclideanSpace
 
 LANES = 16  # points are padded with zeros to a multiple of this
 ROUNDOFF = 2.0**-24
+PLAIN_ERROR = 2 * ROUNDOFF  # of a point's length, where every coordinate is kept
 LEAST_ERROR = 2.0**-40  # covers every underflow, since a typical point has length 1
 
-_SUMMED_AT_ONCE = 1024  # BLAS promises no order of summation, so long sums are cut up to bound their error
+SUMMED_AT_ONCE = 1024  # BLAS promises no order of summation, so long sums are cut up to bound their error
 _FRAMED_BYTES = 1 << 20
 # Clipping brings no two points further apart, so bounds survive it, and float32 squares can't overflow.
 _CLIP = 2.0**40
@@ -28,7 +29,7 @@ def padded(width: int) -> int:
 
 def projection_error(coordinates: int, width: int) -> float:
     """Bounds the float32 error of projecting a unit vector: no output sums products of over 1 in all."""
-    roundings = min(coordinates, _SUMMED_AT_ONCE) + coordinates // _SUMMED_AT_ONCE + 8
+    roundings = min(coordinates, SUMMED_AT_ONCE) + coordinates // SUMMED_AT_ONCE + 8
     return 1.01 * roundings * ROUNDOFF * math.sqrt(width)
 
 
@@ -58,12 +59,12 @@ class Projection:
     def __call__(self, batch: Any, rows: Array) -> tuple[Array, Array]:
         """The points of some rows, and for each a bound on how far rounding has moved it."""
         points = np.zeros((len(rows), padded(self.width)), np.float32)
-        return points, np.sqrt(self._frame(batch, rows, points)) * (2 * ROUNDOFF) + LEAST_ERROR
+        return points, np.sqrt(self._frame(batch, rows, points)) * PLAIN_ERROR + LEAST_ERROR
 
     def _frame(self, batch: Any, rows: Array, out: Array) -> Array:
         """Write the centred, scaled coordinates, and return their squared lengths before rounding."""
         squares = np.empty(len(rows))
-        _frame_rows(batch, rows, self.origin, self.scale, out, squares)
+        frame_rows(batch, rows, self.origin, self.scale, out, squares)
         return squares
 
 
@@ -111,11 +112,11 @@ class SubspaceProjection(Projection):
     def __call__(self, batch: Any, rows: Array) -> tuple[Array, Array]:
         framed = np.empty((len(rows), self.space.width), np.float32)
         squares = self._frame(batch, rows, framed)
-        points = framed[:, :_SUMMED_AT_ONCE] @ self.axes[:_SUMMED_AT_ONCE]
-        for start in range(_SUMMED_AT_ONCE, self.space.width, _SUMMED_AT_ONCE):
-            points += framed[:, start : start + _SUMMED_AT_ONCE] @ self.axes[start : start + _SUMMED_AT_ONCE]
+        points = framed[:, :SUMMED_AT_ONCE] @ self.axes[:SUMMED_AT_ONCE]
+        for start in range(SUMMED_AT_ONCE, self.space.width, SUMMED_AT_ONCE):
+            points += framed[:, start : start + SUMMED_AT_ONCE] @ self.axes[start : start + SUMMED_AT_ONCE]
         errors = np.empty(len(rows))
-        _raise_points(points, squares, self.upward, self.relative_error, errors)
+        raise_points(points, squares, self.upward, self.relative_error, errors)
         return points, errors
 
 
@@ -132,7 +133,7 @@ def _frame_row(
 
 
 @kernel
-def _frame_rows(rows: Rows, ids: Array, origin: Array, scale: float, out: Array, squares: Array) -> None:
+def frame_rows(rows: Rows, ids: Array, origin: Array, scale: float, out: Array, squares: Array) -> None:
     for place in range(ids.size):
         prefetch_ahead(rows, ids, place)
         squares[place] = _frame_row(rows, ids[place], factor_of(rows, ids[place]), origin, scale, out[place])
@@ -154,7 +155,7 @@ def _move(code: Code, point: Memory, direction: Memory, distance: Value) -> None
 
 
 @kernel
-def _raise_points(points: Array, squares: Array, upward: Array, relative_error: float, errors: Array) -> None:
+def raise_points(points: Array, squares: Array, upward: Array, relative_error: float, errors: Array) -> None:
     for row in range(squares.size):
         length = math.sqrt(squares[row])
         error = relative_error * length + LEAST_ERROR

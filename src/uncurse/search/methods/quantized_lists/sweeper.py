@@ -15,6 +15,7 @@ from uncurse.search.methods.quantized_lists.projection import Projection
 from uncurse.search.methods.quantized_lists.sweep import Probes, Route, find_scaled_radii, sweep
 from uncurse.search.methods.quantized_lists.table import BLOCK, Table
 from uncurse.search.methods.quantized_lists.tile import QUERIES, empty_scratch
+from uncurse.spaces.base import Space
 
 _QUERIES_AT_ONCE = 480
 _SEED_ITEMS = 256
@@ -22,18 +23,24 @@ _CAPACITY = 2048
 _LISTING = 1.0  # nanoseconds for an item
 
 
-def slot_capacity(job: Job) -> int:
-    return max(_CAPACITY + 8 * (job.collector.k or 0), len(job.space) + 2 * BLOCK if _lists_all(job) else 0)
+def slot_capacity(space: Space[Any], k: int | None) -> int:
+    """Return how many candidates of one query may wait."""
+    return (
+        len(space) + 2 * BLOCK
+        if _lists_all(space, k)
+        else min(_CAPACITY + 8 * (k or 0), len(space) + 2 * BLOCK)
+    )
 
 
-def _lists_all(job: Job) -> bool:
-    """Whether to list every item before any is measured. An early threshold costs k more distances."""
-    return _LISTING * len(job.space) < (job.collector.k or 0) * job.space.cost
+def _lists_all(space: Space[Any], k: int | None) -> bool:
+    """Tell whether to list every item before any is measured. An early threshold costs k more distances."""
+    return _LISTING * len(space) < (k or 0) * space.cost
 
 
 def group_size(job: Job) -> int:
-    """How many queries share each block while it is in the cache. Long slots make them fewer."""
-    return max(_QUERIES_AT_ONCE * (_CAPACITY + 100) // slot_capacity(job) // QUERIES, 4) * QUERIES
+    """Return how many queries share each block while it is in the cache. Long slots make them fewer."""
+    capacity = max(slot_capacity(job.space, job.collector.k), _CAPACITY + 8 * (job.collector.k or 0))
+    return max(_QUERIES_AT_ONCE * (_CAPACITY + 100) // capacity // QUERIES, 4) * QUERIES
 
 
 @dataclass(frozen=True)
@@ -55,12 +62,12 @@ class Codes:
         points, errors = self.projection(batch, rows)
         return Probes(points, errors, *locate(self.cells, points, errors))
 
-    def routes(self, job: Job, stages: Array, last: int) -> list[Route]:
+    def routes(self, space: Space[Any], queries: int, k: int | None, stages: Array, last: int) -> list[Route]:
         """Plan the visits to cells up to stage `last`. A k-NN query takes its nearest cell first."""
-        if job.collector.k is None or (_lists_all(job) and not self.cells.radii.size):
+        if k is None or (_lists_all(space, k) and not self.cells.radii.size):
             return [Route(stages, NEAREST, last)]
-        away, seed = Route(stages, NEAREST + 1, last), max(_SEED_ITEMS, 4 * job.collector.k) // BLOCK
-        if self._usual_size < 4 * job.collector.k:  # the nearest cell is too small to give a threshold
+        away, seed = Route(stages, NEAREST + 1, last), max(_SEED_ITEMS, 4 * k) // BLOCK
+        if self._usual_size < 4 * k:  # the nearest cell is too small to give a threshold
             is_ordered = bool(self.cells.radii.size) and last > NEAR
             return (
                 [Route(stages, NEAREST, NEAR), Route(stages, FAR, last)]
@@ -68,7 +75,7 @@ class Codes:
                 else [Route(stages, NEAREST, last)]
             )
         # With no threshold yet, every item becomes a candidate; that costs a lone query less than a sweep.
-        if self._usual_size > (3 if len(job) > 4 else 8) * seed * BLOCK:
+        if self._usual_size > (3 if queries > 4 else 8) * seed * BLOCK:
             return [
                 Route(stages, NEAREST, NEAREST, end_block=seed),
                 Route(stages, NEAREST, NEAREST, first_block=seed),
@@ -83,7 +90,7 @@ class Sweeper:
     def __init__(self, codes: Codes, job: Job, rows: Array, probes: Probes) -> None:
         self._codes, self._job, self._probes = codes, job, probes
         self._scratch = empty_scratch(len(rows), probes.points.shape[1], codes.table.is_fine)
-        self._shortlist = empty_shortlist(rows, min(slot_capacity(job), len(job.space) + 2 * BLOCK))
+        self._shortlist = empty_shortlist(rows, slot_capacity(job.space, job.collector.k))
         self._scaled_radii = np.empty(len(rows), np.float32)
 
     def _current_radii(self) -> Array:

@@ -14,6 +14,7 @@ from uncurse._native.jit import kernel
 from uncurse._native.simd import F32, I8, I16, I32, Code, Memory, Value, Variable, aligned, emitted
 from uncurse.search.engine.saved_state import block_starts
 from uncurse.search.methods.quantized_lists.projection import LANES
+from uncurse.search.planning.machine import MACHINE
 
 BLOCK = BYTE_DOT.block
 MAX_WIDTH = 1 << 20
@@ -25,9 +26,15 @@ PADDING_TERMS = (0, np.inf, 0)  # which put a place that has no item at infinity
 
 _ITEM_OFFSET = BYTE_DOT.item_offset
 LONGEST = 45_000  # of a code before rounding, so that dot products fit in int32
+_TERM_BYTES = 6  # the test of an item's terms takes as long as so many bytes of its code
 _LEAST_STEP = 2.0**-50
 # Squared lengths are stored this much too small, which outweighs all rounding in the float32 comparison.
 _DEFLATION = 1 - 2.0**-19
+
+
+def sweep_cost(items: float, size: int) -> float:
+    """Estimate comparing a query's code, of so many bytes, with these items' codes, in a batch."""
+    return items * (size + _TERM_BYTES) * MACHINE.swept_byte
 
 
 class Table(NamedTuple):

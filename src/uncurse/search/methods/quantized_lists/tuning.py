@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from uncurse import _pca
 from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.search.methods.quantized_lists.projection import (
@@ -14,15 +15,16 @@ from uncurse.search.methods.quantized_lists.projection import (
     padded,
     projection_error,
 )
-from uncurse.search.methods.quantized_lists.table import LONGEST
-from uncurse.search.planning import costs
+from uncurse.search.methods.quantized_lists.table import LONGEST, sweep_cost
+from uncurse.search.planning.machine import MACHINE
+from uncurse.search.planning.strategy import candidate_cost
 from uncurse.spaces.dense.rows import spaced_sample
 from uncurse.spaces.dense.vectors import EuclideanSpace
 
 _FRAME_SAMPLE = 127
 _SAMPLE_BYTES = 64 << 20
 _FITTED_ROWS, _PILOT_ROWS, _PILOT_QUERIES = 4096, 2048, 128
-_MAX_AXES = 1024
+MAX_AXES, SAMPLED_ROWS = 1024, _FITTED_ROWS + _PILOT_ROWS
 _FEWEST_TUNED = 256
 _LEAST_SWEPT = 3000  # items: cells are visited whole, and the query is coded for each
 # Among more items, bounds leave more for each neighbour than the pilot can show, so narrower codes don't pay.
@@ -66,22 +68,10 @@ def clip_outliers(points: Array) -> Array:
     return points
 
 
-def principal_axes(sample: Array) -> Array:
-    """Return the principal axes as orthonormal float64 columns, by falling variance."""
-    centred = sample - sample.mean(axis=0)
-    if sample.shape[1] <= min(_MAX_AXES, len(sample)):
-        return np.linalg.eigh((centred.T @ centred).astype(np.float64))[1][:, ::-1]
-    # Too wide to decompose whole: find the leading subspace from a random sketch.
-    sketch = centred @ centred[: min(_MAX_AXES, len(sample))].T
-    subspace = np.linalg.qr((centred.T @ sketch).astype(np.float64))[0]
-    inside = centred @ subspace.astype(np.float32)
-    return subspace @ np.linalg.eigh((inside.T @ inside).astype(np.float64))[1][:, ::-1]
-
-
 def choose_projection(
     space: EuclideanSpace, team: Team, rng: np.random.Generator
 ) -> tuple[Projection, bool, float]:
-    """The projection that makes a 10-NN query cheapest, judged on items that the axes were not fitted to.
+    """Choose the projection that makes a 10-NN query cheapest, judged on held-out items.
 
     With it come whether its codes are to be fine, and the share of the items whose cells such a query
     is expected to visit.
@@ -92,7 +82,7 @@ def choose_projection(
     rows = min(_PILOT_ROWS + min(16 * space.width, _FITTED_ROWS), max(_SAMPLE_BYTES // (4 * space.width), 64))
     sample = clip_outliers(draw(frame, rows, team, rng))[:, : space.width]
     held_out = min(_PILOT_ROWS, len(sample) // 2)
-    axes = principal_axes(sample[held_out:])
+    axes = _pca.leading_axes(sample[held_out:] - sample[held_out:].mean(axis=0), MAX_AXES)
     team.check()
     pilot = _Pilot(space, sample[:held_out])
     rough, fine = (pilot.cost_of_all_coordinates(is_fine=is_fine) for is_fine in (False, True))
@@ -145,10 +135,10 @@ class _Pilot:
         per_neighbour = np.count_nonzero(squared_bounds <= scaled_radii[:, np.newaxis] ** 2) / (
             queries * self._rank
         )
-        sweeping = costs.sweep(
+        sweeping = sweep_cost(
             self.visited_share * min(len(self._space), _MOST_FORESEEN) + _LEAST_SWEPT, width
         )
-        return sweeping + _MEASURED_NEIGHBOURS * per_neighbour * costs.fetch(self._space)
+        return sweeping + _MEASURED_NEIGHBOURS * per_neighbour * candidate_cost(self._space, MACHINE)
 
     def cost_of_all_coordinates(self, *, is_fine: bool) -> float:
         width = self._space.width
@@ -171,7 +161,7 @@ class _Pilot:
             bounds = self._squared_distances(inside, squares)
             projection_bound = projection_error(coordinates, width) * lengths
             errors = _ROTATED_CODE_ERROR * np.sqrt(squares)
-            cost = self._cost(width, bounds, errors, projection_bound) + costs.project(coordinates, width)
+            cost = self._cost(width, bounds, errors, projection_bound) + MACHINE.product * coordinates * width
             yield width, False, cost
             if cost > 1.25 * best:
                 return
@@ -184,6 +174,6 @@ class _Pilot:
                 cost = self._cost(
                     width, bounds, errors, projection_bound + 2 * projection_bound * lengths / heights
                 )
-                yield width, True, cost + costs.project(coordinates, width)
+                yield width, True, cost + MACHINE.product * coordinates * width
             step = 4 if width <= 64 else 1 << (width - 1).bit_length() - 3  # four widths to an octave
             width = (width - 1) // step * step

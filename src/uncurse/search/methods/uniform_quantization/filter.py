@@ -11,7 +11,7 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.cpu import BYTE_DOT, add_byte_distances
-from uncurse._native.jit import kernel
+from uncurse._native.jit import bound, kernel
 from uncurse._native.simd import (
     F32,
     I8,
@@ -27,11 +27,12 @@ from uncurse._native.simd import (
     lowest_bit,
 )
 from uncurse._native.threads import Team
-from uncurse.search.engine.block_scan import Screen, sweep_blocks
+from uncurse.search.engine.block_scan import Screen, capacity, sweep_blocks
 from uncurse.search.engine.job import Job
+from uncurse.search.engine.lone import Candidates, Lone, Refiner, Step, streaming_step
 from uncurse.search.engine.shortlist import SPARE, Shortlist, enlist
 from uncurse.search.engine.units import Units, to_bound, to_scaled_radius
-from uncurse.search.planning import costs
+from uncurse.search.planning.machine import MACHINE, Machine
 from uncurse.spaces.dense.minkowski import ChebyshevVectors
 from uncurse.spaces.dense.rows import STORED_TYPES, Rows, row_sum, spaced_sample
 from uncurse.spaces.dense.vectors import Vectors
@@ -39,8 +40,14 @@ from uncurse.spaces.dense.vectors import Vectors
 _LANES = BYTE_DOT.lanes // 2  # items in a register, at eight coordinates each
 BLOCK = _LANES * BYTE_DOT.registers
 _QUERIES = 4  # in a tile
+MAX_WIDTH = 1 << 20
+_LARGEST_LONE = 1 << 23  # bytes; among more, a lone query gains from threads
 _SAMPLE = 512
 _within = at_most(BLOCK)
+
+
+def sweep_cost(items: int, width: int, machine: Machine) -> float:
+    return items * (machine.swept_item + machine.grid_byte * width)
 
 
 class Codes(NamedTuple):
@@ -91,14 +98,34 @@ class UniformQuantization:
     def search(self, job: Job) -> None:
         def screen_of(job: Job, queries: slice) -> Screen:
             codes = self._encode(job.space.take(job.queries, queries), _QUERIES)
-            scratch = np.zeros(len(codes.errors), np.float32), np.empty((_QUERIES, BLOCK), np.float32)
-            return partial(
-                _screen, codes, job.collector.thresholds, self._units, self.codes, self._by_largest, *scratch
-            )
+            return partial(_screen, *self._screen_arguments(codes, job.collector.thresholds))
 
-        sweep_blocks(job, BLOCK, costs.sweep(BLOCK, self._space.width), screen_of)
+        sweep_blocks(job, BLOCK, sweep_cost(BLOCK, self._space.width, MACHINE), screen_of)
 
     join = search
+
+    def _screen_arguments(self, codes: Codes, thresholds: Array) -> tuple[Any, ...]:
+        scratch = np.zeros(len(codes.errors), np.float32), np.empty((_QUERIES, BLOCK), np.float32)
+        return codes, thresholds, self._units, self.codes, self._by_largest, *scratch
+
+    def lone_step(self, lone: Lone) -> Step | None:
+        if self.nbytes > _LARGEST_LONE:
+            return None
+        codes, candidates = self._encode(lone.query, _QUERIES), Candidates.of(lone, capacity(lone.k))
+        encode = bound(_round_rows, lone.query, self.corner, self.scale, self._by_largest, codes)
+        screen = bound(
+            _screen,
+            *self._screen_arguments(codes, lone.answer.thresholds),
+            candidates.shortlist,
+            later=(0, 0),
+        )
+        scan = streaming_step(lone, Refiner.of(self._space, lone), candidates, len(self._space), screen)
+
+        def step(allowed: Array) -> bool:
+            encode()
+            return scan(allowed)
+
+        return step
 
 
 def _choose_box(items: Rows) -> tuple[Array, float]:

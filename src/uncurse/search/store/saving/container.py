@@ -4,16 +4,20 @@ import contextlib
 import json
 import math
 import mmap
+import os
 import struct
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xxhash
 
+from uncurse import _mapped, _scratch
 from uncurse._files import replacing
 from uncurse._native import Array
+from uncurse._native.simd import aligned
 from uncurse._native.threads import Team
 from uncurse.search.store.saving import values
 
@@ -36,7 +40,8 @@ def is_index(path: Path) -> bool:
         return file.read(len(MAGIC)) == MAGIC
 
 
-def write(path: Path, document: dict[str, Any], team: Team) -> None:
+def write(path: Path, document: dict[str, Any], check: Callable[[], None]) -> None:
+    """Write a document whole or not at all. `check` may refuse it, once its arrays have been read."""
     arrays: list[Array] = []
     spelled = {name: values.encode(value, arrays) for name, value in document.items()}
     with replacing(path, binary=True) as file:
@@ -63,11 +68,12 @@ def write(path: Path, document: dict[str, Any], team: Team) -> None:
         sums += [piece.hexdigest()] * (written % _PIECE > 0)
         trailer = json.dumps({"arrays": listed, "checksums": sums, "index": spelled}).encode()
         file.write(trailer + _END.pack(written, xxhash.xxh3_64_intdigest(trailer)))
+        check()
 
 
 @contextlib.contextmanager
 def opened(path: Path, team: Team) -> Iterator[dict[str, Any]]:
-    """The document. What goes wrong with its form while the block runs is blamed on the file."""
+    """Give the document. What goes wrong with its form while the block runs is blamed on the file."""
     try:
         yield _read(path, team)
     except DamagedIndexError as error:
@@ -78,8 +84,11 @@ def _read(path: Path, team: Team) -> dict[str, Any]:
     with path.open("rb") as file:
         if file.read(len(MAGIC)) != MAGIC:
             raise DamagedIndexError("it does not begin as a saved index does")
-        # A private map: kernels want writable arrays, though they write nothing.
-        content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+        watch = None if _is_copied(size := os.fstat(file.fileno()).st_size) else _mapped.Watch(path)
+        if watch is None:
+            content = _copy_of(path, size, team).data
+        else:
+            content = _mapped.as_if_writable(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)).data
     if len(content) < _PREAMBLE.size + _END.size:
         raise DamagedIndexError("it is cut short")
     if (version := _PREAMBLE.unpack_from(content)[1]) > VERSION:
@@ -109,7 +118,28 @@ def _read(path: Path, team: Team) -> dict[str, Any]:
             )
             for each in contents["arrays"]
         ]
-        return {name: values.decode(value, arrays) for name, value in contents["index"].items()}
+        return {name: values.decode(value, arrays) for name, value in contents["index"].items()} | {
+            "watch": watch
+        }
+
+
+def _is_copied(size: int) -> bool:
+    """Tell whether to copy a file rather than map it. Windows lets nobody replace a file that is mapped."""
+    return sys.platform == "win32" or _mapped.is_worth_copying(size)
+
+
+def _copy_of(path: Path, size: int, team: Team) -> Array:
+    content = (
+        aligned((size,), np.uint8) if _mapped.is_worth_copying(size) else _scratch.empty((size,), np.uint8)
+    )
+
+    def copy(part: slice) -> None:
+        with path.open("rb") as file:  # if the file changes meanwhile, its checksums will fail
+            file.seek(part.start)
+            file.readinto(content[part].data)
+
+    team.run(copy, team.split(size, most=16 * _PIECE, least=_PIECE))
+    return content
 
 
 @contextlib.contextmanager

@@ -1,7 +1,6 @@
 """What a saved index holds: its items, ids and metric, which every later release can read, and its filter."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,14 +8,16 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.datasets.dataset import Layout
-from uncurse.search.api.limits import MAX_ITEMS
+from uncurse.search.arguments import MAX_ITEMS
+from uncurse.search.planning.strategy import Preferences
+from uncurse.search.store.labels import Column, Labels
 from uncurse.search.store.saving import filters
 from uncurse.search.store.saving.container import well_formed
 from uncurse.search.store.saving.values import is_plain
-from uncurse.search.store.segments import Plan, Snapshot
+from uncurse.search.store.segments import Segment
+from uncurse.search.store.snapshot import Snapshot
 from uncurse.spaces.base import Space, require
 from uncurse.spaces.custom.objects import Objects
-from uncurse.spaces.reduction import Reduced
 from uncurse.spaces.sparse.sets import JaccardSets
 from uncurse.spaces.strings.texts import as_list
 
@@ -27,12 +28,11 @@ _USERS_OWN = ("objects", "members")  # fields of a space that may have no plain 
 def describe(
     whole: Snapshot, metric: Any, parameters: dict[str, Any], layout: Layout, *, plain: bool
 ) -> dict[str, Any]:
-    """Without `plain` it is for a pickle, which can hold anything."""
-    ((space, planner, ids, _),), plan = whole.segments, whole.plan.later
-    saved, built = space.saved(), planner.built
-    labels = whole.labels if whole.labels is None or ids is None else whole.labels[ids]
+    """Describe an index in plain values; or, for a pickle, which can hold anything, without `plain`."""
+    (segment,), preferences = whole.segments, whole.preferences.after_a_change
+    space, ids, frame_index = segment.space, segment.ids, whole.labels.frame_index
+    saved, built = space.saved(), filters.describe(segment.planner)
     if plain:
-        labels = labels if is_plain(labels) else np.array(list(map(str, labels)), object)  # type: ignore[arg-type]
         saved = {name: value if is_plain(value) else None for name, value in saved.items()}
     is_whole = all(saved.get(name, True) is not None for name in _USERS_OWN)
     if isinstance(space, JaccardSets) and (space.is_renumbered_when_saved or not is_whole):
@@ -45,14 +45,31 @@ def describe(
         "size": len(space),
         "ids": ids,
         "next_id": whole.next_id,
-        "labels": labels,
+        "labels": _held(whole.labels.names, ids, plain=plain),
+        "frame_index": _held(frame_index, ids, plain=plain)
+        if isinstance(frame_index, Column)
+        else frame_index,
         "layout": layout._asdict(),
-        "method": plan.method,
-        "pivots": None if plan.pivots is None else int(plan.pivots),
-        "pivot_selection": plan.selection,
+        "method": preferences.method,
+        "pivots": None if preferences.pivots is None else int(preferences.pivots),
+        "pivot_selection": preferences.selection,
         "witnesses": _witnesses(space) if plain and (space.opaque or not is_whole) else None,
-        "filter": None if built is None else filters.describe(*built, _as_filtered(space)),
+        "filter": built,
     }
+
+
+def _held(column: Column | None, ids: Array | None, *, plain: bool) -> Array | None:
+    """Return the labels of the items that are left."""
+    if column is None:
+        return None
+    labels = column.values if ids is None else column.values[ids]
+    if plain and not is_plain(labels):
+        label = next(label for label in labels if not is_plain(label))
+        raise TypeError(
+            f"The label {label!r} is a {type(label).__name__}, which a file can't hold. Label the items with "
+            "text, numbers, times or tuples of those; or pickle the index."
+        )
+    return labels
 
 
 def restore_space(saved: dict[str, Any], metric: Any, items: Any, processes: int) -> Space[Any]:
@@ -78,7 +95,7 @@ def restore_space(saved: dict[str, Any], metric: Any, items: Any, processes: int
     space: Space[Any]
     if family == Objects.family:
         space = Objects([], metric, saved["metric_params"] or {}, processes)
-        space.restore({"objects": items if needs_items else fields["objects"], "ids": ids})
+        space.restore(fields | {"objects": items if needs_items else fields["objects"], "ids": ids})
     elif needs_items:
         space = JaccardSets(items, Team(1))
     else:
@@ -91,29 +108,36 @@ def restore_space(saved: dict[str, Any], metric: Any, items: Any, processes: int
     return space
 
 
-def restore_state(saved: dict[str, Any], space: Space[Any], plan: Plan) -> Snapshot:
+def restore_state(saved: dict[str, Any], space: Space[Any], preferences: Preferences) -> Snapshot:
+    def by_id(labels: Array) -> Column:
+        require(labels.shape == (len(space),))
+        every = np.zeros(next_id, labels.dtype)  # a copy, so that no result depends on a mapped file
+        every[slice(None) if ids is None else ids] = labels
+        return Column.of(every)
+
     with well_formed():
-        ids, labels, next_id = saved["ids"], saved["labels"], saved["next_id"]
-        require(len(space) == saved["size"] and (labels is None or len(labels) == len(space)))
+        ids, names, next_id = saved["ids"], saved["labels"], saved["next_id"]
+        # Format 1 did not say where labels came from, and they were most often a frame's index.
+        rows = saved.get("frame_index", None if names is None else "labels")
+        require(
+            len(space) == saved["size"] and (isinstance(rows, np.ndarray) or rows in (None, "ids", "labels"))
+        )
         require(
             next_id == len(space) if ids is None else ids.shape == (len(space),) and ids.dtype == np.int32
         )
         require(
             next_id <= MAX_ITEMS and (ids is None or np.all(np.diff(ids, prepend=-1, append=next_id) > 0))
         )
-        if labels is not None and ids is not None:
-            labels, by_place = np.zeros(next_id, labels.dtype), labels
-            labels[ids] = by_place
-    state = Snapshot.of(space, labels, plan)
-    segment = state.segments[0]._replace(ids=ids)
-    with well_formed(), plan.new_team("Loading") as team:
-        if restored := filters.restore(saved["filter"], _as_filtered(space), team):
-            segment.planner.adopt(*restored)
-    return replace(state, segments=(segment,), next_id=next_id)
-
-
-def _as_filtered(space: Space[Any]) -> Space[Any]:
-    return space.proxy if isinstance(space, Reduced) else space
+        labels = Labels(
+            next_id,
+            None if names is None else by_id(names),
+            by_id(rows) if isinstance(rows, np.ndarray) else rows,
+        )
+        segment = Segment(space, preferences, None if ids is None else ids.copy())
+        segment.planner.check()
+        with preferences.new_team("Loading") as team:
+            filters.restore(saved["filter"], segment.planner, team)
+    return Snapshot((segment,), labels, preferences)
 
 
 def _classes(kind: Any) -> Iterator[Any]:

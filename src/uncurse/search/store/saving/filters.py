@@ -4,62 +4,37 @@ from typing import Any
 
 from uncurse._native.threads import Team
 from uncurse.search.engine import saved_state
-from uncurse.search.engine.filter import KeptFilter
-from uncurse.search.methods.edit_distance import state as edit_distance
-from uncurse.search.methods.edit_distance.filter import BitParallelScan
-from uncurse.search.methods.inverted_index import state as inverted_index
-from uncurse.search.methods.inverted_index.filter import InvertedIndex
-from uncurse.search.methods.kd_tree import state as kd_tree
-from uncurse.search.methods.kd_tree.filter import KDTree
+from uncurse.search.methods import STRATEGIES
 from uncurse.search.methods.pivots import state as pivots
-from uncurse.search.methods.pivots.filter import PivotFilter
-from uncurse.search.methods.popcount import state as popcount
-from uncurse.search.methods.popcount.filter import PopcountScan
-from uncurse.search.methods.quantized_lists import state as quantized_lists
-from uncurse.search.methods.quantized_lists.filter import QuantizedLists
-from uncurse.search.methods.uniform_quantization import state as uniform_quantization
-from uncurse.search.methods.uniform_quantization.filter import UniformQuantization
-from uncurse.spaces.base import Space
-
-# Files hold these names, so they never change.
-METHODS: dict[str, tuple[type, Any]] = {
-    "quantized_lists": (QuantizedLists, quantized_lists),
-    "uniform_quantization": (UniformQuantization, uniform_quantization),
-    "kd_tree": (KDTree, kd_tree),
-    "inverted_index": (InvertedIndex, inverted_index),
-    "popcount": (PopcountScan, popcount),
-    "edit_distance": (BitParallelScan, edit_distance),
-    "pivots": (PivotFilter, pivots),
-}
+from uncurse.search.planning.planner import Planner
+from uncurse.search.planning.registry import kept_kinds
 
 
-def describe(built: KeptFilter, price: float, space: Space[Any]) -> dict[str, Any]:
-    """Describe a filter on this space in plain values. `price` is that of its next build."""
-    name, module = next((name, module) for name, (kind, module) in METHODS.items() if type(built) is kind)
+def describe(planner: Planner) -> dict[str, Any] | None:
+    """Describe a planner's filter in plain values, or return None if it has none."""
+    if (kept := planner.kept) is None or kept.filter is None:
+        return None
+    geometry = planner.space.geometry
     return {
-        "method": name,
-        "version": module.VERSION,
-        "geometry": {} if space.geometry is None else space.geometry._asdict(),
-        "price": float(price),
-        "state": module.save(built),
+        "method": kept.saved_as,
+        "version": kept.state.VERSION,
+        "geometry": {} if geometry is None else geometry._asdict(),
+        "price": float(kept.growth_cost()),
+        "state": kept.state.save(kept.filter),
     }
 
 
-def restore(saved: Any, space: Space[Any], team: Team) -> tuple[KeptFilter, float] | None:
-    """Return the filter and its price, or None if it is to be built anew. Raise if it is damaged."""
+def restore(saved: Any, planner: Planner, team: Team) -> None:
+    """Give a planner its saved filter, unless that is to be built anew. Raise if it is damaged."""
     if saved is not None and "parts" in saved:
         saved = _from_format_1(saved)
-    if saved is None or saved["method"] not in METHODS:
-        return None
-    _, module = METHODS[saved["method"]]
+    states, space = {kind.saved_as: kind.state for kind in kept_kinds(STRATEGIES)}, planner.space
+    if saved is None or (state := states.get(saved["method"])) is None or saved["version"] > state.VERSION:
+        return
     # The bounds of a function that is now declared otherwise may not hold.
-    is_declared_alike = all(
-        getattr(space.geometry, name, None) == value for name, value in saved["geometry"].items()
-    )
-    if saved["version"] > module.VERSION or not is_declared_alike:
-        return None
-    saved_state.require(len(space), "arrays")
-    return module.restore(space, saved["state"], team), saved_state.number(saved, "price")
+    if all(getattr(space.geometry, name, None) == value for name, value in saved["geometry"].items()):
+        saved_state.require(len(space), "arrays")
+        planner.adopt(state.restore(space, saved["state"], team), saved_state.number(saved, "price"))
 
 
 def _from_format_1(saved: dict[str, Any]) -> dict[str, Any] | None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from uncurse._native import Array
+from uncurse.search.store.saving import scalars
 
 _COLLECTIONS: dict[str, Callable[[Any], Any]] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 _LARGEST_EXACT = 2**53
@@ -18,7 +19,7 @@ class NotPlainError(TypeError):
 
 
 def encode(value: Any, arrays: list[Array]) -> Any:
-    """Anything that JSON would change becomes an object with one key, which names its type."""
+    """Spell a value for JSON. What JSON would change becomes an object whose one key names its type."""
     kind = type(value)
     if value is None or kind in (bool, str) or (kind is int and abs(value) < _LARGEST_EXACT):
         return value
@@ -41,6 +42,8 @@ def encode(value: Any, arrays: list[Array]) -> Any:
     if isinstance(value, np.ndarray) and value.dtype.kind in "biufcUSMm":
         arrays.append(value)
         return {"array": len(arrays) - 1}
+    if (spelled := scalars.encode(value)) is not None:
+        return {spelled[0]: encode(spelled[1], arrays)}
     raise NotPlainError(kind.__name__)
 
 
@@ -70,4 +73,4 @@ def decode(spelled: Any, arrays: list[Array]) -> Any:
         "objects": lambda values: np.fromiter(values, object, len(values)),
         "array": arrays.__getitem__,
     }
-    return (_COLLECTIONS | makers)[kind](content)
+    return (makers.get(kind) or _COLLECTIONS.get(kind) or scalars.DECODERS[kind])(content)

@@ -1,14 +1,18 @@
 """Checks on the arguments of a search."""
 
-from collections.abc import Iterable
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from uncurse._native import Array
-from uncurse._native.threads import MAX_THREADS, available_cores
-from uncurse.datasets.dataset import Dataset
+from uncurse._native.threads import MAX_THREADS, process_cores
+from uncurse.spaces.base import Space
+
+Radius = TypeVar("Radius", float, Array)
+
+MAX_ITEMS = 2**31 - 1  # kernels hold ids as int32
+MAX_RESULTS = 250_000_000  # 4 GB of ids and distances
 
 
 def whole_number(value: Any, name: str, *, least: int | None = 1) -> int:
@@ -24,17 +28,25 @@ def one_of(value: Any, choices: tuple[str, ...], name: str) -> None:
         raise ValueError(f"Unknown {name} {value!r}. Choose from: {', '.join(choices)}.")
 
 
-def core_count(value: Any, name: str) -> int:
+def thread_count(value: Any, name: str) -> int:
+    """Check a number of threads. −1 stays as it is, for a `Team` to count the cores when it needs them."""
     count = whole_number(value, name, least=None)
     if count < 1 and count != -1:
         raise ValueError(f"{name} must be at least 1, or -1 for every core, not {count}.")
-    return min(available_cores() if count == -1 else count, MAX_THREADS)
+    return min(count, MAX_THREADS)
 
 
-def thresholds(
-    radius: Any, name: str, queries: int, *, inclusive: bool = True, signed: bool = False
-) -> Array:
-    """The largest distance that each query accepts, in a new array."""
+def core_count(value: Any, name: str) -> int:
+    count = thread_count(value, name)
+    return process_cores() if count == -1 else count
+
+
+def thresholds(radius: Any, name: str, queries: int, space: Space[Any], *, inclusive: bool = True) -> Array:
+    """Return the largest distance that each query accepts, in a new array."""
+    return threshold(radius_of_each(radius, name, queries, signed=space.signed), space, inclusive)
+
+
+def radius_of_each(radius: Any, name: str, queries: int, *, signed: bool = False) -> Array:
     radii = np.asarray(radius)
     if radii.dtype.kind not in "iuf":
         raise TypeError(f"{name} must be a number, or one number for each query, not {radius!r}.")
@@ -48,13 +60,20 @@ def thresholds(
         raise ValueError(
             f"{name} is {radii.flat[row]}{place}. It must be a number{', and not negative' * (not signed)}."
         )
-    limits = np.full(queries, radii, np.float64)
-    return limits if inclusive else np.nextafter(limits, -np.inf)
+    return np.full(queries, radii, np.float64)
 
 
-def single(radius: Any) -> None:
+def threshold(radius: Radius, space: Space[Any], inclusive: bool) -> Radius:
+    """Turn a valid radius, or an array of them, into the largest distance that it accepts."""
+    if space.radius_slack:  # a radius of 0 stays 0
+        radius = radius + np.minimum(radius / 2, space.radius_slack) * (1 if inclusive else -1)
+    return radius if inclusive else np.nextafter(radius, -np.inf)
+
+
+def join_threshold(radius: Any, space: Space[Any], *, inclusive: bool) -> float:
     if np.ndim(radius):
         raise TypeError("The radius of pairs must be a single number.")
+    return float(thresholds(radius, "radius", 1, space, inclusive=inclusive)[0])
 
 
 def item_ids(ids: Any, items: int, name: str = "ids") -> Array:
@@ -81,32 +100,10 @@ def pivots(value: Any, items: int, most: int) -> int | list[int]:
     return chosen
 
 
-def one_each(values: Any, name: str, items: int) -> Array:
-    """A copy of a column that has a value for each item."""
-    is_array = hasattr(values, "__array__") or isinstance(values, str) or not isinstance(values, Iterable)
-    column = np.array(values) if is_array else np.fromiter(values, object)
-    if column.ndim == 2 and column.shape[1] == 1:
-        column = column[:, 0]
-    if column.shape != (items,):
-        found = f"{len(column):,}" if column.ndim == 1 else f"shape {column.shape}"
-        raise ValueError(f"{name} must have one value for each of {items:,} items, not {found}.")
-    return column
-
-
-def labels(given: Any, data: Any, items: int) -> Array | None:
-    """By default those of a `Dataset`, or a pandas index that is more than the rows' numbers."""
-    if given is None and isinstance(data, Dataset):
-        given = data.labels
-    elif given is None:
-        given = getattr(data, "index", None)
-        # A row of a frame has its columns as its index.
-        if not hasattr(given, "to_numpy") or len(given) != items or np.array_equal(given, np.arange(items)):
-            return None
-    return None if given is None else one_each(given, "labels", items)
-
-
 def mask(where: Any, ids: int) -> Array:
     allowed = np.array(where)  # a copy, which no other thread can change during the search
+    if allowed.dtype == object and set(map(type, allowed.flat)) <= {bool, np.bool_}:  # pandas's own booleans
+        allowed = allowed.astype(bool)
     if allowed.dtype != bool or allowed.shape != (ids,):
         raise ValueError(
             f"where must be a boolean for each of the {ids:,} ids given so far, "

@@ -1,0 +1,167 @@
+"""Answers a lone query with the plan and the scratch of the one before it.
+
+Anything out of the ordinary, faults included, is left to the general search: a method then returns None.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse.search import arguments
+from uncurse.search.api.searching import combined
+from uncurse.search.engine.lone import Answer, DirectSteps, HasLoneStep, Lone, Step
+from uncurse.search.engine.top_k import FILLED
+from uncurse.search.plan import Plan
+from uncurse.search.planning.machine import MACHINE
+from uncurse.search.planning.planner import Planner
+from uncurse.search.results import Matches, Neighbors
+from uncurse.search.store.segments import LEAST_QUERIES, Segment
+from uncurse.search.store.snapshot import Snapshot
+from uncurse.spaces.base import QuerySlot
+
+_LARGEST_K = 256
+_MOST_MATCHES = 128  # a range is searched as so many nearest, and by a job if that is too few
+_MOST_SEARCHES = 4  # that are kept, each for its k
+_LONGEST_PAUSE = 63  # queries that are left to a job after one had to be
+_DIRECT = Plan("direct scan", "scan", "so few items are quickest measured one by one.")
+_NUMBERS = frozenset({int, float, np.int64, np.float32, np.float64})
+
+
+class _Search:
+    """One thread's scratch for one k, and its step for each segment."""
+
+    def __init__(self, slot: QuerySlot, k: int) -> None:
+        self.slot, self.k, self.answer = slot, k, Answer.empty(k)
+        self.ids, self.distances = self.answer.lists.ids, self.answer.lists.ordinals.view(np.float64)
+        self._states, self._blank = self.answer.lists.states, self.answer.lists.states.copy()
+        self._direct = DirectSteps(slot.batch, self.answer)
+        self._by_planner: dict[Planner, Step | None] = {}
+        self._steps: list[tuple[Step, Array]] = []
+        self.state: Snapshot | None = None
+        self.plan, self._pause, self._paused = _DIRECT, 0, 0
+
+    def bind(self, state: Snapshot) -> bool:
+        """Make the steps for these items, reusing those of the segments that they share with the last."""
+        known, self._by_planner, self._steps, self.state, plans = self._by_planner, {}, [], None, []
+        for segment in state.segments:
+            if segment.planner.settled is None:
+                step, plan = (
+                    self._direct.step(segment.space, segment.ids) if _is_small(segment) else None,
+                    _DIRECT,
+                )
+            else:
+                segment = segment.without_duplicates(LEAST_QUERIES, self.k, state.preferences)
+                step, plan = self._filter_step(segment, known)
+            if step is None:
+                return False
+            self._steps.append((step, segment.allowed))
+            plans.append(plan)
+        self.state, self.plan = state, combined(plans)
+        return True
+
+    def _filter_step(self, segment: Segment, known: dict[Planner, Step | None]) -> tuple[Step | None, Plan]:
+        if (planner := segment.planner).settled is None:  # the distinct items were too few for a filter
+            return self._direct.step(segment.space, segment.ids), _DIRECT
+        plan, built = planner.settled
+        if planner not in known:
+            lone, has_step = Lone(self.slot.batch, self.answer, segment.ids), planner.space is segment.space
+            known[planner] = built.lone_step(lone) if has_step and isinstance(built, HasLoneStep) else None
+        self._by_planner[planner] = known[planner]
+        return known[planner], plan
+
+    def run(self, threshold: float, is_range: bool) -> int | None:
+        """Search, and return how many items were found."""
+        if self._paused:
+            self._paused -= 1
+            return None
+        self._states[...], self.answer.thresholds[0], self.answer.evaluations[0] = self._blank, threshold, 0
+        for step, allowed in self._steps:
+            if not step(allowed):
+                break
+        else:
+            if (found := self._states.item(FILLED)) < self.k or not is_range:
+                self._pause = 0
+                return found
+        self._paused, self._pause = self._pause, min(2 * self._pause + 1, _LONGEST_PAUSE)
+        return None
+
+
+def _is_small(segment: Segment) -> bool:
+    """Tell whether scanning a segment costs too little for any planning to pay."""
+    space = segment.space
+    return len(space) * space.cost < 2 * MACHINE.lone_call and not space.signed and segment.planner.is_free
+
+
+class LoneQueries:
+    def __init__(self, max_results: int) -> None:
+        self._largest_k, self._is_first = min(_LARGEST_K, max_results), True
+        self._idle: dict[int, _Search] = {}  # a thread takes its search out for as long as it runs
+
+    def forget(self) -> None:
+        """Let go of the segments that the searches are bound to."""
+        self._idle = {}
+
+    def knn(self, state: Snapshot, query: Any, k: Any, max_distance: Any) -> Neighbors | Matches | None:
+        if type(k) is not int or not 0 < k <= self._largest_k or k > state.size:
+            return None
+        if max_distance is not None:
+            return self._matches(state, query, k, max_distance, True, False)
+        idle = self._idle
+        if (search := self._taken(idle, state, query, k)) is None:
+            return None
+        hits = None
+        if search.run(math.inf, False) == k:
+            columns = search.ids.copy(), search.distances.copy(), search.answer.evaluations.copy()
+            hits = Neighbors(
+                *columns, np.zeros(1, np.int64), state.next_id, state.labels.values, None, search.plan
+            )
+        idle[k] = search
+        return hits
+
+    def range(self, state: Snapshot, query: Any, radius: Any, inclusive: bool) -> Matches | None:
+        return self._matches(state, query, min(_MOST_MATCHES, self._largest_k), radius, inclusive, True)
+
+    def _matches(
+        self, state: Snapshot, query: Any, k: int, radius: Any, inclusive: bool, is_range: bool
+    ) -> Matches | None:
+        idle = self._idle
+        if (
+            type(radius) not in _NUMBERS
+            or not radius >= 0
+            or (search := self._taken(idle, state, query, k)) is None
+        ):
+            return None
+        matches = None
+        if (
+            found := search.run(arguments.threshold(float(radius), state.newest, inclusive), is_range)
+        ) is not None:
+            columns = (
+                search.ids[0, :found].copy(),
+                search.distances[0, :found].copy(),
+                search.answer.evaluations.copy(),
+            )
+            matches = Matches(np.array([0, found]), *columns, state.labels.values, None, search.plan)
+        idle[k] = search
+        return matches
+
+    def _taken(self, idle: dict[int, _Search], state: Snapshot, query: Any, k: int) -> _Search | None:
+        """Return a search that is bound to these items and holds this query, if there can be one."""
+        if (search := idle.pop(k, None) or self._new(state, query, k)) is None:
+            return None
+        if (search.state is state or search.bind(state)) and search.slot.fill(query):
+            return search
+        idle[k] = search
+        return None
+
+    def _new(self, state: Snapshot, query: Any, k: int) -> _Search | None:
+        first, is_first, self._is_first = state.segments[0], self._is_first, False
+        # One query alone would not repay the binding, unless its index was prepared for many.
+        if first.planner.settled is None and (is_first or not _is_small(first)):
+            return None
+        if (slot := state.newest.query_slot(query)) is None:
+            return None
+        if len(self._idle) >= _MOST_SEARCHES:
+            self._idle.clear()
+        return _Search(slot, k)

@@ -1,0 +1,448 @@
+"""The searches that an `Index` offers. Each checks its arguments, makes a request, and names the answer."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from uncurse import _mapped
+from uncurse._native import Array
+from uncurse._native.threads import Team
+from uncurse.search import arguments
+from uncurse.search.api import chunks, joins, searching
+from uncurse.search.api.limits import check_size
+from uncurse.search.api.lone import LoneQueries
+from uncurse.search.planning.request import Kind, Request
+from uncurse.search.results import Matches, Neighbors, Pairs, named
+from uncurse.search.store.labels import Labels, pandas_index
+from uncurse.search.store.snapshot import Snapshot
+from uncurse.spaces.base import NotBitsError
+from uncurse.spaces.inputs import bare, unwrapped
+
+Answer = TypeVar("Answer")
+
+
+class Queries(ABC):
+    _threads: int
+    _max_results: int
+    _watch: _mapped.Watch | None  # on the file that holds the items, if they are mapped
+    _lone: LoneQueries
+
+    @abstractmethod
+    def _settled(self, *, is_lone: bool = False) -> Snapshot:
+        """Return the items to search."""
+
+    @abstractmethod
+    def _whole(self) -> Snapshot:
+        """Return the items in one segment, with nothing masked."""
+
+    @overload
+    def knn(
+        self, queries: Any, k: int = 10, *, max_distance: None = None, where: ArrayLike | None = None
+    ) -> Neighbors: ...
+
+    @overload
+    def knn(
+        self, queries: Any, k: int = 10, *, max_distance: ArrayLike, where: ArrayLike | None = None
+    ) -> Matches: ...
+
+    def knn(
+        self,
+        queries: Any,
+        k: int = 10,
+        *,
+        max_distance: ArrayLike | None = None,
+        where: ArrayLike | None = None,
+    ) -> Neighbors | Matches:
+        """Find the k nearest items of each query.
+
+        Args:
+            queries: Items of the same kind as the data. A lone vector or string is a batch of one.
+            k: How many to find. If there are fewer items, all are found.
+            max_distance: No item beyond this is found. It is one number, or one for each query.
+            where: A boolean for each id; only the items that it allows are found. A pandas Series is
+                aligned by label.
+
+        Returns:
+            `Neighbors`, with k columns. With `max_distance`, `Matches`, with at most k for each query.
+
+        Raises:
+            ValueError: A query holds NaN or has the wrong shape, or an argument is out of range.
+            ResultTooLargeError: The answer would pass `max_results`.
+
+        Example:
+            >>> import uncurse
+            >>> hits = uncurse.Index([[0, 0], [3, 4], [6, 8]]).knn([[3, 5]], k=2)
+            >>> hits.indices, hits.distances.round(2)
+            (array([[1, 2]]), array([[1.  , 4.24]]))
+        """
+        if (
+            where is None
+            and (lone := self._lone.knn(self._settled(is_lone=True), queries, k, max_distance)) is not None
+        ):
+            return lone if self._watch is None else self._checked(lone)
+        state, request, names = self._request("knn", queries, where, max_distance, k=k)
+        check_size(request.size * (request.k or 0), self._max_results, "Use knn_chunks() to get it in pieces")
+        if max_distance is None:
+            return self._checked(named(searching.neighbors(state, request), state.labels.values, names))
+        return self._checked(named(searching.matches(state, request), state.labels.values, names))
+
+    def range(
+        self, queries: Any, radius: ArrayLike, *, inclusive: bool = True, where: ArrayLike | None = None
+    ) -> Matches:
+        """Find the items within a radius of each query.
+
+        Args:
+            queries: As for `knn`.
+            radius: The largest distance, as one number or one for each query.
+            inclusive: Whether an item exactly at the radius is found.
+            where: As for `knn`.
+
+        Returns:
+            The `Matches` of each query, nearest first.
+
+        Raises:
+            ValueError: A query is not valid, or a radius is negative or NaN.
+            ResultTooLargeError: The answer would pass `max_results`.
+
+        Example:
+            >>> import uncurse
+            >>> uncurse.Index(["cat", "cart", "dog"]).range("cast", radius=1)[0]
+            (array([0, 1]), array([1., 1.]))
+        """
+        if (
+            where is None
+            and (lone := self._lone.range(self._settled(is_lone=True), queries, radius, inclusive))
+            is not None
+        ):
+            return self._checked(lone)
+        state, request, names = self._request("range", queries, where, radius, inclusive=inclusive)
+        return self._checked(named(searching.matches(state, request), state.labels.values, names))
+
+    def count(
+        self, queries: Any, radius: ArrayLike, *, inclusive: bool = True, where: ArrayLike | None = None
+    ) -> Array:
+        """Count the items within a radius of each query, without holding them.
+
+        Args:
+            queries: As for `knn`.
+            radius: The largest distance, as one number or one for each query.
+            inclusive: Whether an item exactly at the radius counts.
+            where: As for `knn`.
+
+        Returns:
+            An int64 array with a count for each query.
+
+        Raises:
+            ValueError: A query is not valid, or a radius is negative or NaN.
+
+        Example:
+            >>> import uncurse
+            >>> uncurse.Index([1, 2, 3, 10]).count([2, 9], radius=1)
+            array([3, 1])
+        """
+        if (
+            where is None
+            and (lone := self._lone.range(self._settled(is_lone=True), queries, radius, inclusive))
+            is not None
+        ):
+            return self._checked(lone.offsets[1:])
+        return self._checked(
+            searching.count(*self._request("count", queries, where, radius, inclusive=inclusive)[:2])
+        )
+
+    def knn_graph(self, k: int = 10, *, ids: ArrayLike | None = None) -> Neighbors:
+        """Find the k nearest other items of every item.
+
+        An item is left out of its own row by its id, so its duplicates stay in.
+
+        Args:
+            k: How many to find. If there are fewer other items, all are found.
+            ids: Only the rows of these items are made, in this order.
+
+        Returns:
+            `Neighbors`, whose `query_ids` say which item each row belongs to.
+
+        Raises:
+            ValueError: `k` is below 1, or an id is not that of an item.
+            ResultTooLargeError: The answer would pass `max_results`.
+
+        Example:
+            >>> import uncurse
+            >>> uncurse.Index([0, 1, 5]).knn_graph(k=1).indices.tolist()
+            [[1], [0], [1]]
+        """
+        state = self._whole()
+        k, places = (
+            _graph_k(state, k),
+            None if ids is None else state.places_of(arguments.item_ids(ids, state.next_id)),
+        )
+        rows = state.size if places is None else len(places)
+        check_size(rows * k, self._max_results, "Use knn_graph_chunks() to get it in pieces")
+        return self._checked(named(joins.graph(state, k, places), state.labels.values, state.labels.values))
+
+    def pairs(self, radius: float, *, inclusive: bool = True) -> Pairs:
+        """Find every pair of items within a radius of each other.
+
+        Args:
+            radius: The largest distance.
+            inclusive: Whether a pair exactly at the radius is found.
+
+        Returns:
+            `Pairs`, each once, with the smaller id on the left.
+
+        Raises:
+            ValueError: The radius is negative or NaN.
+            ResultTooLargeError: The answer would pass `max_results`.
+
+        Example:
+            >>> import uncurse
+            >>> found = uncurse.Index([0, 1, 5]).pairs(radius=2)
+            >>> found.left, found.right
+            (array([0]), array([1]))
+        """
+        state, threshold = self._join(radius, inclusive)
+        return self._checked(named(joins.pairs(state, threshold, self._max_results), state.labels.values))
+
+    def groups(self, radius: float, *, inclusive: bool = True) -> Array:
+        """Group the items that a chain of pairs within a radius connects, without holding the pairs.
+
+        Args:
+            radius: The largest distance of a pair.
+            inclusive: Whether a pair exactly at the radius connects.
+
+        Returns:
+            A group's number for each id. They count from 0, in the order of each group's first item.
+
+        Raises:
+            ValueError: The radius is negative or NaN.
+
+        Example:
+            >>> import uncurse
+            >>> uncurse.Index([0, 9, 1, 2]).groups(radius=1)
+            array([0, 1, 0, 0])
+        """
+        return self._checked(joins.groups(*self._join(radius, inclusive)))
+
+    def range_graph(self, radius: float, *, inclusive: bool = True) -> Matches:
+        """Find the other items within a radius of every item.
+
+        Args:
+            radius: The largest distance.
+            inclusive: Whether an item exactly at the radius is found.
+
+        Returns:
+            `Matches`, with a row for each item, in the order of `ids`.
+
+        Raises:
+            ValueError: The radius is negative or NaN.
+            ResultTooLargeError: The answer would pass `max_results`.
+
+        Example:
+            >>> import uncurse
+            >>> [ids.tolist() for ids, _ in uncurse.Index([0, 1, 5]).range_graph(radius=2)]
+            [[1], [0], []]
+        """
+        state, threshold = self._join(radius, inclusive)
+        found, labels = joins.range_graph(state, threshold, self._max_results), state.labels.values
+        return self._checked(named(found, labels, state.ids() if labels is None else labels[state.ids()]))
+
+    def knn_chunks(
+        self,
+        queries: Any,
+        k: int = 10,
+        *,
+        where: ArrayLike | None = None,
+        size: int = chunks.SIZE,
+        limit: float = np.inf,
+    ) -> Iterator[Neighbors]:
+        """Give the answer of `knn` in consecutive pieces, for the queries and the items as they are now.
+
+        Args:
+            queries: As for `knn`.
+            k: As for `knn`.
+            where: As for `knn`.
+            size: The most entries in a piece, unless one query alone has more.
+            limit: The most entries in all the pieces.
+
+        Returns:
+            An iterator of `Neighbors`, whose `query_ids` number their queries.
+
+        Raises:
+            ValueError: As for `knn`.
+            ResultTooLargeError: The answer would pass `limit`.
+
+        Example:
+            >>> import uncurse
+            >>> index = uncurse.Index([0, 5])
+            >>> [piece.query_ids.tolist() for piece in index.knn_chunks([1, 2, 4], k=1, size=2)]
+            [[0, 1], [2]]
+        """
+        state, request, names = self._request("knn", queries, where, None, k=k, is_lazy=True)
+        pieces = self._watched(chunks.neighbors(state, request, self._sizes(size, limit)), queries)
+        return (named(piece, state.labels.values, names) for piece in pieces)
+
+    def range_chunks(
+        self,
+        queries: Any,
+        radius: ArrayLike,
+        *,
+        inclusive: bool = True,
+        where: ArrayLike | None = None,
+        size: int = chunks.SIZE,
+        limit: float = np.inf,
+    ) -> Iterator[tuple[int, Matches]]:
+        """Give the answer of `range` in consecutive pieces, for the queries and the items as they are now.
+
+        Args:
+            queries: As for `range`.
+            radius: As for `range`.
+            inclusive: As for `range`.
+            where: As for `range`.
+            size: The most entries in a piece, unless one query alone has more.
+            limit: The most entries in all the pieces.
+
+        Returns:
+            An iterator of pairs: the number of a piece's first query, and the `Matches` from there on.
+
+        Raises:
+            ValueError: As for `range`.
+            ResultTooLargeError: The answer would pass `limit`.
+
+        Example:
+            >>> import uncurse
+            >>> [first for first, _ in uncurse.Index([0, 5]).range_chunks([1, 2, 4], radius=9, size=4)]
+            [0, 2]
+        """
+        state, request, names = self._request(
+            "range", queries, where, radius, inclusive=inclusive, is_lazy=True
+        )
+        names = np.arange(request.size) if names is None else names
+        pieces = self._watched(chunks.matches(state, request, self._sizes(size, limit)), queries)
+        return (
+            (first, named(piece, state.labels.values, names[first : first + len(piece)]))
+            for first, piece in pieces
+        )
+
+    def knn_graph_chunks(
+        self, k: int = 10, *, size: int = chunks.SIZE, limit: float = np.inf
+    ) -> Iterator[Neighbors]:
+        """Give the answer of `knn_graph` in consecutive pieces, for the items as they are now.
+
+        Args:
+            k: As for `knn_graph`.
+            size: The most entries in a piece, unless k is more.
+            limit: The most entries in all the pieces.
+
+        Returns:
+            An iterator of `Neighbors`, whose `query_ids` say which item each row belongs to.
+
+        Raises:
+            ValueError: `k` or `size` is below 1.
+            ResultTooLargeError: The answer would pass `limit`.
+
+        Example:
+            >>> import uncurse
+            >>> [piece.indices.tolist() for piece in uncurse.Index([0, 1, 5]).knn_graph_chunks(k=1, size=2)]
+            [[[1], [0]], [[1]]]
+        """
+        state = self._whole()
+        pieces = self._watched(chunks.graph(state, _graph_k(state, k), self._sizes(size, limit)))
+        return (named(piece, state.labels.values, state.labels.values) for piece in pieces)
+
+    def pairs_chunks(
+        self, radius: float, *, inclusive: bool = True, size: int = chunks.SIZE, limit: float = np.inf
+    ) -> Iterator[Pairs]:
+        """Give the answer of `pairs` in consecutive pieces, for the items as they are now.
+
+        Args:
+            radius: As for `pairs`.
+            inclusive: As for `pairs`.
+            size: The most pairs in a piece, unless one item alone has more.
+            limit: The most pairs in all the pieces.
+
+        Returns:
+            An iterator of `Pairs`.
+
+        Raises:
+            ValueError: The radius is negative or NaN.
+            ResultTooLargeError: The answer would pass `limit`.
+
+        Example:
+            >>> import uncurse
+            >>> sum(len(piece) for piece in uncurse.Index([0, 1, 2]).pairs_chunks(radius=2, size=2))
+            3
+        """
+        state, threshold = self._join(radius, inclusive)
+        pieces = self._watched(chunks.pairs(state, threshold, self._sizes(size, limit)))
+        return (named(piece, state.labels.values) for piece in pieces)
+
+    def _admit(self, queries: Any) -> tuple[Snapshot, Any]:
+        """Return the items to search, and the queries as a batch of their space."""
+        state, team = self._settled(), Team(self._threads)
+        _mapped.watch_of(bare(queries))
+        try:
+            return state, state.newest.admit(queries, team)
+        except NotBitsError:
+            state = state.widened(team)
+        return state, state.newest.admit(queries, team)
+
+    def _request(
+        self,
+        kind: Kind,
+        queries: Any,
+        where: Any,
+        radius: Any,
+        *,
+        k: Any = None,
+        inclusive: bool = True,
+        is_lazy: bool = False,
+    ) -> tuple[Snapshot, Request, Array | None]:
+        """Return the items that the mask allows, what is asked of them, and the queries' labels."""
+        state, batch = self._admit(queries := unwrapped(queries))
+        space, radii = state.newest, None
+        names = Labels.of(queries, size := space.size(batch))
+        if is_lazy and _mapped.watch_of(bare(queries)) is None:  # the caller may change its array meanwhile
+            batch = space.take(batch, np.arange(size))
+        if kind != "knn" or radius is not None:
+            name = "max_distance" if kind == "knn" else "radius"
+            radius = radius if pandas_index(radius) is None else names.one_each(radius, name)
+            radii = arguments.thresholds(radius, name, size, space, inclusive=inclusive)
+        k = arguments.whole_number(k, "k") if kind == "knn" else None
+        mask = None if where is None else state.labels.mask(where, state.ids)
+        return *searching.narrowed(
+            state, Request(kind, batch, size, k, radii, mask, self._max_results)
+        ), names.values
+
+    def _join(self, radius: float, inclusive: bool) -> tuple[Snapshot, float]:
+        state = self._whole()
+        return state, arguments.join_threshold(radius, state.newest, inclusive=inclusive)
+
+    def _sizes(self, size: int, limit: float) -> chunks.Sizes:
+        return chunks.Sizes(min(arguments.whole_number(size, "size"), self._max_results), limit)
+
+    def _checked(self, answer: Answer) -> Answer:
+        """Return an answer, unless the file that holds the items has changed."""
+        if self._watch is not None:
+            self._watch.check()
+        return answer
+
+    def _watched(self, pieces: Iterable[Answer], queries: Any = None) -> Iterator[Answer]:
+        """Check the files of the items and of the queries, before and after each piece is made."""
+
+        def check() -> None:
+            self._checked(_mapped.watch_of(bare(queries)))
+
+        check()
+        for piece in pieces:
+            check()
+            yield piece
+            check()
+
+
+def _graph_k(state: Snapshot, k: int) -> int:
+    return min(arguments.whole_number(k, "k"), max(state.size - 1, 0))

@@ -1,0 +1,76 @@
+"""The strategies that compare every pair in full."""
+
+from typing import Any
+
+from uncurse._native.threads import Team
+from uncurse.search.engine.filter import Filter
+from uncurse.search.engine.norms import has_norm
+from uncurse.search.methods.brute_force.direct import DirectScan
+from uncurse.search.methods.brute_force.matrix import MatrixScan
+from uncurse.search.methods.brute_force.vectorized import VectorizedScan, item_cost
+from uncurse.search.planning.machine import Machine
+from uncurse.search.planning.request import Request
+from uncurse.search.planning.strategy import (
+    Estimate,
+    Strategy,
+    answer_cost,
+    refinement_cost,
+)
+from uncurse.spaces.base import Space
+from uncurse.spaces.custom.precomputed import Precomputed
+from uncurse.spaces.dense.sums import FEWEST_IN_BLOCK
+from uncurse.spaces.dense.vectors import Vectors
+
+
+class Direct(Strategy[Space[Any]]):
+    name = "direct scan"
+
+    @classmethod
+    def supports(cls, space: Space[Any]) -> bool:
+        return True
+
+    def estimate(self, request: Request, machine: Machine) -> Estimate:
+        space, passes = self.space, request.passes
+        if passes < FEWEST_IN_BLOCK:
+            item = passes * machine.lone_pair * space.cost
+        elif space.batch_cost is None:
+            item = passes * machine.batch_pair * space.cost
+        else:
+            item = passes * machine.block_pair * space.batch_cost + machine.block_loading * space.cost
+        offers = (
+            request.size * (request.k or 0) * (machine.mutual_offer if request.is_mutual else machine.offer)
+        )
+        return Estimate(0, len(space) * item + offers + answer_cost(request, machine))
+
+    def build(self, request: Request, team: Team) -> Filter:
+        return DirectScan()
+
+
+class Vectorized(Strategy[Vectors]):
+    name = "vectorised scan"
+
+    @classmethod
+    def supports(cls, space: Space[Any]) -> bool:
+        return has_norm(space)
+
+    def estimate(self, request: Request, machine: Machine) -> Estimate:
+        space, size = self.space, request.size
+        scan = size * space.width * machine.transposed_value + len(space) * item_cost(space, size, machine)
+        return Estimate(machine.vectorized_call, scan + refinement_cost(space, request, machine))
+
+    def build(self, request: Request, team: Team) -> Filter:
+        return VectorizedScan(self.space)
+
+
+class Matrix(Strategy[Precomputed]):
+    name = "matrix scan"
+
+    @classmethod
+    def supports(cls, space: Space[Any]) -> bool:
+        return isinstance(space, Precomputed)
+
+    def estimate(self, request: Request, machine: Machine) -> Estimate:
+        return Estimate(0, answer_cost(request, machine))  # its distances are there already
+
+    def build(self, request: Request, team: Team) -> Filter:
+        return MatrixScan(self.space.places)

@@ -1,0 +1,99 @@
+"""The strategies on 8-bit and 16-bit codes: lists that are kept, and scans for one call."""
+
+from typing import Any
+
+from uncurse._native.threads import Team
+from uncurse.search.engine.block_scan import CountedAsScan
+from uncurse.search.engine.filter import Filter, KeptFilter
+from uncurse.search.methods.quantized_lists import state
+from uncurse.search.methods.quantized_lists.build import cell_count, plain_codes, tuned_codes
+from uncurse.search.methods.quantized_lists.table import MAX_WIDTH
+from uncurse.search.methods.quantized_lists.tuning import MAX_AXES, SAMPLED_ROWS
+from uncurse.search.planning.machine import Machine
+from uncurse.search.planning.request import Request
+from uncurse.search.planning.strategy import (
+    Estimate,
+    KeptStrategy,
+    Precision,
+    Strategy,
+    refinement_cost,
+)
+from uncurse.spaces.base import Space
+from uncurse.spaces.dense.vectors import EuclideanSpace
+
+
+def _is_codable(space: Space[Any]) -> bool:
+    return isinstance(space, EuclideanSpace) and space.width <= MAX_WIDTH
+
+
+def _sweep(space: EuclideanSpace, size: int, machine: Machine) -> float:
+    """Estimate one query's pass over codes of so many bytes."""
+    return len(space) * (machine.swept_item + size * machine.swept_byte)
+
+
+class Lists(KeptStrategy[EuclideanSpace]):
+    name, method, saved_as, state = "quantised lists", "codes", "quantized_lists", state
+
+    @classmethod
+    def supports(cls, space: Space[Any]) -> bool:
+        return _is_codable(space)
+
+    @property
+    def precision(self) -> Precision:  # type: ignore[override]
+        """Codes taken around each cell's centroid may be as good as 16 bits, so a build is worth a try."""
+        return Precision.WORDS if self.filter is None else Precision.BYTES
+
+    def build_cost(self, machine: Machine) -> float:
+        items, width, cells = len(self.space), self.space.width, cell_count(len(self.space))
+        axes, kept = min(width, MAX_AXES), min(width, 64 + width // 4)  # how many are kept is a guess
+        tuning = (
+            2 * machine.product * width * axes * min(items, SAMPLED_ROWS) + machine.eigenvalue_step * axes**3
+        )
+        item = (
+            machine.listed_item + machine.listed_value * width + machine.product * kept * (2 * width + cells)
+        )
+        return machine.tuning_call + tuning + cells * machine.cell + items * item
+
+    def query_cost(self, request: Request, machine: Machine) -> float:
+        swept = machine.swept_share * _sweep(self.space, self.space.width, machine)
+        return request.passes * (machine.probe + swept) + refinement_cost(self.space, request, machine)
+
+    def estimate(self, request: Request, machine: Machine) -> Estimate:
+        swept = min(
+            machine.pruned_share * _sweep(self.space, self.space.width, machine), machine.pruned_sweep
+        )
+        least = request.size * (machine.probe + swept) + refinement_cost(self.space, request, machine)
+        size = len(self.space) * self.space.width
+        return Estimate(self.build_cost(machine), self.query_cost(request, machine), size, least)
+
+    def built_for(self, queries: float, team: Team) -> KeptFilter:
+        return tuned_codes(self.space, team, self.preferences.rng)
+
+
+class ByteScan(Strategy[EuclideanSpace]):
+    name, precision = "8-bit scan", Precision.BYTES
+
+    @classmethod
+    def supports(cls, space: Space[Any]) -> bool:
+        return _is_codable(space)
+
+    def estimate(self, request: Request, machine: Machine) -> Estimate:
+        space, is_fine = self.space, self.precision == Precision.WORDS
+        size = space.width * (1 + is_fine)
+        item = machine.encoded_item + machine.encoded_value * (space.width + size)
+        build = machine.encoding_call + machine.encoding_column * space.width + len(space) * item
+        # Distances concentrate as coordinates multiply, so rounding leaves ever more to be measured.
+        waste = (
+            0 if is_fine else ((request.k or 0) + 10) * space.width * machine.quantization_waste * space.cost
+        )
+        query = request.passes * (_sweep(space, size, machine) + waste) + refinement_cost(
+            space, request, machine
+        )
+        return Estimate(build, query, len(space) * size)
+
+    def build(self, request: Request, team: Team) -> Filter:
+        return CountedAsScan(plain_codes(self.space, team, is_fine=self.precision == Precision.WORDS))
+
+
+class WordScan(ByteScan):
+    name, precision = "16-bit scan", Precision.WORDS
