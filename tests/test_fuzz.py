@@ -10,7 +10,9 @@ import warnings
 import h5py
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+import safetensors.numpy
 import xxhash
 from PIL import Image
 from scipy import sparse
@@ -55,6 +57,26 @@ def _hdf5(stream):
         file["train"], file["test"], file.attrs["distance"] = ROWS, ROWS[:2], "angular"
 
 
+def _arrow(stream):
+    table = pa.table(FRAME.assign(vector=list(ROWS))[2:])
+    with pa.ipc.new_file(stream, table.schema) as writer:
+        writer.write(table)
+
+
+def _cell_ranger(stream):
+    matrix = sparse.csc_array(ROWS.T)
+    with h5py.File(stream, "w") as file:
+        group = file.create_group("genome")
+        group.update({part: getattr(matrix, part) for part in ("data", "indices", "indptr", "shape")})
+        group.update(barcodes=np.array(FRAME["id"], "S"), genes=np.array(list("abc"), "S"))
+        group["gene_names"] = group["genes"]
+
+
+def _pages(stream):
+    page = Image.new("I;16", (4, 3))
+    page.save(stream, "TIFF", save_all=True, append_images=[page])
+
+
 FILES = {
     "comma.csv": FRAME.to_csv(index=False).encode(),
     "semicolon.csv": b"Title\n" + FRAME.to_csv(sep=";", decimal=",").encode(),
@@ -73,6 +95,21 @@ FILES = {
     "rows.idx": struct.pack(">4B2I", 0, 0, 8, 2, 4, 3) + bytes(range(12)),
     "rows.mtx": _written(lambda stream: mmwrite(stream, sparse.coo_array(ROWS))),
     "rows.h5": _written(_hdf5),
+    "lists.csv": FRAME.assign(vector=list(ROWS)).to_csv(index=False).encode(),
+    "sets.csv": b"""id,tags\n1,"['a', 'b']"\n2,['b']\n3,[]\n""",
+    "commented.txt": _written(lambda stream: np.savetxt(stream, ROWS, "%g", header="x y z")),
+    "words.vec": b"12 3\n" + FRAME.set_index("id")[["a", "b", "c"]].to_csv(sep=" ", header=False).encode(),
+    "reads.fastq": b"@one x\nACGT\n+\n@III\n@two\nAC\n+\nII\n",
+    **{
+        f"{orient}.json": FRAME.to_json(orient=orient).encode()
+        for orient in ("records", "columns", "split", "table")
+    },
+    "table.arrow": _written(_arrow),
+    "table.xlsx": _written(FRAME.to_excel),
+    "rows.safetensors": safetensors.numpy.save({"rows": ROWS}),
+    "rows.fbin": struct.pack("<2I", *ROWS.shape) + ROWS.astype("<f4").tobytes(),
+    "cells.h5": _written(_cell_ranger),
+    "pages.tif": _written(_pages),
     "image.png": _written(lambda stream: Image.new("RGB", (4, 3)).save(stream, "PNG")),
 }
 

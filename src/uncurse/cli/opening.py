@@ -87,7 +87,10 @@ def _reading(options: dict[str, Any]) -> dict[str, Any]:
     return {
         "columns": None if columns is None else [column.strip() for column in columns.split(",")],
         "text": takes_text if takes_text != takes_numbers else None,
-        **{key: options[key] for key in ("format", "id", "target", "drop_missing", "bits")},
+        **{
+            key: options[key]
+            for key in ("format", "id", "target", "drop_missing", "bits", "base", "decimal", "metric")
+        },
     }
 
 
@@ -95,8 +98,10 @@ def _read(name: str, options: dict[str, Any], reading: dict[str, Any]) -> Datase
     data = uncurse.read(name, **reading)
     _tell(data.notes, options)
     if options.get("show_text") and data.layout.is_text:
-        is_hex = data.layout.is_packed
-        texts = [row.tobytes().hex() for row in data.data.packed] if is_hex else data.data
+        texts = data.data
+        if data.layout.is_packed:
+            rows = [row.tobytes() for row in data.data.packed]
+            texts = [str(int.from_bytes(row)) if data.layout.base == 10 else row.hex() for row in rows]
         data = replace(data, labels=np.array(texts, object))
     return data
 

@@ -50,6 +50,8 @@ READING = _group(
     standardize=(bool, False, "Bring each column to mean 0 and deviation 1."),
     drop_missing=(bool, False, "Leave out rows with a missing value."),
     bits=(bool, False, "The items are packed bits: bytes, 64-bit hashes, or hex."),
+    base=(int | None, None, "10 or 16, for hashes that could be decimal or hex. It implies --bits."),
+    decimal=(str | None, None, "The decimal mark, . or , where a number such as 1,200 could have either."),
     format=(str | None, None, "Such as csv or lines, where the file's name does not tell."),
 )
 METRIC = _group(

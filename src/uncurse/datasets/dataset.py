@@ -22,6 +22,8 @@ class Layout(NamedTuple):
     image_shape: tuple[int, ...] | None = None
     means: Array | None = None  # what was subtracted from each row,
     scales: Array | None = None  # and what it was then divided by
+    base: int | None = None  # 10 or 16, if the items are hashes that were written so
+    white: int | None = None  # the value of white in images; 0 if their values have no fixed range
 
 
 @dataclass(frozen=True, repr=False, eq=False)

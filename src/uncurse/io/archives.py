@@ -1,129 +1,151 @@
-"""Readers of files that hold several arrays: .npz, and HDF5 as ann-benchmarks and AnnData lay it out."""
+"""Readers of files that hold several arrays: .npz, safetensors and HDF5."""
 
 import math
 import zipfile
 import zlib
 from collections.abc import Mapping
+from dataclasses import replace
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 
 from uncurse.datasets import Dataset
-from uncurse.datasets.dataset import Layout
+from uncurse.io import single_cell
+from uncurse.io.arrays import checked
 from uncurse.io.request import Request
-from uncurse.io.source import FileError, Source
+from uncurse.io.source import FileError, Source, named, required
+from uncurse.spaces.registry import METRICS, canonical
 
-_METRICS = {"angular": "cosine", "euclidean": "euclidean", "hamming": "hamming", "jaccard": "jaccard"}
+# These are the names that ann-benchmarks and its successors give to metrics. "normalized" rows have length 1.
+_METRICS = {"angular": "cosine", "normalized": "cosine", "ip": "dot", "inner_product": "dot", "mips": "dot"}
+_TENSOR_TYPES = {"BOOL": "?", "BF16": "<u2"} | {
+    f"{kind.upper()}{bits}": f"<{kind}{bits // 8}"
+    for kind in "iuf"
+    for bits in (8, 16, 32, 64)
+    if (kind, bits) != ("f", 8)
+}
 
 
 def npz(source: Source, request: Request) -> Dataset:
     from scipy.sparse import load_npz
 
+    faults = (
+        ValueError,
+        EOFError,
+        KeyError,
+        OSError,
+        RuntimeError,
+        TokenError,
+        zipfile.BadZipFile,
+        zlib.error,
+    )
     try:
-        if not zipfile.is_zipfile(source.file()):  # NumPy would take it for a pickle
+        if not zipfile.is_zipfile(source.file()):  # NumPy would take it for a pickle.
             raise zipfile.BadZipFile("it is no zip archive")
         with np.load(source.file(), allow_pickle=False) as archive:
-            if {"format", "shape", "data"} <= set(archive):
-                return Dataset(str(source), _checked(load_npz(source.file()).tocsr()))
-            return _choose(source, request, {name: archive[name] for name in archive}, {})
+            if {"format", "shape", "data"} <= set(archive) and source.key is None:
+                return Dataset(str(source), checked(load_npz(source.file())).tocsr())
+            members = [name for name in archive.zip.namelist() if name.endswith(".npy")]
+            shapes = {name.removesuffix(".npy"): _shape(archive.zip, name) for name in members}
+            return _choose(source, request, shapes, archive.__getitem__)
     except FileError:
         raise
-    except (ValueError, EOFError, KeyError, OSError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+    except faults as error:
         raise FileError(f"it is not a whole .npz archive of numbers ({error})") from None
 
 
+def _shape(archive: zipfile.ZipFile, name: str) -> tuple[int, ...]:
+    """Return an array's shape from its header. Objects are never unpickled, so they count as no matrix."""
+    with archive.open(name) as file:
+        is_first = np.lib.format.read_magic(file) == (1, 0)
+        header = np.lib.format.read_array_header_1_0 if is_first else np.lib.format.read_array_header_2_0
+        shape, _, dtype = header(file)
+    return shape[:1] if dtype.hasobject else shape
+
+
+def safetensors(source: Source, request: Request) -> Dataset:
+    library = required("safetensors", "reading safetensors", "safetensors")
+    try:  # Unlike its loader for NumPy, this takes bfloat16 too.
+        tensors = dict(sorted(library.deserialize(source.content[:]), key=lambda pair: pair[0]))
+    except library.SafetensorError as error:
+        raise FileError(f"it is not a whole safetensors file ({error})") from None
+
+    def load(name: str) -> Any:
+        kind, shape = tensors[name]["dtype"], tensors[name]["shape"]
+        if kind not in _TENSOR_TYPES:
+            raise FileError(f"its tensor {name} is of type {kind}. Save it as float32")
+        array = np.frombuffer(tensors[name]["data"], _TENSOR_TYPES[kind]).reshape(shape)
+        # A bfloat16 is the upper half of a float32.
+        return (array.astype(np.uint32) << 16).view(np.float32) if kind == "BF16" else array
+
+    return _choose(source, request, {name: tensor["shape"] for name, tensor in tensors.items()}, load)
+
+
 def hdf5(source: Source, request: Request) -> Dataset:
-    try:
-        import h5py
-    except ImportError:
-        raise FileError("reading HDF5 needs h5py. Install it: pip install h5py") from None
+    h5py = required("h5py", "reading HDF5", "hdf5")
     try:
         with h5py.File(source.file(), "r") as file:
             if "obs" in file and "var" in file:
-                return _annotated(source, request, file)
-            arrays: dict[str, Any] = {}
+                return single_cell.annotated(source, request, file)
+            if groups := single_cell.cell_ranger_groups(file):
+                return single_cell.cell_ranger_hdf5(source, request, groups)
+            shapes: dict[str, Any] = {}
             file.visititems(
-                lambda name, node: arrays.update({str(name): node} if isinstance(node, h5py.Dataset) else {})
+                lambda name, node: shapes.update(
+                    {str(name): node.shape or ()} if hasattr(node, "shape") else {}
+                )
             )
-            if file.attrs.get("type") == "sparse":  # sets, end to end
-                for name in ("train", "test"):
-                    arrays[name] = [
-                        set(row.tolist())
-                        for row in np.split(file[name][:], file[f"size_{name}"][:].cumsum()[:-1])
+
+            def load(name: str) -> Any:
+                values = single_cell.values_of(file[name])
+                if (
+                    _declared(file, "type") == "sparse" and f"size_{name}" in file
+                ):  # These are sets, end to end.
+                    return [
+                        set(row.tolist()) for row in np.split(values, file[f"size_{name}"][:].cumsum()[:-1])
                     ]
-            return _choose(source, request, arrays, file.attrs)
-    except (OSError, KeyError, RuntimeError) as error:
+                return values
+
+            metric = _metric(_declared(file, "distance") or _declared(file, "metric"), request)
+            return replace(_choose(source, request, shapes, load), metric=metric)
+    except FileError:
+        raise
+    except (OSError, KeyError, RuntimeError, ValueError, TypeError, IndexError) as error:
         raise FileError(f"it is not a whole HDF5 file of a known layout ({error})") from None
 
 
-def _values(node: Any) -> Any:
-    if isinstance(node, list | np.ndarray):
-        return node
-    return node.asstr()[()] if node.dtype.kind in "OS" else node[()]
+def _declared(file: Any, attribute: str) -> str:
+    """Return an attribute's text. Other languages than Python store it as bytes, or in an array."""
+    values = np.ravel(file.attrs.get(attribute, "")).tolist()
+    return (
+        " ".join(each.decode() if isinstance(each, bytes) else str(each) for each in values).strip().lower()
+    )
 
 
-def _named(arrays: Mapping[str, Any], name: str) -> Any:
-    if name not in arrays:
-        raise FileError(f"it has nothing named {name!r}. Choose from: {', '.join(arrays)}")
-    return arrays[name]
+def _metric(declared: str, request: Request) -> str | None:
+    spelled = declared.replace("-", "_").replace(" ", "_")
+    if (metric := canonical(_METRICS.get(spelled, spelled))) in METRICS["numbers"]:
+        return metric
+    if declared and request.metric is None and request.like is None:
+        raise FileError(f"it declares the distance {declared!r}, which is unknown. Give --metric")
+    return None
 
 
-def _choose(
-    source: Source, request: Request, arrays: Mapping[str, Any], attributes: Mapping[str, Any]
-) -> Dataset:
+def _choose(source: Source, request: Request, shapes: Mapping[str, Any], load: Any) -> Dataset:
+    """Load only the items, and the arrays that were named as their id and target."""
     name = source.key
-    if name is None and {"train", "test"} <= set(arrays):
+    if name is None and {"train", "test"} <= set(shapes):
         name = "train" if request.like is None else "test"
     if name is None:
-        matrices = [name for name, array in arrays.items() if math.prod(array.shape[1:]) > 1] or list(arrays)
+        matrices = [name for name, shape in shapes.items() if math.prod(shape[1:]) > 1] or list(shapes)
         if len(matrices) != 1:
             raise FileError(
                 f"it holds {len(matrices)} matrices. Name one, "
                 f"as in {source}:{next(iter(matrices), 'NAME')}, of: {', '.join(matrices)}"
             )
         (name,) = matrices
-    labels, target = (_values(_named(arrays, key)) if key else None for key in (request.id, request.target))
-    notes = [f"Using the array {name} of {source}."] if len(arrays) > 1 and source.key is None else []
-    metric = _METRICS.get(str(attributes.get("distance")))
-    return Dataset(
-        str(source), _values(_named(arrays, name)), target=target, labels=labels, metric=metric, notes=notes
-    )
-
-
-def _annotated(source: Source, request: Request, file: Any) -> Dataset:
-    from scipy.sparse import csc_array, csr_array
-
-    key = source.key or "X"
-    keys = [name for name in ("X", "raw/X") if name in file] + [
-        f"{group}/{name}" for group in ("obsm", "layers") for name in file.get(group, [])
-    ]
-    node = file[_named(dict(zip(keys, keys, strict=True)), f"obsm/{key}" if f"obsm/{key}" in keys else key)]
-    kind = {"csr_matrix": csr_array, "csc_matrix": csc_array}.get(node.attrs.get("encoding-type"))
-    if kind is None:
-        data = node[()]
-    else:
-        data = _checked(
-            kind(tuple(node[part][()] for part in ("data", "indices", "indptr")), tuple(node.attrs["shape"]))
-        ).tocsr()
-
-    def column(frame: Any, name: str) -> Any:
-        node = _named(frame, name)
-        if not isinstance(node, Mapping):
-            return _values(node)
-        if "categories" in node:  # the code −1 is a missing value
-            return np.append(_values(node["categories"]).astype(object), [None])[node["codes"][()]]
-        return np.where(node["mask"][()], None, _values(node["values"]))
-
-    cells, genes = file["obs"], file["var"]
-    labels = None if request.id == "" else column(cells, request.id or cells.attrs["_index"])
-    names = column(genes, genes.attrs["_index"]).tolist() if key == "X" or key.startswith("layers/") else None
-    target = column(cells, request.target) if request.target else None
-    return Dataset(str(source), data, target=target, labels=labels, layout=Layout(columns=names))
-
-
-def _checked(matrix: Any) -> Any:
-    try:
-        matrix.check_format(full_check=True)
-    except ValueError as error:
-        raise FileError(f"its sparse matrix is damaged ({error})") from None
-    return matrix
+    keys = dict(zip(shapes, shapes, strict=True))
+    labels, target = (load(named(keys, key)) if key else None for key in (request.id, request.target))
+    notes = [f"Using the array {name} of {source}."] if len(shapes) > 1 and source.key is None else []
+    return Dataset(str(source), load(named(keys, name)), target=target, labels=labels, notes=notes)

@@ -3,6 +3,7 @@
 import io
 import math
 from tokenize import TokenError
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from uncurse.io.request import Request
 from uncurse.io.source import FileError, Source
 
 _VECS = {"fvecs": "<f4", "ivecs": "<i4", "bvecs": "u1"}
+BINS = {"fbin": "<f4", "f16bin": "<f2", "ibin": "<i4", "u8bin": "u1", "i8bin": "i1"}
 _IDX = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 
 
@@ -51,6 +53,17 @@ def vecs(kind: str, source: Source, request: Request) -> Dataset:
     return Dataset(str(source), table[:, 4:].view(dtype))
 
 
+def big_ann(kind: str, source: Source, request: Request) -> Dataset:
+    """The file is its count of rows and their width as uint32, then the values, all little-endian."""
+    raw, dtype = _bytes(source), np.dtype(BINS[kind])
+    rows, width = (int.from_bytes(raw[start : start + 4].tobytes(), "little") for start in (0, 4))
+    if not width or len(raw) != 8 + rows * width * dtype.itemsize:
+        raise FileError(
+            f"it declares {rows:,}×{width:,} values of {dtype.name}, but has {len(raw[8:]):,} bytes of them"
+        )
+    return Dataset(str(source), raw[8:].view(dtype).reshape(rows, width))
+
+
 def idx(source: Source, request: Request) -> Dataset:
     """MNIST's: two zero bytes, a type, a count of axes, their lengths and the values, big-endian."""
     raw = _bytes(source)
@@ -77,3 +90,13 @@ def matrix_market(source: Source, request: Request) -> Dataset:
     except (ValueError, OverflowError) as error:
         raise FileError(f"it is not a whole MatrixMarket file ({error})") from None
     return Dataset(str(source), matrix.tocsr() if hasattr(matrix, "tocsr") else matrix)
+
+
+def checked(matrix: Any) -> Any:
+    """Return a sparse matrix from a file, once it is known that its indices lie inside it."""
+    try:
+        if hasattr(matrix, "check_format"):
+            matrix.check_format(full_check=True)
+    except ValueError as error:
+        raise FileError(f"its sparse matrix is damaged ({error})") from None
+    return matrix

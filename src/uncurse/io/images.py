@@ -1,81 +1,93 @@
 """Reads a folder of images."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps
 
-from uncurse._native import Array
 from uncurse._native.threads import available_cores
 from uncurse.datasets import Dataset
 from uncurse.datasets.dataset import Layout
+from uncurse.io import pixels
+from uncurse.io.folders import files_in
+from uncurse.io.pixels import Page
 from uncurse.io.request import Request
 from uncurse.io.source import FileError, Source
+from uncurse.io.tables.names import listed
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
+SUFFIXES = (
+    *(".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".jp2", ".bmp", ".gif", ".tif", ".tiff", ".webp"),
+    *(".avif", ".pbm", ".pgm", ".ppm", ".pnm", ".tga"),
+)
+_COMPANIONS = (".txt", ".md", ".csv", ".tsv", ".json", ".jsonl", ".xml", ".yaml", ".yml", ".db", ".ini")
 _LONGEST_SIDE = 128  # pixels
-_DEEP = ("I", "I;16", "I;16B", "F")  # modes that a byte can't hold
-_UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 
 
 def images(source: Source, request: Request) -> Dataset:
-    """In the order of their paths, which name them. If all lie in subfolders, those are the target."""
-    folder = source.path if source.path.is_dir() else source.path.parent
-    found = folder.rglob("*") if source.path.is_dir() else [source.path]
-    names = sorted(path.relative_to(folder) for path in found if path.suffix.lower() in SUFFIXES)
-    names = [name for name in names if not any(part.startswith(".") for part in name.parts)]
+    """Read images in the order of their paths, which name them. Their subfolders are the target."""
+    is_folder = source.path.is_dir()
+    folder = source.path if is_folder else source.path.parent
+    found = files_in(folder) if is_folder else [Path(source.path.name)]
+    names = [name for name in found if name.suffix.lower() in SUFFIXES or not is_folder]
     if not names:
         raise FileError(f"it holds no images ({', '.join(SUFFIXES)})")
+    files = list(_each(lambda name: pixels.pages(folder, name), names))
+    pages = [page for file in files for page in file]
+    like = request.like or Layout()
+    shape, white = like.image_shape or _shape(pages), _white(pages, like.white)
+    dtype = np.uint8 if {white, *(page.white for page in pages)} == {255} else np.float32
+    decoded = _each(lambda file: list(pixels.decoded(folder, file, shape, white)), files)
+    stack = np.fromiter((image for file in decoded for image in file), (dtype, shape), len(pages))
 
-    def header(name: Path) -> tuple[tuple[int, ...], str]:
-        with Image.open(folder / name) as image:
-            is_turned = image.format != "PNG" and image.getexif().get(0x0112, 1) > 4
-            return image.size[:: -1 if is_turned else 1], image.mode
-
-    def pixels(name: Path) -> Array:
-        with Image.open(folder / name) as image:
-            image.draft(None, (max(size),) * 2)  # JPEG decodes faster at a smaller size
-            upright = ImageOps.exif_transpose(image)
-            if upright.has_transparency_data:  # what shows through is taken to be white
-                upright = Image.alpha_composite(
-                    Image.new("RGBA", upright.size, "white"), upright.convert("RGBA")
-                )
-            return np.asarray(upright.convert(mode).resize(size, Image.Resampling.BILINEAR))
-
-    def each(read: Any) -> Iterator[Any]:
-        def attempt(name: Path) -> Any:
-            try:
-                return read(name)
-            except _UNREADABLE as error:
-                raise FileError(f"{name} is not a whole image ({error})") from None
-
-        with ThreadPoolExecutor(available_cores()) as pool:
-            yield from pool.map(attempt, names)
-
-    sizes, modes = zip(*each(header), strict=True)
-    if request.like is not None and request.like.image_shape is not None:
-        shape = request.like.image_shape
-    else:
-        width, height = Counter(sizes).most_common(1)[0][0]
-        shrink = min(_LONGEST_SIDE / max(width, height), 1)
-        is_grey = set(modes) <= {"1", "L", "LA", *_DEEP}
-        shape = (max(round(height * shrink), 1), max(round(width * shrink), 1), *([] if is_grey else [3]))
-    size, mode = (shape[1], shape[0]), "RGB" if len(shape) > 2 else "F" if set(modes) & set(_DEEP) else "L"
-    stack = np.fromiter(each(pixels), (np.float32 if mode == "F" else np.uint8, shape), len(names))
-
-    resized = sum(each != size for each in sizes)
-    notes = [f"Resized {resized:,} of {len(names):,} images to {size[0]}×{size[1]}."] if resized else []
-    classes = [name.parts[0] for name in names]
+    classes = [page.name.parts[0] for page in pages]
     is_sorted = all(len(name.parts) > 1 for name in names) and len(set(classes)) > 1
     return Dataset(
         str(source),
         stack,
         target=np.array(classes, object) if is_sorted else None,
-        labels=None if request.id == "" else np.array([name.as_posix() for name in names], object),
-        layout=Layout(image_shape=shape),
-        notes=notes,
+        labels=None if request.id == "" else np.array([page.label for page in pages], object),
+        layout=Layout(image_shape=shape, white=white),
+        notes=_notes(pages, shape, set(found) - set(names)),
     )
+
+
+def _each(work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+    with ThreadPoolExecutor(available_cores()) as pool:
+        yield from pool.map(work, items)
+
+
+def _shape(pages: list[Page]) -> tuple[int, ...]:
+    width, height = Counter(page.size for page in pages).most_common(1)[0][0]
+    shrink = min(_LONGEST_SIDE / max(width, height), 1)
+    channels = [] if all(page.is_grey for page in pages) else [3]
+    return (max(round(height * shrink), 1), max(round(width * shrink), 1), *channels)
+
+
+def _white(pages: list[Page], of_items: int | None) -> int:
+    """Return the value of white that all the images are brought to."""
+    white = max(page.white for page in pages) if of_items is None else of_items
+    for page in pages:
+        if bool(page.white) != bool(white):
+            raise FileError(
+                f"{page.label} has {'8 or 16' if page.white else '32'} bits a value, unlike the others, "
+                "and 32 bits have no fixed value for white. Save them all at one depth"
+            )
+    return white
+
+
+def _notes(pages: list[Page], shape: tuple[int, ...], others: set[Path]) -> list[str]:
+    resized = sum(page.size != (shape[1], shape[0]) for page in pages)
+    notes = [f"Resized {resized:,} of {len(pages):,} images to {shape[1]}×{shape[0]}."] if resized else []
+    named = {
+        "Each page is an item in": [page.name for page in pages if page.number == 0],
+        "Took only the first frame of": [page.name for page in pages if page.is_animated],
+        "Skipped, as no kind of image that is read:": sorted(
+            name for name in others if name.suffix.lower() not in _COMPANIONS
+        ),
+    }
+    return notes + [
+        f"{what} {listed([name.as_posix() for name in names])}." for what, names in named.items() if names
+    ]

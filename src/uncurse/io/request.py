@@ -14,6 +14,10 @@ class Request:
     text: bool | None = None  # whether strings are wanted, if that is known
     like: Layout | None = None  # of the items, if these are queries
     part: tuple[int, int] | None = None  # which one, of how many
+    bits: bool = False
+    base: int | None = None  # that of hashes in text
+    decimal: str | None = None  # the decimal mark
+    metric: str | None = None  # the user's choice, which overrides the file's
 
     def rows(self, count: int) -> slice:
         number, parts = self.part or (0, 1)

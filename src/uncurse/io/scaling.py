@@ -8,6 +8,7 @@ import numpy as np
 from uncurse import _scratch
 from uncurse._native import Array
 from uncurse.datasets.dataset import Dataset, Layout
+from uncurse.io.integers import is_rounded
 from uncurse.spaces.arrays import as_numbers
 
 _VALUES_AT_ONCE = 1 << 20
@@ -15,12 +16,20 @@ _VALUES_AT_ONCE = 1 << 20
 
 def standardized(dataset: Dataset, like: Layout | None) -> Dataset:
     """By its own means and deviations, or by those of other data."""
+    if hasattr(dataset.data, "tocsr") and like is not None:  # The items are dense, so their queries may be.
+        dataset = replace(dataset, data=dataset.data.toarray())
     if hasattr(dataset.data, "tocsr") or isinstance(dataset.data, list):
         raise ValueError(f"Cannot standardise {dataset.name}: that is for dense rows of numbers.")
     rows = as_numbers(dataset.data, "data")
     width = math.prod(rows.shape[1:])
     step = max(_VALUES_AT_ONCE // max(width, 1), 1)
     runs = [slice(start, start + step) for start in range(0, len(rows), step)]
+    for run in runs if rows.dtype.kind in "iu" and rows.itemsize == 8 else ():
+        for place in np.argwhere(is_rounded(rows[run]))[:1]:
+            raise ValueError(
+                f"Cannot standardise {dataset.name}: row {run.start + place[0]} holds {rows[run][*place]}, "
+                "which would lose digits as a float. Subtract an offset from its column first."
+            )
     means, scales = map(np.asarray, _moments(rows, runs) if like is None else (like.means, like.scales))
     if width != means.size:
         raise ValueError(

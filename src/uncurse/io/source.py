@@ -2,12 +2,13 @@
 
 import bz2
 import gzip
+import importlib
 import io
 import lzma
 import mmap
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -32,6 +33,21 @@ _DECOMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
 
 class FileError(ValueError):
     """A file can't be read as it is. The message says where and why."""
+
+
+def required(module: str, purpose: str, extra: str) -> Any:
+    """Import the library of an extra, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise FileError(f'{purpose} needs {module}. Install it: pip install "uncurse[{extra}]"') from None
+
+
+def named(parts: Mapping[str, Any], name: str) -> Any:
+    """Return one part of a file, or list the parts that it has."""
+    if name not in parts:
+        raise FileError(f"it has nothing named {name!r}. Choose from: {', '.join(parts)}")
+    return parts[name]
 
 
 @dataclass

@@ -1,11 +1,15 @@
 """What a cell of text stands for: a number, a missing value, or neither."""
 
+import contextlib
 import re
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+from uncurse._native import Array
+from uncurse.io.integers import EXACT
 from uncurse.io.source import FileError
 
 MISSING = ["", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "null", "NULL", "None", "<NA>", "#N/A", "?"]
@@ -14,6 +18,8 @@ PLAIN = r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[iI]nf(inity)?)"
 _GROUPED = "[0-9]{1,3}([., \u00a0\u202f'][0-9]{3})+([.,][0-9]+)?"
 NUMERIC = f"{PLAIN}|[-+(−]?[$€£]?({_GROUPED}|[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?)[-)%]?"
 _NUMERIC = re.compile(NUMERIC)
+_could_be_grouped = re.compile(r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}").fullmatch
+_OTHER_MARK = {".": ",", ",": "."}
 
 
 def is_number(cell: str) -> bool:
@@ -21,50 +27,62 @@ def is_number(cell: str) -> bool:
 
 
 def decimal_mark(cells: Iterable[str], delimiter: str) -> str:
-    commas, has_point = [], False
-    for cell in cells:
-        if re.fullmatch(r"[-+−]?[0-9]+,[0-9]+([eE][-+]?[0-9]+)?", cell):
-            commas.append(cell)
-        has_point |= "." in cell and is_number(cell)
-    if any(not re.fullmatch(r"[-+−]?[1-9][0-9]{0,2},[0-9]{3}", cell) for cell in commas):
-        return ","
-    if commas and not has_point:
-        if delimiter != ";":
-            raise FileError(
-                f"{commas[0]!r} may hold a decimal comma or a thousands comma. "
-                "Save the numbers without either"
-            )
-        return ","
-    return "."
+    """Return the decimal mark that the cells show, or "" if they show none."""
+    sure, unsure = Counter[str](), dict[str, str]()
+    for cell in filter(is_number, cells):
+        for mark in re.findall("[.,]", cell)[-1:]:
+            if _could_be_grouped(cell):
+                unsure.setdefault(mark, cell)
+            else:
+                sure[mark if cell.count(mark) == 1 else _OTHER_MARK[mark]] += 1
+    usual = {",": ".", ";": ","}.get(delimiter, "")
+    mark = max(sure, key=sure.__getitem__, default=usual if usual in unsure else "")
+    doubtful = {".": None, ",": unsure.get("."), "": unsure.get(",")}[mark]
+    if doubtful and not (sure and mark == usual):
+        word = "comma" if "," in doubtful else "point"
+        raise FileError(
+            f"{doubtful!r} may hold a decimal {word} or a thousands {word}. Give --decimal . or --decimal ,"
+        )
+    return mark
 
 
-def plain_integers(column: Any) -> Any:
-    """A column of text as whole numbers, if it is just how they would be written; else None."""
-    import pyarrow as pa
+def matches(cells: Any, pattern: str) -> Array:
+    import pyarrow.compute as pc
 
-    try:
-        whole = column.cast(pa.int64())
-    except pa.ArrowInvalid:
-        return None
-    return whole if not whole.null_count and whole.cast(column.type).equals(column) else None
+    return np.asarray(pc.match_substring_regex(cells, f"(?s)^(?:{pattern})$").fill_null(False))
 
 
-def classify(column: Any, mark: str) -> tuple[Any, Any] | None:
-    """For a column of text that is mostly numbers: its values, and where a cell is odd. Otherwise None."""
+def present(cells: Any) -> Any:
+    """Trim the cells, and make the missing ones null."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    if (whole := plain_integers(column)) is not None:
-        return whole, np.zeros(0, bool)
-    cells = pc.utf8_trim_whitespace(column)
-    cells = pc.if_else(pc.is_in(cells, pa.array(MISSING, cells.type)), None, cells)
-    if (
-        2 * (pc.sum(pc.match_substring_regex(cells, f"^({NUMERIC})$")).as_py() or 0)
-        < len(cells) - cells.null_count
-    ):
-        return None
+    cells = pc.utf8_trim_whitespace(cells)
+    return pc.if_else(pc.is_in(cells, pa.array(MISSING, cells.type)), None, cells)
+
+
+def integers(cells: Any, *, plainly: bool = False) -> Any:
+    """Return text as int64 or uint64, or None. `plainly` asks that they be written just as they print."""
+    for kind in ("int64", "uint64"):
+        with contextlib.suppress(ValueError):
+            cells[:100].cast(kind)  # A cast that fails is slow, so a few cells go first.
+            whole = cells.cast(kind)
+            return whole if not plainly or whole.cast(cells.type).equals(cells) else None
+    return None
+
+
+def numbers(cells: Any, mark: str) -> tuple[Any, Array]:
+    """Return the values of cells of text, and which cells are no number or would lose digits."""
+    import pyarrow.compute as pc
+
     cells = pc.replace_substring(pc.utf8_ltrim(cells, "+"), "−", "-")
-    if mark == ",":  # a point is then no part of a plain number
+    if group := _OTHER_MARK.get(mark):
+        is_grouped = matches(cells, rf"-?[1-9][0-9]{{0,2}}(\{group}[0-9]{{3}})+(\{mark}[0-9]*)?")
+        cells = pc.if_else(is_grouped, pc.replace_substring(cells, group, ""), cells)
+    if mark == ",":  # A point is then no part of a plain number.
         cells = pc.replace_substring(pc.replace_substring(cells, ".", "x"), ",", ".")
-    is_odd = pc.invert(pc.match_substring_regex(cells, f"^({PLAIN})$")).fill_null(False)
-    return pc.if_else(is_odd, None, cells).cast(pa.float64()), is_odd.to_numpy()
+    is_odd = ~matches(cells, PLAIN) & np.asarray(cells.is_valid())
+    if (values := integers(cells := pc.if_else(is_odd, None, cells))) is None:
+        values = cells.cast("float64")
+        is_odd |= matches(cells, "-?[0-9]{16,}") & (np.abs(np.asarray(values)) >= EXACT)
+    return values, is_odd

@@ -1,5 +1,6 @@
 """One column of a table, as the kind of values that it holds."""
 
+import re
 import unicodedata
 from functools import cached_property
 from typing import Any
@@ -7,45 +8,62 @@ from typing import Any
 import numpy as np
 
 from uncurse._native import Array
-from uncurse.io.tables.cells import classify, plain_integers
+from uncurse.io import arrow_types
+from uncurse.io.tables import lists
+from uncurse.io.tables.cells import NUMERIC, integers, matches, numbers, present
+from uncurse.io.tables.names import is_code
 
-NUMBERS, TEXT, VECTORS, SETS, OTHER, EMPTY = "numbers", "text", "vectors", "sets", "other", "empty"
-_FEWEST_NUMBERED = 10  # rows; fewer may count up by chance
+NUMBERS, CODES, TEXT, VECTORS, SETS = "numbers", "codes", "text", "vectors", "sets"
+OTHER, EMPTY = "other", "empty"
+DECIDING_ROWS = 1 << 14  # A typed file may be read in batches, so only its first rows decide the roles.
+_FEWEST_NUMBERED = 10  # Fewer rows may count up by chance.
 
 
 class Column:
-    def __init__(self, name: str, cells: Any, decimal_mark: str | None) -> None:
-        """Without a `decimal_mark`, the file has types of its own, and its text is never numbers."""
-        import pyarrow as pa
+    def __init__(self, name: str, cells: Any, decimal_mark: str | None, kind: str | None = None) -> None:
+        """Without a `decimal_mark` the file has its own types. `kind` is given once it is settled."""
         from pyarrow import types
 
         self.name, self.odd = name, np.zeros(0, bool)
-        self.cells = self.values = (
-            cells.cast(cells.type.value_type) if types.is_dictionary(cells.type) else cells
-        )
-        kind = self.cells.type
-        if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
-            self.cells = self.values = self.cells.cast(pa.large_string())
-            numbers = None if decimal_mark is None else classify(self.cells, decimal_mark)
-            self.kind = TEXT if numbers is None else NUMBERS
-            self.values, self.odd = numbers or (self.values, self.odd)
-        elif types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
-            self.kind = (
-                VECTORS
-                if _is_numeric(kind.value_type)
-                else OTHER
-                if types.is_nested(kind.value_type)
-                else SETS
-            )
+        self.cells = self.values = arrow_types.plain(cells)
+        self.is_text = types.is_large_string(self.cells.type)
+        self._deciding = slice(DECIDING_ROWS if decimal_mark is None else None)
+        if self.is_text:
+            self.kind = self._parse(decimal_mark, kind)
         else:
-            self.kind = NUMBERS if _is_numeric(kind) else OTHER
-            self.values = self.cells.cast(pa.float64()) if types.is_decimal(kind) else self.cells
+            inner, depth = arrow_types.innermost(self.cells.type)
+            if arrow_types.is_numeric(inner):
+                self.kind = VECTORS if depth else NUMBERS
+            else:
+                self.kind = SETS if depth == 1 and not types.is_nested(inner) else OTHER
+            if types.is_decimal(self.cells.type):  # It may have more digits than any other type holds.
+                values, self.odd = numbers(self.cells.cast("large_string"), "")
+                self.values = values if types.is_floating(values.type) else arrow_types.whole(self.cells)
         if self.values.null_count == len(cells) and not self.odd.any():
             self.kind = EMPTY
+        elif self.kind == NUMBERS and (self.is_padded or is_code(name)) and self.is_whole:
+            self.kind = CODES
+        self.kind = kind or self.kind
 
-    @property
-    def is_text(self) -> bool:
-        return str(self.cells.type) == "large_string"
+    def _parse(self, decimal_mark: str | None, kind: str | None) -> str:
+        if decimal_mark is not None and (whole := integers(self.cells, plainly=True)) is not None:
+            self.values = whole
+            return NUMBERS
+        first = [cell for cell in present(self.cells[:1000]).drop_null()[:20].to_pylist() if cell != "[]"]
+        if kind is None and 2 * sum(bool(re.fullmatch(lists.SET, cell)) for cell in first) > len(first):
+            kind = SETS if any(re.search("""['"]|, """, cell) for cell in first) else None
+        if kind is None and 2 * sum(map(lists.is_vector, first)) > len(first):
+            kind = VECTORS
+        if kind == VECTORS:
+            self.values, self.odd = lists.vectors(present(self.cells))
+        elif kind == SETS:
+            self.values = present(self.cells)
+            self.odd = ~matches(self.values.fill_null("[]"), lists.SET)
+        elif decimal_mark is not None:
+            cells = present(self.cells)
+            if 2 * matches(cells, NUMERIC).sum() >= len(cells) - cells.null_count:
+                kind, (self.values, self.odd) = NUMBERS, numbers(cells, decimal_mark)
+        return kind or TEXT
 
     @cached_property
     def missing(self) -> Array:
@@ -56,59 +74,50 @@ class Column:
         return self.values.is_null(nan_is_null=True).to_numpy()
 
     @property
+    def is_padded(self) -> bool:
+        """Whether some cell has a leading zero, which a quantity would not."""
+        return self.is_text and bool(matches(self.cells, r"\s*0[0-9]+\s*").any())
+
+    @property
     def is_whole(self) -> bool:
-        return self.kind == NUMBERS and not np.any(np.nan_to_num(self.values.to_numpy()) % 1)
+        values = self.values[self._deciding]
+        return self.kind in (NUMBERS, CODES) and not np.any(np.nan_to_num(values.to_numpy()) % 1)
 
     @property
     def counts_rows(self) -> bool:
-        if (
-            self.kind != NUMBERS
-            or len(self.values) < _FEWEST_NUMBERED
-            or (first := self.values[0].as_py()) not in (0, 1)
-        ):
+        values = self.values[self._deciding]
+        if self.kind != NUMBERS or len(values) < _FEWEST_NUMBERED or values[0].as_py() not in (0, 1):
             return False
-        return np.array_equal(self.values.to_numpy(), first + np.arange(len(self.values)))
+        return np.array_equal(values.to_numpy(), values[0].as_py() + np.arange(len(values)))
 
     @property
     def is_unique(self) -> bool:
-        if self.kind == NUMBERS and np.all(np.diff(self.values.to_numpy().astype(float)) > 0):
+        cells = self.cells[self._deciding]
+        if self.kind == NUMBERS and np.all(np.diff(self.values[self._deciding].to_numpy().astype(float)) > 0):
             return True
-        return len(self.cells.unique()) == len(self.cells) and not self.missing.any()
+        return len(cells.unique()) == len(cells) and not self.missing[self._deciding].any()
 
     def texts(self) -> list[str]:
-        import pyarrow as pa
         import pyarrow.compute as pc
 
-        cells = pc.utf8_trim_whitespace(self.cells.cast(pa.large_string())).fill_null("").to_pylist()
-        return [unicodedata.normalize("NFC", cell) for cell in cells]  # older Arrows' own never composes
+        cells = pc.utf8_trim_whitespace(self.cells.cast("large_string")).fill_null("").to_pylist()
+        return [unicodedata.normalize("NFC", cell) for cell in cells]  # Older Arrows never compose.
 
     def labels(self) -> Array:
-        """Whole numbers if they are written plainly, and otherwise the cells as they stand."""
+        """Return whole numbers if they are written plainly, and otherwise the cells as they stand."""
         import pyarrow.compute as pc
 
         if not self.is_text:
-            is_count = (
-                self.is_whole and not self.missing.any() and np.abs(self.values.to_numpy()).max() < 2**63
+            return arrow_types.labels(self.cells)
+        whole = None
+        if self.kind in (NUMBERS, CODES):
+            whole = integers(self.cells, plainly=True) or integers(
+                pc.replace_substring_regex(self.cells, r"^\s+|(\.0)?\s*$", ""), plainly=True
             )
-            return (
-                self.values.to_numpy().astype(np.int64)
-                if is_count
-                else np.fromiter(self.cells.to_pylist(), object)
-            )
-        whole = self.values if str(self.values.type) == "int64" else None
-        if whole is None and self.kind == NUMBERS:
-            whole = plain_integers(pc.replace_substring_regex(self.cells, r"^\s+|(\.0)?\s*$", ""))
         return np.array(self.texts(), object) if whole is None else whole.to_numpy()
 
     def target(self) -> Array:
-        if self.kind == NUMBERS:
-            return self.labels() if self.is_whole and not self.is_text else self.values.to_numpy()
-        return np.array(self.texts(), object)
-
-
-def _is_numeric(kind: Any) -> bool:
-    from pyarrow import types
-
-    return (
-        types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind) or types.is_decimal(kind)
-    )
+        if self.kind == CODES or (self.is_whole and not self.is_text):
+            labels = self.labels()
+            return labels if self.is_text or labels.dtype != object else self.values.to_numpy()
+        return self.values.to_numpy() if self.kind == NUMBERS else np.array(self.texts(), object)

@@ -1,10 +1,12 @@
 """Reads CSV and its kin."""
 
+import contextlib
 import re
 from itertools import islice
 from typing import Any
 
 from uncurse.datasets import Dataset
+from uncurse.io.integers import reaches_limit
 from uncurse.io.request import Request
 from uncurse.io.source import FileError, Source
 from uncurse.io.tables.meaning import Cells, interpret
@@ -15,7 +17,7 @@ _HEAD = 1 << 18  # bytes, or 30 lines if that is more
 _LINE_END = re.compile(rb"\r\n?|\n")
 
 
-def delimited(source: Source, request: Request) -> Dataset:
+def delimited(source: Source, request: Request, delimiter: str | None = None) -> Dataset:
     import pyarrow as pa
 
     content = source.content
@@ -25,43 +27,47 @@ def delimited(source: Source, request: Request) -> Dataset:
         if len(content) <= _HEAD or len(ends) <= 30
         else max(ends[30], *(end for end in ends if end <= _HEAD))
     )
-    form = outline(source.text(stop), is_whole=stop == len(content))
+    form = outline(
+        source.text(stop), is_whole=stop == len(content), delimiter=delimiter, mark=request.decimal
+    )
     if form.first_line > len(ends):
         raise FileError(f"its data starts only in line {form.first_line:,}. Remove the lines above it")
     body = memoryview(content)[ends[form.first_line - 1] :]
     if form.delimiter == " ":
         body = memoryview(_single_spaced(bytes(body)))
-    names = form.names or [str(place) for place in range(len(form.is_numeric))]
+    names = form.names or [str(place) for place in range(len(form.is_quantity))]
 
     def rows() -> Any:
         return (row for row in rows_of(source.text(), form.delimiter) if row.line >= form.first_line)
 
-    # Names stay text, with their leading zeros.
+    # Ids and strings stay text, with their leading zeros.
     is_parsed = [
-        numeric and not is_id(name) and not same(name, request.id)
-        for name, numeric in zip(names, form.is_numeric, strict=True)
+        is_quantity and not (request.text or is_id(name) or same(name, request.id))
+        for name, is_quantity in zip(names, form.is_quantity, strict=False)
     ]
-    try:
-        table = _parse(body, form, is_parsed)
-    except pa.ArrowInvalid:  # something is odd: look again, slowly, to say what
+    table = _parse(body, form, is_parsed) or _parse(body, form, [False] * len(is_parsed))
+    if table is None:  # Some row has another length, so look again, slowly, to say which.
         cells = []
         for row in rows():
-            if len(row.cells) < len(names) or any(row.cells[len(names) :]):
+            if len(row.cells) < len(is_parsed) or any(row.cells[len(names) :]):
                 start = form.delimiter.join(row.cells)[:30]
                 raise FileError(
                     f"line {row.line} ({start!r}) has {len(row.cells)} cells, "
                     f"but the table has {len(names)} columns"
-                ) from None
-            cells.append(row.cells[: len(names)])
+                )
+            cells.append((row.cells + [""] * len(names))[: len(names)])
         table = pa.table([pa.array(column, pa.string()) for column in zip(*cells, strict=True)], names=names)
+    elif any(is_rounded := [each.type == "double" and reaches_limit(each) for each in table.columns]):
+        is_parsed = [parsed and not rounded for parsed, rounded in zip(is_parsed, is_rounded, strict=True)]
+        table = _parse(body, form, is_parsed)
+    table = _without_empty_rows(table)
+    columns = table.columns + [pa.chunked_array([pa.nulls(len(table))])] * (len(names) - table.num_columns)
 
     def locate(row: int) -> str:
         return f"row {row} (line {next(islice(rows(), row, None)).line})"
 
     return interpret(
-        str(source),
-        Cells(_without_empty_rows(table).columns, names, form.names is not None, form.decimal_mark, locate),
-        request,
+        str(source), Cells(columns, names, form.names is not None, form.decimal_mark, locate), request
     )
 
 
@@ -71,6 +77,7 @@ def _single_spaced(body: bytes) -> bytes:
 
 
 def _parse(body: memoryview, form: Outline, is_parsed: list[bool]) -> Any:
+    """Return the table, or None if Arrow finds a cell or a row that does not fit."""
     import pyarrow as pa
     from pyarrow import csv
 
@@ -79,14 +86,18 @@ def _parse(body: memoryview, form: Outline, is_parsed: list[bool]) -> Any:
         name: pa.float64() if parsed else pa.string() for name, parsed in zip(names, is_parsed, strict=True)
     }
     has_quotes = form.delimiter != " " and re.search(b'"', body[: 1 << 20]) is not None
-    return csv.read_csv(
-        pa.BufferReader(body),
-        csv.ReadOptions(column_names=names, block_size=max(1 << 20, 4096 * len(names))),
-        csv.ParseOptions(
-            delimiter=form.delimiter, quote_char=form.delimiter != " " and '"', newlines_in_values=has_quotes
-        ),
-        csv.ConvertOptions(column_types=types, null_values=[""], decimal_point=form.decimal_mark),
-    )
+    with contextlib.suppress(pa.ArrowInvalid):
+        return csv.read_csv(
+            pa.BufferReader(body),
+            csv.ReadOptions(column_names=names, block_size=max(1 << 20, 4096 * len(names))),
+            csv.ParseOptions(
+                delimiter=form.delimiter,
+                quote_char=form.delimiter != " " and '"',
+                newlines_in_values=has_quotes,
+            ),
+            csv.ConvertOptions(column_types=types, null_values=[""], decimal_point=form.decimal_mark or "."),
+        )
+    return None
 
 
 def _without_empty_rows(table: Any) -> Any:

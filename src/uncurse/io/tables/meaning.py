@@ -1,7 +1,9 @@
 """From a table's cells to items."""
 
+import contextlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,11 +11,17 @@ import numpy as np
 from uncurse._native import Array
 from uncurse.datasets import Dataset
 from uncurse.datasets.dataset import Layout
+from uncurse.io import arrow_types
+from uncurse.io.integers import is_rounded, reaches_limit
 from uncurse.io.request import Request
 from uncurse.io.source import FileError
-from uncurse.io.tables.columns import EMPTY, NUMBERS, OTHER, SETS, TEXT, VECTORS, Column
-from uncurse.io.tables.names import listed
+from uncurse.io.tables import lists
+from uncurse.io.tables.columns import CODES, EMPTY, NUMBERS, OTHER, SETS, TEXT, VECTORS, Column
+from uncurse.io.tables.names import listed, on_the_globe
 from uncurse.io.tables.roles import Roles, assign
+
+_ROUNDED = "would lose digits as a float"
+_WAY_OUT = "or leave the column out with --columns"
 
 
 class Cells(NamedTuple):
@@ -22,125 +30,130 @@ class Cells(NamedTuple):
     has_header: bool = True
     decimal_mark: str | None = None  # None where the file has types of its own
     locate: Callable[[int], str] = "row {}".format
+    index_names: Sequence[str] = ()  # the columns that the file declares to be its index
+
+    def place(self, column: Column, row: int) -> str:
+        return f"{self.locate(row)}, column {column.name!r}"
 
 
 def interpret(name: str, cells: Cells, request: Request) -> Dataset:
-    columns = [Column(*column, cells.decimal_mark) for column in zip(cells.names, cells.columns, strict=True)]
-    if not columns or not len(cells.columns[0]):
+    if not cells.columns or not len(cells.columns[0]):
         raise FileError("it has no rows of data")
-    roles = assign(columns, request, has_header=cells.has_header)
-    as_text = len(roles.features) == 1 and (roles.features[0].kind == TEXT or bool(request.text))
-    if cells.decimal_mark is not None:
-        _refuse_total(columns, cells)
-    checked = [] if as_text else roles.features
-    for column in checked:
-        _refuse_odd(column, cells, alone=len(checked) == 1)
+    columns = [Column(*column, cells.decimal_mark) for column in zip(cells.names, cells.columns, strict=True)]
+    roles = assign(columns, request, has_header=cells.has_header, index=cells.index_names)
+    if cells.decimal_mark is not None and cells.has_header and any(each.kind == NUMBERS for each in columns):
+        for last in (column.cells[-1].as_py().strip() for column in columns if column.is_text):
+            if re.fullmatch(r"(grand )?(totals?|sum):?", last, re.IGNORECASE):
+                place = cells.locate(len(cells.columns[0]) - 1)
+                raise FileError(f"{place} is a row of totals ({last!r}), not an item. Remove it")
+    items = extract(name, roles, cells, request)
+    return replace(items, notes=[note(name, columns, roles, len(cells.columns[0]) - len(items), request)])
 
-    needed = roles.features + ([roles.target] if roles.target and request.target else [])
-    is_missing = np.zeros(len(cells.columns[0]), bool)
+
+def extract(name: str, roles: Roles, cells: Cells, request: Request) -> Dataset:
+    """Return the items, labels and target of columns whose roles are settled."""
+    features, ids, target = roles
+    if len(features) == 1 and _is_read_as_text(first := features[0], request):
+        features = [Column(first.name, first.cells.cast("large_string"), None, TEXT)]
+    for column in features:
+        is_bytes = request.bits and "binary" in str(column.cells.type)
+        if not is_bytes:
+            _refuse_odd(column, cells, alone=len(features) == 1)
+    if target and request.target:
+        _refuse_odd(target, cells, alone=True)
+    needed = features + ([target] if target and request.target else [])
+    is_missing = np.zeros(len(features[0].cells), bool)
     for column in needed:
-        if not (as_text and column.kind == NUMBERS) and (
-            column.values.null_count or column.kind in (TEXT, NUMBERS)
-        ):
-            is_missing |= column.missing
+        is_missing |= column.missing
     if is_missing.any() and not request.drop_missing:
         row = int(is_missing.argmax())
-        column = next(column for column in needed if column.missing[row])
+        place = cells.place(next(column for column in needed if column.missing[row]), row)
         raise FileError(
-            f"{cells.locate(row)}, column {column.name!r} has no value. Fill it, "
-            "leave the column out with --columns, "
+            f"{place} has no value. Fill it, leave the column out with --columns, "
             f"or drop such rows ({is_missing.sum():,}) with --drop-missing"
         )
-    kept = np.flatnonzero(~is_missing)
-    labels = roles.id.labels()[kept] if roles.id else kept if is_missing.any() else None
-    has_target = roles.target and not roles.target.missing[kept].any() and not roles.target.odd.any()
-    if roles.target and request.target:
-        _refuse_odd(roles.target, cells, alone=True)
+    kept, levels = np.flatnonzero(~is_missing), [column.labels() for column in ids]
+    if len(levels) > 1:
+        levels = [np.fromiter(zip(*(level.tolist() for level in levels), strict=True), object)]
+    has_target = target and not target.missing[kept].any() and not target.odd.any()
     return Dataset(
         name,
-        _items(roles.features, kept, as_text, cells),
-        target=roles.target.target()[kept] if roles.target and has_target else None,
-        labels=labels,
-        layout=Layout(
-            columns=[column.name for column in roles.features] if cells.has_header else None, is_table=True
-        ),
-        notes=[note(name, columns, roles, int(is_missing.sum()))],
+        _items(features, kept, cells),
+        target=target.target()[kept] if target and has_target else None,
+        labels=levels[0][kept] if levels else kept if is_missing.any() else None,
+        layout=Layout(columns=[each.name for each in features] if cells.has_header else None, is_table=True),
     )
 
 
-def _refuse_total(columns: list[Column], cells: Cells) -> None:
-    for column in columns:
-        last = column.cells[-1].as_py()
-        if (
-            column.is_text
-            and re.fullmatch(r"(grand )?(totals?|sum):?", last.strip(), re.IGNORECASE)
-            and any(each.kind == NUMBERS for each in columns)
-        ):
-            raise FileError(
-                f"{cells.locate(len(column.cells) - 1)} is a row of totals ({last!r}), not an item. Remove it"
-            )
+def _is_read_as_text(column: Column, request: Request) -> bool:
+    if request.bits:
+        return column.is_text and column.kind != VECTORS
+    if request.text is None:
+        return column.kind == CODES and column.is_padded
+    return request.text and (column.is_text or column.kind in (NUMBERS, CODES))
 
 
 def _refuse_odd(column: Column, cells: Cells, *, alone: bool) -> None:
-    if column.kind == OTHER or (column.kind not in (NUMBERS, EMPTY) and not alone):
+    if column.kind == OTHER or (column.kind not in (NUMBERS, CODES, EMPTY) and not alone):
         raise FileError(
             f"column {column.name!r} holds {column.cells.type if column.kind == OTHER else column.kind}, "
             "which can't be compared as one of several numbers"
         )
     for row in np.flatnonzero(column.odd)[:1]:
+        cell = str(column.cells[row].as_py())
+        fault = "is not a whole list" if column.kind in (VECTORS, SETS) else "is not a plain number"
+        fault = _ROUNDED if re.search(r"(?<![.0-9])[0-9]{16}", cell) else fault
+        fault = "was cut short when it was printed" if column.kind == VECTORS and "..." in cell else fault
         raise FileError(
-            f"{cells.locate(row)}, column {column.name!r} holds {column.cells[row].as_py()[:40]!r}, "
-            "which is not a plain "
-            "number. Correct it, or leave the column out with --columns"
+            f"{cells.place(column, row)} holds {cell[:40]!r}, which {fault}. Correct it, {_WAY_OUT}"
         )
 
 
-def _items(features: list[Column], kept: Array, as_text: bool, cells: Cells) -> Any:
-    import pyarrow.compute as pc
-
-    first, is_all = features[0], len(kept) == len(features[0].cells)
-    if as_text:
+def _items(features: list[Column], kept: Array, cells: Cells) -> Any:
+    first = features[0]
+    if first.kind == TEXT:
         return np.array(first.texts(), object)[kept].tolist()
+    columns = [each.values if len(kept) == len(first.cells) else each.values.take(kept) for each in features]
+    if first.kind == OTHER:
+        return columns[0].to_pylist()
     if first.kind == SETS:
-        return list(map(set, first.cells.take(kept).to_pylist()))
+        return list(map(lists.members if first.is_text else set, columns[0].to_pylist()))
     if first.kind == VECTORS:
-        vectors = first.cells if is_all else first.cells.take(kept)
-        widths = pc.list_value_length(vectors).to_numpy()
-        for row in np.flatnonzero(widths != widths[:1])[:1]:
-            raise FileError(
-                f"{cells.locate(kept[row])}, column {first.name!r} has {widths[row]} values, "
-                f"but the first has {widths[0]}"
-            )
-        return pc.list_flatten(vectors).to_numpy().reshape(len(kept), widths.max(initial=0))
-    types = {column.values[:0].to_numpy().dtype if column.kind == NUMBERS else float for column in features}
-    matrix = np.empty(
-        (len(kept), len(features)),
-        np.result_type(*types, *[float] * (cells.decimal_mark is not None)),
-        order="F",
-    )
-    for place, column in enumerate(features):
-        values = column.values if is_all else column.values.take(kept)
-        np.concatenate(
-            [chunk.to_numpy(zero_copy_only=False) for chunk in values.chunks] or [[]],
-            out=matrix[:, place],
-            casting="unsafe",
-        )
+        return arrow_types.stacked(columns[0], lambda row: cells.place(first, kept[row]))
+    types = {
+        kind.to_pandas_dtype() for kind in {each.type for each in columns} if arrow_types.is_numeric(kind)
+    }
+    dtype = np.result_type(*types, bool if cells.decimal_mark is None else float)
+    for column, values in zip(features, columns, strict=True):
+        if dtype.kind == "f" and str(values.type).endswith("int64") and reaches_limit(values):
+            for whole in ("int64", "uint64") if cells.decimal_mark is not None else ():
+                with contextlib.suppress(ValueError):
+                    return np.column_stack([each.cast(whole).to_numpy() for each in columns])
+            for row in np.flatnonzero(is_rounded(values.to_numpy()))[:1]:
+                raise FileError(
+                    f"{cells.place(column, kept[row])} holds {values[row]}, which {_ROUNDED} beside "
+                    f"the other columns. Give it to --id, {_WAY_OUT}"
+                )
+    matrix = np.empty((len(kept), len(features)), dtype, order="F")
+    for place, values in enumerate(columns):
+        chunks = [chunk.to_numpy(zero_copy_only=False) for chunk in values.chunks]
+        np.concatenate(chunks or [[]], out=matrix[:, place], casting="unsafe")
     return matrix
 
 
-def note(name: str, columns: list[Column], roles: Roles, dropped: int) -> str:
-    used = [column.name for column in roles.features]
-    parts = [
-        f"{name}: comparing {f'{len(used):,} columns:' if len(used) > 1 else 'the column'} {listed(used)}"
-    ]
-    parts += [
-        f"{role} {listed([column.name])}"
-        for role, column in (("rows named by", roles.id), ("target", roles.target))
-        if column
-    ]
-    taken = {id(column) for column in (*roles.features, roles.id, roles.target)}
-    if rest := [
-        column.name for column in columns if id(column) not in taken and (column.name or column.kind != EMPTY)
-    ]:
-        parts.append(f"left out {listed(rest)}")
-    return "; ".join(parts) + "." + (f" Dropped {dropped:,} rows with missing values." if dropped else "")
+def note(name: str, columns: list[Column], roles: Roles, dropped: int, request: Request) -> str:
+    used, taken = [column.name for column in roles.features], {*roles.features, *roles.ids, roles.target}
+    groups = {
+        f"comparing {len(used):,} columns:" if len(used) > 1 else "comparing the column": roles.features,
+        "rows named by": roles.ids,
+        "target": [roles.target] if roles.target else [],
+        "left out": [each for each in columns if each not in taken and (each.name or each.kind != EMPTY)],
+    }
+    parts = [f"{role} {listed([each.name for each in group])}" for role, group in groups.items() if group]
+    text = f"{name}: {'; '.join(parts)}." + (
+        f" Dropped {dropped:,} rows with missing values." if dropped else ""
+    )
+    if request.metric is None and request.like is None and (axes := on_the_globe(used)):
+        choice = f"--columns {','.join(axes)} " if len(used) > 2 else ""
+        text += f" For distances on the globe, give {choice}--metric haversine."
+    return text

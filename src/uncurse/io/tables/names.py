@@ -3,22 +3,13 @@
 import re
 import unicodedata
 
-_IDS = {
-    "",
-    "#",
-    "no",
-    "nr",
-    "row",
-    "idx",
-    "index",
-    "key",
-    "uid",
-    "uuid",
-    "rowid",
-    "rownames",
-    "unnamed 0",
-    "index level 0",
-}
+_ID = re.compile(
+    r"|#|no|nr|row|idx|index|key|uu?id|rowid|rownames|unnamed 0|id .*|(.* )?id"
+    r"|(row|sample|record|serial|case|line) (.* )?(number|no|num|index)"
+)
+_CODE = re.compile(r"(.* )?(code|zip|zip5|zipcode|postcode|postalcode|fips|phone)")
+_TALLY = re.compile(r"(.* )?(n|counts?|reads|umis?|freq|frequency|fraction|proportion|abundance|length)")
+_LATITUDE, _LONGITUDE = {"lat", "latitude"}, {"lon", "lng", "long", "longitude"}
 _TARGETS = {"class", "label", "labels", "target"}
 
 
@@ -27,17 +18,22 @@ def _words(name: str) -> list[str]:
 
 
 def is_id(name: str) -> bool:
-    """Such as id, user_id, SampleID, "Row number" or pandas's unnamed index."""
-    words = _words(name)
-    is_numbering = words[-1:] in (["number"], ["no"], ["num"], ["index"]) and words[0] in (
-        "row",
-        "sample",
-        "record",
-        "serial",
-        "case",
-        "line",
-    )
-    return " ".join(words) in _IDS or "id" in (words[0], words[-1]) or is_numbering
+    """Tell whether a name is like id, user_id, SampleID, "Row number" or pandas's unnamed index."""
+    return bool(_ID.fullmatch(" ".join(_words(name))))
+
+
+def is_code(name: str) -> bool:
+    return bool(_CODE.fullmatch(" ".join(_words(name))))
+
+
+def is_tally(name: str) -> bool:
+    return bool(_TALLY.fullmatch(" ".join(_words(name))))
+
+
+def on_the_globe(names: list[str]) -> list[str]:
+    """Return the names of the one latitude and the one longitude, or none."""
+    found = [[name for name in names if axis & set(_words(name))] for axis in (_LATITUDE, _LONGITUDE)]
+    return found[0] + found[1] if len(found[0]) == len(found[1]) == 1 else []
 
 
 def is_target(name: str) -> bool:
@@ -45,7 +41,7 @@ def is_target(name: str) -> bool:
 
 
 def folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).strip().casefold()
+    return unicodedata.normalize("NFC", name).strip().removeprefix("#").lstrip().casefold()
 
 
 def same(name: str, wanted: str | None) -> bool:

@@ -5,13 +5,16 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import compress, islice
 from typing import Any, NamedTuple
 
 from uncurse.io.source import FileError
 from uncurse.io.tables.cells import MISSING, decimal_mark, is_number
+from uncurse.io.tables.lists import is_vector
 
 _ROWS = 200
+_UNUSED = "\x1f"  # This separator leaves each line as one cell.
+_LIST = re.compile(r"\[[^\[\]\n]*\]|\[[-+0-9.e\s]+(\]|$)|[({][-+0-9.eE,; ]+[)}]")
 _SNIFFED = 1 << 14  # characters, or three lines if that is more
 
 
@@ -24,7 +27,7 @@ class Outline(NamedTuple):
     delimiter: str
     decimal_mark: str
     names: list[str] | None
-    is_numeric: list[bool]  # each column, by these first rows
+    is_quantity: list[bool]  # whether each column can be parsed as floats, by these first rows
     first_line: int  # of the data
 
 
@@ -46,39 +49,48 @@ def rows_of(text: str, delimiter: str) -> Iterator[Row]:
         ) from None
 
 
-def outline(head: str, *, is_whole: bool) -> Outline:
-    delimiter = _delimiter(head)
+def outline(head: str, *, is_whole: bool, delimiter: str | None, mark: str | None) -> Outline:
+    delimiter = delimiter or _delimiter(head)
     rows = list(islice(rows_of(head, delimiter), _ROWS + 1))
     rows = rows if is_whole and len(rows) <= _ROWS else rows[:-1] or rows  # the last may be cut
     if not rows:
         raise FileError("it has no rows")
     later = rows[len(rows) // 2 :]
     width = max(Counter(len(row.cells) for row in later).items(), key=lambda pair: pair[::-1])[0]
-    body = [row for row in rows if len(row.cells) == width]
+    body = [row.cells for row in rows if len(row.cells) == width]
     body = body[len(body) // 3 + (len(body) == 2) :]
-    is_numeric = [_is_mostly_numbers(cells) for cells in zip(*(row.cells for row in body), strict=True)]
-    header, first = _header(rows, width, is_numeric, delimiter)
+    columns = [[cell for cell in cells if cell not in MISSING] for cells in zip(*body, strict=True)]
+    is_numeric = [bool(cells) and 2 * sum(map(_is_value, cells)) >= len(cells) for cells in columns]
+    names, first = _header(rows, is_numeric, delimiter)
     if first == len(rows):
         raise FileError("it has a header, but no rows of data")
-    numbers = (
-        cell for row in rows[first:] for cell, numeric in zip(row.cells, is_numeric, strict=False) if numeric
-    )
-    names = (
-        None if header is None else [""] * (width - len(header.cells)) + header.cells[:width]
-    )  # R leaves out the first
-    return Outline(delimiter, decimal_mark(numbers, delimiter), names, is_numeric, rows[first].line)
+    if names is not None and len(names) < width:  # Either each row ends in a separator, or R wrote it.
+        names = ["", *names] if any(cells[-1] for cells in body) else [*names, ""]
+    numbers = (cell for row in rows[first:] for cell in compress(row.cells, is_numeric))
+    # Digits of one width may be a code, and a later row may show that by a leading zero.
+    is_quantity = [
+        bool(cells)
+        and all(is_number(cell) and not re.fullmatch("0[0-9]+", cell) for cell in cells)
+        and not all(cell.isdecimal() and len(cell) == len(cells[0]) > 1 for cell in cells)
+        for cells in columns
+    ]
+    return Outline(delimiter, mark or decimal_mark(numbers, delimiter), names, is_quantity, rows[first].line)
 
 
 def _delimiter(head: str) -> str:
     from clevercsv import Detector
 
-    lines = head.replace("\0", "").splitlines(keepends=True)[:60]
+    if re.fullmatch(r"[^-0-9].*[])}]", last := head.strip().rpartition("\n")[2].strip()) and is_vector(last):
+        return _UNUSED
+    lines = _LIST.sub("x", head.replace("\0", "")).splitlines(keepends=True)[:60]
     count = max(_SNIFFED * len(lines) // max(sum(map(len, lines)), 1), 3)
-    sample = "".join(lines[:count])
-    last = [line for line in lines[:count] if line.strip()][-3:]
-    if last and all(map(_is_spaced, last)):
+    ending = [line for line in lines[:count] if line.strip() and line[0] != "#"]
+    ending = ending[1:][-3:] or ending
+    if ending and all(map(_is_spaced, ending)):
         return " "
-    dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
+    if ending and all(re.search(r"[^,;|\s]\t", line.strip()) for line in ending):
+        return "\t"
+    dialect = Detector().detect("".join(lines[:count]), delimiters=[",", ";", "\t", "|"])
     return (dialect and dialect.delimiter) or ","
 
 
@@ -91,55 +103,55 @@ def _is_spaced(line: str) -> bool:
     return is_plain and 2 * sum(map(is_number, rest)) >= max(len(rest), 1)
 
 
-def _is_mostly_numbers(cells: tuple[str, ...]) -> bool:
-    present = [cell for cell in cells if cell not in MISSING]
-    return bool(present) and 2 * sum(map(is_number, present)) >= len(present)
+def _is_value(cell: str) -> bool:
+    """Tell whether a cell holds a number, a vector or a hash, none of which would name a column."""
+    return is_number(cell) or is_vector(cell) or bool(re.fullmatch("(0x)?[0-9a-fA-F]{16,}", cell))
 
 
-def _header(rows: list[Row], width: int, is_numeric: list[bool], delimiter: str) -> tuple[Row | None, int]:
-    """The header, if there is one, and the place of the first row of data."""
+def _header(rows: list[Row], is_numeric: list[bool], delimiter: str) -> tuple[list[str] | None, int]:
+    """Return the names of the columns, if there are any, and the place of the first row of data."""
+    width = len(is_numeric)
+
+    def values(row: Row) -> list[str]:
+        return [cell for cell in compress(row.cells, is_numeric) if cell not in MISSING]
 
     def is_data(row: Row) -> bool:
-        cells = [
-            cell
-            for cell, numeric in zip(row.cells, is_numeric, strict=False)
-            if numeric and cell not in MISSING
-        ]
-        if len(row.cells) != width:  # numbers alone are a broken row, unless they are word2vec's two counts
-            return len(row.cells) > 1 + (delimiter == " ") and all(map(is_number, row.cells))
-        return bool(cells) and 2 * sum(map(is_number, cells)) >= len(cells)
-
-    def names_in(row: Row) -> int:
-        return len({cell for cell in row.cells if cell}) if abs(len(row.cells) - width) <= 1 else 0
+        if len(row.cells) < width or (len(row.cells) > width and row.cells[0].startswith("#")):
+            return len(row.cells) > 1 and all(map(is_number, row.cells))  # It is a broken row, or a title.
+        return bool(cells := values(row)) and 2 * sum(map(_is_value, cells)) >= len(cells)
 
     if not any(is_numeric):
         place = max(range(min(len(rows), 10)), key=lambda place: sum(map(bool, rows[place].cells[:width])))
-        return rows[place], place + 1
+        return rows[place].cells + [""] * (width - len(rows[place].cells)), place + 1
     first = next((place for place, row in enumerate(rows) if is_data(row)), len(rows))
-    above = [
-        place
-        for place in range(first)
-        if names_in(rows[place]) > width / 2
-        or (names_in(rows[place]) == 1 and width == len(rows[place].cells) == 2 and not rows[place].cells[0])
-    ]
-    if not above:
-        return (rows[first], first + 1) if _counts_columns(rows[first:], is_numeric) else (None, first)
-    place = max(above, key=lambda place: (names_in(rows[place]), -place))
-    for row in rows[place + 1 : first]:
-        if (
-            any(numeric and cell not in MISSING for cell, numeric in zip(row.cells, is_numeric, strict=False))
-            and len(row.cells) == width
-        ):
-            cell = next(
-                cell
-                for cell, numeric in zip(row.cells, is_numeric, strict=False)
-                if numeric and cell not in MISSING
+    ranks, commented = {}, None
+    for place, (_, cells) in enumerate(rows[:first]):
+        if cells[0].startswith("#") and (cells[0] != "#" or delimiter == " "):  # NumPy's header is a comment.
+            text = delimiter.join(cells).lstrip("# ")
+            splits = [[text.partition(delimiter)[0], *cells[1:]], re.split("[,;\t] *", text), text.split()]
+            commented = next(
+                (names for names in splits[delimiter == " " :] if len(names) == width), commented
             )
+        elif (count := len(set(cells[:width]) - {""})) > width / 2 or (
+            len(cells) == width == 2 and not cells[0]
+        ):
+            ranks[place] = (len(cells) <= width or delimiter != " ", count, len(cells) == width, -place)
+    if not ranks:
+        is_header = commented is None and _counts_columns(rows[first:], is_numeric)
+        return (rows[first].cells, first + 1) if is_header else (commented, first)
+    place = max(ranks, key=ranks.__getitem__)
+    line, names = rows[place]
+    if len(names) < width - 1 or (len(names) > width and delimiter == " "):
+        raise FileError(
+            f"line {line} has {len(names)} names for {width} columns. If it is a title, start it with #"
+        )
+    for row in rows[place + 1 : first]:
+        if len(row.cells) == width and values(row):
             raise FileError(
-                f"line {row.line}, below the header, holds {cell!r} where a number belongs. "
+                f"line {row.line}, below the header, holds {values(row)[0]!r} where a number belongs. "
                 "If it gives units, remove it"
             )
-    return rows[place], place + 1
+    return names, place + 1
 
 
 def _counts_columns(rows: list[Row], is_numeric: list[bool]) -> bool:
