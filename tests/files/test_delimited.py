@@ -27,6 +27,7 @@ VALUES = [[1.62, 55.5], [1.8, 82.25], [1.75, -70]]
         "Heights and weights, 2024\n\n" + CLEAN,
         "Survey,,,\nExported,today,,\n,,,\n" + CLEAN,
         "sep=,\n" + CLEAN,
+        "Run 5 of 7 in 2024\n" + CLEAN.replace(",", " "),
         ",,size,\n" + CLEAN,
         CLEAN.replace("\n102", "\n\n   \n,,,\n102") + ",,,\n\n",
         "\n".join(",".join(f'"{cell}"' for cell in line.split(",")) for line in CLEAN.splitlines()),

@@ -58,7 +58,12 @@ def test_word_vectors_that_belie_their_first_line_are_refused(file, content, mes
 
 @pytest.mark.parametrize(
     ("content", "shape"),
-    [("2 1\n3 4\n5 6\n", (3, 2)), ("2 3\n1 2 3\n4 5 6\n", (2, 3)), ("the 0.5 1\n# 2 3\ntotal 4 5\n", (3, 2))],
+    [
+        ("2 1\n3 4\n5 6\n", (3, 2)),
+        ("2 1\n3 0.5\n5 1.5\n", (2, 1)),
+        ("2 3\n1 2 3\n4 5 6\n", (2, 3)),
+        ("the 0.5 1\n# 2 3\ntotal 4 5\n", (3, 2)),
+    ],
 )
 def test_what_resembles_word2vec(file, content, shape):
     assert read(file(content, "a.txt")).shape == shape

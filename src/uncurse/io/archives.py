@@ -111,7 +111,7 @@ def hdf5(source: Source, request: Request) -> Dataset:
             return replace(_choose(source, request, shapes, load), metric=metric)
     except FileError:
         raise
-    except (OSError, KeyError, RuntimeError, ValueError, TypeError, IndexError) as error:
+    except (OSError, KeyError, RuntimeError, ValueError, TypeError, IndexError, AttributeError) as error:
         raise FileError(f"it is not a whole HDF5 file of a known layout ({error})") from None
 
 

@@ -95,7 +95,7 @@ def is_numeric(kind: Any) -> bool:
 
 
 def whole(decimals: Any) -> Any:
-    """Return decimals without a fraction as the one type of integer that their precision calls for."""
+    """Return decimals that have no fraction as int64, or else as uint64."""
     with contextlib.suppress(ValueError):
         return decimals.cast("int64")
     return decimals.cast("uint64")
@@ -112,6 +112,15 @@ def labels(cells: Any) -> Array:
         with contextlib.suppress(ValueError):
             return cells.cast("uint64" if types.is_uint64(kind) else "int64").to_numpy()
     return np.fromiter(cells.to_pylist(), object)
+
+
+def side_by_side(columns: list[Any], dtype: Any) -> Array:
+    """Return columns of numbers as a matrix, with one copy of each value."""
+    matrix = np.empty((len(columns[0]), len(columns)), dtype, order="F")
+    for place, values in enumerate(columns):
+        chunks = [chunk.to_numpy(zero_copy_only=False) for chunk in values.chunks]
+        np.concatenate(chunks or [[]], out=matrix[:, place], casting="unsafe")
+    return matrix
 
 
 def stacked(lists: Any, place: Callable[[int], str]) -> Array:

@@ -2,15 +2,15 @@
 
 from typing import Any
 
+import numpy as np
+
 EXACT = 2**53  # Up to here, float64 holds every whole number.
 
 
 def reaches_limit(values: Any) -> bool:
     """Tell whether any of Arrow's numbers is so large that a whole number may have been rounded to it."""
-    import pyarrow.compute as pc
-
-    ends = pc.min_max(values).as_py()
-    return ends["min"] is not None and max(-ends["min"], ends["max"]) >= EXACT
+    numbers = np.asarray(values)  # NumPy finds the ends several times faster than Arrow.
+    return bool(np.fmax.reduce(numbers, initial=0) >= EXACT or np.fmin.reduce(numbers, initial=0) <= -EXACT)
 
 
 def is_rounded(values: Any) -> Any:

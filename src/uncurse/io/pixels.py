@@ -35,7 +35,7 @@ class Page(NamedTuple):
 def _opened(folder: Path, name: Path) -> Iterator[Any]:
     from PIL import Image, UnidentifiedImageError
 
-    faults = (OSError, ValueError, SyntaxError, TypeError, EOFError, KeyError, RuntimeError, struct.error)
+    faults = (OSError, ValueError, SyntaxError, TypeError, EOFError, LookupError, RuntimeError, struct.error)
     try:
         # Given a path, Pillow may map a TIFF file, and then scrambles one that is to be turned.
         with (folder / name).open("rb") as file, Image.open(file) as image:

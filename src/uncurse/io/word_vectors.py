@@ -14,9 +14,12 @@ _START = re.compile(rb"(?:\xef\xbb\xbf)?\s*([0-9]{1,12}) +([1-9][0-9]{0,8}) *\r?
 
 
 def has_counts(source: Source) -> bool:
-    """Tell whether the first line is two counts. In a table of two columns, the next would be as short."""
-    start = _START.match(source.content)
-    return start is not None and len(start[3].split()) > 2
+    """Tell whether the first line is two counts, and not the first row of a table of two columns."""
+    if not (start := _START.match(source.content)):
+        return False
+    if len(words := start[3].split()) != 2 or start[2] != b"1":
+        return len(words) > 2 and is_number(words[-1].decode(errors="replace"))
+    return not all(map(bytes.isdigit, words)) and source.content[:].strip().count(b"\n") == int(start[1])
 
 
 def word_vectors(source: Source, request: Request) -> Dataset:

@@ -4,6 +4,7 @@ import contextlib
 import re
 from collections import Counter
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -29,12 +30,12 @@ def is_number(cell: str) -> bool:
 def decimal_mark(cells: Iterable[str], delimiter: str) -> str:
     """Return the decimal mark that the cells show, or "" if they show none."""
     sure, unsure = Counter[str](), dict[str, str]()
-    for cell in filter(is_number, cells):
-        for mark in re.findall("[.,]", cell)[-1:]:
-            if _could_be_grouped(cell):
-                unsure.setdefault(mark, cell)
-            else:
-                sure[mark if cell.count(mark) == 1 else _OTHER_MARK[mark]] += 1
+    for cell in islice((cell for cell in cells if ("." in cell or "," in cell) and is_number(cell)), 5000):
+        mark = max(".,", key=cell.rfind)
+        if _could_be_grouped(cell):
+            unsure.setdefault(mark, cell)
+        else:
+            sure[mark if cell.count(mark) == 1 else _OTHER_MARK[mark]] += 1
     usual = {",": ".", ";": ","}.get(delimiter, "")
     mark = max(sure, key=sure.__getitem__, default=usual if usual in unsure else "")
     doubtful = {".": None, ",": unsure.get("."), "": unsure.get(",")}[mark]

@@ -93,8 +93,6 @@ class Column:
     @property
     def is_unique(self) -> bool:
         cells = self.cells[self._deciding]
-        if self.kind == NUMBERS and np.all(np.diff(self.values[self._deciding].to_numpy().astype(float)) > 0):
-            return True
         return len(cells.unique()) == len(cells) and not self.missing[self._deciding].any()
 
     def texts(self) -> list[str]:

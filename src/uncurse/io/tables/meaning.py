@@ -134,11 +134,7 @@ def _items(features: list[Column], kept: Array, cells: Cells) -> Any:
                     f"{cells.place(column, kept[row])} holds {values[row]}, which {_ROUNDED} beside "
                     f"the other columns. Give it to --id, {_WAY_OUT}"
                 )
-    matrix = np.empty((len(kept), len(features)), dtype, order="F")
-    for place, values in enumerate(columns):
-        chunks = [chunk.to_numpy(zero_copy_only=False) for chunk in values.chunks]
-        np.concatenate(chunks or [[]], out=matrix[:, place], casting="unsafe")
-    return matrix
+    return arrow_types.side_by_side(columns, dtype)
 
 
 def note(name: str, columns: list[Column], roles: Roles, dropped: int, request: Request) -> str:

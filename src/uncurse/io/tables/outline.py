@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import compress, islice
+from itertools import chain, compress, islice
 from typing import Any, NamedTuple
 
 from uncurse.io.source import FileError
@@ -32,7 +32,7 @@ class Outline(NamedTuple):
 
 
 def rows_of(text: str, delimiter: str) -> Iterator[Row]:
-    """Those that are not wholly empty."""
+    """Yield the rows that are not wholly empty."""
     quoting: Any = csv.QUOTE_NONE if delimiter == " " else csv.QUOTE_MINIMAL
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, quoting=quoting
@@ -66,14 +66,8 @@ def outline(head: str, *, is_whole: bool, delimiter: str | None, mark: str | Non
         raise FileError("it has a header, but no rows of data")
     if names is not None and len(names) < width:  # Either each row ends in a separator, or R wrote it.
         names = ["", *names] if any(cells[-1] for cells in body) else [*names, ""]
-    numbers = (cell for row in rows[first:] for cell in compress(row.cells, is_numeric))
-    # Digits of one width may be a code, and a later row may show that by a leading zero.
-    is_quantity = [
-        bool(cells)
-        and all(is_number(cell) and not re.fullmatch("0[0-9]+", cell) for cell in cells)
-        and not all(cell.isdecimal() and len(cell) == len(cells[0]) > 1 for cell in cells)
-        for cells in columns
-    ]
+    numbers = chain.from_iterable(compress(row.cells, is_numeric) for row in rows[first:])
+    is_quantity = [bool(cells) and _is_quantity(cells) for cells in columns]
     return Outline(delimiter, mark or decimal_mark(numbers, delimiter), names, is_quantity, rows[first].line)
 
 
@@ -96,11 +90,15 @@ def _delimiter(head: str) -> str:
 
 def _is_spaced(line: str) -> bool:
     """Commas and quotes are among the words of word vectors, so only what follows the first word counts."""
-    first, *rest = line.split()
-    is_plain = not re.search("[,;|\t]", line[line.index(first) + len(first) :]) and not re.search(
-        ".[,;|]", first
-    )
+    rest = line.split()[1:]
+    is_plain = not re.search("[,;|\t]", line.lstrip()[1:])
     return is_plain and 2 * sum(map(is_number, rest)) >= max(len(rest), 1)
+
+
+def _is_quantity(cells: list[str]) -> bool:
+    """Digits of one width may be a code, and a later row may show that by a leading zero."""
+    is_even = len(set(map(len, cells))) == 1 < len(cells[0]) and "".join(cells).isdecimal()
+    return all(map(is_number, cells[:3])) and not is_even and not re.search(" 0[0-9]", " " + " ".join(cells))
 
 
 def _is_value(cell: str) -> bool:
@@ -116,9 +114,10 @@ def _header(rows: list[Row], is_numeric: list[bool], delimiter: str) -> tuple[li
         return [cell for cell in compress(row.cells, is_numeric) if cell not in MISSING]
 
     def is_data(row: Row) -> bool:
-        if len(row.cells) < width or (len(row.cells) > width and row.cells[0].startswith("#")):
+        is_long = len(row.cells) > width
+        if len(row.cells) < width or (is_long and row.cells[0].startswith("#")):
             return len(row.cells) > 1 and all(map(is_number, row.cells))  # It is a broken row, or a title.
-        return bool(cells := values(row)) and 2 * sum(map(_is_value, cells)) >= len(cells)
+        return bool(cells := values(row)) and 2 * sum(map(_is_value, cells)) >= len(cells) + is_long
 
     if not any(is_numeric):
         place = max(range(min(len(rows), 10)), key=lambda place: sum(map(bool, rows[place].cells[:width])))
@@ -129,12 +128,9 @@ def _header(rows: list[Row], is_numeric: list[bool], delimiter: str) -> tuple[li
         if cells[0].startswith("#") and (cells[0] != "#" or delimiter == " "):  # NumPy's header is a comment.
             text = delimiter.join(cells).lstrip("# ")
             splits = [[text.partition(delimiter)[0], *cells[1:]], re.split("[,;\t] *", text), text.split()]
-            commented = next(
-                (names for names in splits[delimiter == " " :] if len(names) == width), commented
-            )
-        elif (count := len(set(cells[:width]) - {""})) > width / 2 or (
-            len(cells) == width == 2 and not cells[0]
-        ):
+            fitting = (names for names in splits[delimiter == " " :] if len(names) == width)
+            commented = next(fitting, commented)
+        elif (count := len(set(cells[:width]) - {""})) > width / 2 or (width == 2 and cells[:-1] == [""]):
             ranks[place] = (len(cells) <= width or delimiter != " ", count, len(cells) == width, -place)
     if not ranks:
         is_header = commented is None and _counts_columns(rows[first:], is_numeric)
@@ -155,23 +151,16 @@ def _header(rows: list[Row], is_numeric: list[bool], delimiter: str) -> tuple[li
 
 
 def _counts_columns(rows: list[Row], is_numeric: list[bool]) -> bool:
-    """Whether a first row of numbers only names the columns: 0, 1, 2, … as pandas writes, or years."""
+    """Tell whether a first row of numbers only names the columns: 0, 1, 2, … as pandas writes, or years."""
     if len(rows) < 2 or len(rows[0].cells) != len(is_numeric):
         return False
     has_corner = not rows[0].cells[0] and all(row.cells[0] for row in rows[1:])
     places = [place for place, numeric in enumerate(is_numeric) if numeric and (place or not has_corner)]
     cells = [rows[0].cells[place] for place in places]
-    if not (
-        cells
-        and all(map(str.isdecimal, cells))
-        and [int(cell) - int(cells[0]) for cell in cells] == list(range(len(cells)))
-    ):
+    start = int(cells[0]) if cells and cells[0].isdecimal() else None
+    if start is None or cells != list(map(str, range(start, start + len(cells)))):
         return False
     has_fractions = all(
         any(re.search("[.,]", "".join(row.cells[place : place + 1])) for row in rows[1:]) for place in places
     )
-    return (
-        has_corner
-        or (cells[0] == "0" and len(cells) >= 8)
-        or (has_fractions and len(cells) >= (2 if cells[0] == "0" else 3))
-    )
+    return has_corner or (start == 0 and len(cells) >= 8) or (has_fractions and len(cells) > 1 + (start > 0))

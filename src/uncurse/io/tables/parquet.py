@@ -1,18 +1,12 @@
 """Reads Parquet: whole, or batch by batch where it is large or only a part is wanted."""
 
-from dataclasses import replace
-from typing import Any
-
-import numpy as np
-
 from uncurse import _scratch
 from uncurse.datasets import Dataset
+from uncurse.io.parquet_batches import streamed
 from uncurse.io.parquet_files import ParquetFiles
 from uncurse.io.request import Request
 from uncurse.io.source import FileError, Source
-from uncurse.io.tables.columns import DECIDING_ROWS, EMPTY, Column
-from uncurse.io.tables.meaning import Cells, extract, interpret, note
-from uncurse.io.tables.roles import Roles, assign
+from uncurse.io.tables.meaning import Cells, interpret
 
 _ROWS_AT_ONCE = 1 << 14
 
@@ -24,7 +18,7 @@ def parquet(source: Source, request: Request) -> Dataset:
     try:
         files = ParquetFiles(source)
         if files.rows and (request.part or _scratch.is_large(files.size)):
-            return _streamed(str(source), files, request)
+            return streamed(str(source), files, request, _ROWS_AT_ONCE)
         table = files.read(files.schema.names)
         cells = Cells(table.columns, table.column_names, index_names=files.index_names)
         return interpret(str(source), cells, request)
@@ -32,51 +26,3 @@ def parquet(source: Source, request: Request) -> Dataset:
         raise
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise FileError(f"it is not a whole Parquet file ({error})") from None
-
-
-def _streamed(name: str, files: ParquetFiles, request: Request) -> Dataset:
-    """The rows that decide the roles are those that would if the file were read whole."""
-    head, rows = files.read(files.schema.names, DECIDING_ROWS), request.rows(files.rows)
-    columns = [Column(*each, None) for each in zip(head.column_names, head.columns, strict=True)]
-    columns = [
-        Column(each.name, files.read([each.name])[0], None) if each.kind == EMPTY else each
-        for each in columns
-    ]
-    roles = assign(columns, request, has_header=True, index=files.index_names)
-    needed = list({each.name: None for each in (*roles.features, *roles.ids, roles.target) if each})
-
-    def items(first: int, table: Any) -> Dataset:
-        features, ids, targets = (
-            [Column(each.name, table[each.name], None, each.kind) for each in group if each]
-            for group in (roles.features, roles.ids, [roles.target])
-        )
-        cells = Cells([], [], locate=lambda row: f"row {first + row}")
-        return extract(name, Roles(features, ids, next(iter(targets), None)), cells, request)
-
-    model, count = items(0, head[:_ROWS_AT_ONCE]), rows.stop - rows.start
-    is_matrix, data, filled, labels, targets = isinstance(model.data, np.ndarray), model.data[:0], 0, [], []
-    for first, table in files.batches(needed, rows, _ROWS_AT_ONCE):
-        if not len(piece := items(first, table)):
-            continue
-        model = model if len(model) else piece
-        if is_matrix and piece.shape[1:] != model.shape[1:]:
-            raise FileError(f"row {first} has {piece.shape[1]} values, but the first has {model.shape[1]}")
-        if is_matrix and piece.data.dtype != model.data.dtype:
-            raise FileError(f"rows {first} to {first + len(table) - 1} lack a value, or hold too large a one")
-        if is_matrix and not filled:
-            data = _scratch.empty((count, *model.shape[1:]), model.data.dtype)
-        data[filled : filled + len(piece)] = piece.data
-        filled += len(piece)
-        names = np.arange(len(piece)) if piece.labels is None else piece.labels
-        labels.append(names if roles.ids else first + names)
-        targets.append(piece.target)
-    has_labels = roles.ids or filled < count or (request.part and request.drop_missing)
-    has_target = targets and all(each is not None for each in targets)
-    no_labels = np.arange(0) if model.labels is None else model.labels[:0]
-    return replace(
-        model,
-        data=_scratch.sealed(data[:filled]) if is_matrix else data,
-        labels=np.concatenate(labels or [no_labels]) if has_labels else None,
-        target=np.concatenate(targets) if has_target else None,  # type: ignore[arg-type]
-        notes=[note(name, columns, roles, count - filled, request)],
-    )
