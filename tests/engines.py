@@ -1,20 +1,19 @@
-"""Every way in which an index can search, so that tests don't depend on which one the planner likes."""
+"""Every strategy in the registry, forced, so that tests don't depend on which one the planner likes."""
 
-from functools import partial
+import functools
+import warnings
 
 import numpy as np
 import oracle
+from samples import OTHERS, VECTORS
 
 import uncurse
 from uncurse._native.threads import Team
-from uncurse.search.methods.brute_force.direct import DirectScan, QuantizedScan
-from uncurse.search.methods.brute_force.vectorized import VectorizedScan
-from uncurse.search.methods.hash_joins.bits import BitKeys
-from uncurse.search.methods.hash_joins.join import joined_by_keys
-from uncurse.search.methods.hash_joins.strings import DeletionKeys
+from uncurse.search.methods import STRATEGIES
 from uncurse.search.methods.quantized_lists import build, tuning
 from uncurse.search.methods.quantized_lists.projection import SubspaceProjection
-from uncurse.spaces.bits.space import BitRows
+from uncurse.search.methods.quantized_lists.strategy import Lists
+from uncurse.search.planning.strategy import KeptStrategy
 
 
 def _on_axes(space, *, with_height):
@@ -32,74 +31,68 @@ def _on_axes(space, *, with_height):
     return codes
 
 
-class _ByKeys(DirectScan):
-    """Joins by keys wherever it can, whatever that costs."""
+class _Axes(Lists):
+    name, with_height = "axes", False
 
-    def __init__(self, space):
-        self._keys_for = partial(BitKeys if isinstance(space, BitRows) else DeletionKeys, space)
-
-    def join(self, job):
-        if not joined_by_keys(job, self._keys_for, np.inf):
-            self.search(job)
+    def built_for(self, queries, team):
+        return _on_axes(self.space, with_height=self.with_height)
 
 
-_FORCED = {
-    "direct": lambda space: DirectScan(),
-    "side by side": VectorizedScan,
-    "coded scan": lambda space: QuantizedScan(partial(build.plain_codes, space)),
-    "fine scan": lambda space: QuantizedScan(partial(build.plain_codes, space, is_fine=True)),
-    "axes": lambda space: _on_axes(space, with_height=False),
-    "axes and height": lambda space: _on_axes(space, with_height=True),
-}
-_EUCLIDEAN = ["auto", "scan", "codes", "tree", "pivots", "simplex", *_FORCED]
-ENGINES = {
-    "euclidean": _EUCLIDEAN,
-    "cosine": _EUCLIDEAN,
-    "manhattan": ["auto", "scan", "codes", "tree", "pivots", "direct", "side by side"],
-    "chebyshev": ["codes", "tree", "pivots", "direct", "side by side"],
-    "minkowski": ["auto", "pivots"],
-}
-METRICS = list(ENGINES)
-SEARCHES = [(metric, engine) for metric in METRICS for engine in ENGINES[metric]]
-FILTERED = [search for search in SEARCHES if search[1] not in ("auto", "scan", "direct")]
+class _AxesAndHeight(_Axes):
+    name, with_height = "axes and height", True
 
-# The other metrics, by the kind of data that they take.
-_REDUCED = ["auto", "codes", "tree", "axes and height"]
-OTHER_ENGINES = {
-    "vectors": {
-        "correlation": _REDUCED,
-        "mahalanobis": ["tree", "codes", "simplex"],
-        "dot": [*_REDUCED, "side by side"],
-    },
-    "counts": {"hellinger": ["codes"], "jensenshannon": ["tree", "codes", "simplex"], "hamming": ["pivots"]},
-    "places": {"haversine": ["auto", "tree", "codes", "pivots"]},
-    "bits": {"hamming": ["codes", "keys", "pivots"], "jaccard": ["codes", "pivots"]},
-    "sets": {"jaccard": ["postings"]},
-    "sparse": {metric: ["postings", "pivots"] for metric in ("euclidean", "cosine", "manhattan", "jaccard")},
-    "strings": {
-        "levenshtein": ["auto", "codes", "keys", "pivots"],
-        **{metric: ["codes", "keys"] for metric in ("indel", "damerau", "osa", "hamming")},
-    },
-}
-OTHER_SEARCHES = [
-    (kind, metric, engine)
-    for kind, metrics in OTHER_ENGINES.items()
-    for metric in metrics
-    for engine in metrics[metric]
-]
+
+_FORCED = {kind.name: kind for kind in (*STRATEGIES, _Axes, _AxesAndHeight)}
+
+
+def planner_of(index):
+    return index._state.segments[0].planner
 
 
 def make_index(items, metric, engine="auto", **options):
+    """An engine is the name of a strategy, or a value of `method`."""
     if metric == "minkowski":
         options["metric_params"] = {"p": oracle.P}
-    if engine not in _FORCED and engine != "keys":
+    if engine not in _FORCED:
         return uncurse.Index(items, metric, engine, **options)
     index = uncurse.Index(items, metric, **options)
     if len(index):
-        planner = index._state.segments[0].planner
-        chosen = _FORCED.get(engine, _ByKeys)(planner._space)
-        planner.choose = lambda job: chosen
+        planner_of(index).force(_FORCED[engine])
     return index
+
+
+@functools.cache
+def engines_for(kind, metric):
+    """Every strategy that supports such data. A metric that reduces to another needs only the kept ones."""
+    draw = next(iter(OTHERS.get(kind, VECTORS).values())) if kind != "dense" else VECTORS["noise"]
+    with warnings.catch_warnings(action="ignore", category=uncurse.DataWarning):
+        index = make_index(draw(np.random.default_rng(0), 100), metric)
+    space = planner_of(index).space
+    is_reduced = space is not index._state.newest or metric in ("correlation", "mahalanobis", "hellinger")
+    fit = [each for each in _FORCED.values() if each.supports(space)]
+    return ["auto", *(each.name for each in fit if issubclass(each, KeptStrategy) or not is_reduced)]
+
+
+METRICS = ["euclidean", "cosine", "manhattan", "chebyshev", "minkowski"]
+OTHER_METRICS = {
+    "vectors": ["correlation", "mahalanobis", "dot"],
+    "counts": ["hellinger", "jensenshannon", "hamming", "tanimoto"],
+    "places": ["haversine"],
+    "bits": ["hamming", "jaccard"],
+    "sets": ["jaccard"],
+    "sparse": ["euclidean", "cosine", "manhattan", "jaccard"],
+    "strings": ["levenshtein", "indel", "damerau", "osa", "hamming"],
+}
+ENGINES = {metric: engines_for("dense", metric) for metric in METRICS}
+SEARCHES = [(metric, engine) for metric in METRICS for engine in ENGINES[metric]]
+FILTERED = [search for search in SEARCHES if search[1] not in ("auto", "direct scan")]
+OTHER_SEARCHES = [
+    (kind, metric, engine)
+    for kind, metrics in OTHER_METRICS.items()
+    for metric in metrics
+    for engine in engines_for(kind, metric)
+    if engine != "direct scan"  # the reference of every test
+]
 
 
 def assert_same(first, second):

@@ -70,6 +70,11 @@ def _haversine(items, queries):
     return 6371.0088 * haversine_distances(np.radians(queries), np.radians(items))
 
 
+def _tanimoto(items, queries):
+    least, most = (each(queries[:, None], items).sum(axis=2) for each in (np.minimum, np.maximum))
+    return (most - least) / np.where(most, most, 1)
+
+
 def _dot(items, queries):
     return -np.einsum("qd,id->qi", queries, items)
 

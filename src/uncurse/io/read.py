@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from uncurse import datasets
+from uncurse._mapped import detached
 from uncurse.datasets import Dataset
 from uncurse.io import archives, arrays, images, lines, parquet_files, single_cell
 from uncurse.io.arrow_files import arrow
@@ -136,7 +137,8 @@ def read(
             dataset = matched(dataset, layout)
         elif standardize:
             dataset = standardized(dataset, None)
-        return request.part_of(packed(dataset, request) if bits else dataset)
+        dataset = request.part_of(packed(dataset, request) if bits else dataset)
+        return replace(dataset, data=detached(dataset.data))
     except FileError as error:
         raise FileError(f"Cannot read {source}: {error}.") from None
 

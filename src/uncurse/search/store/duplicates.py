@@ -111,7 +111,8 @@ def _match(
                 total = np.uint32(total + np.uint32(piece[place] * weights[place]))
             code = (code ^ code >> np.uint64(29) ^ total) * np.uint64(0x9E3779B97F4A7C15)
         slot = np.int64(code >> np.uint64(40)) & len(table) - 1
-        while known := table[slot, _SAMPLED]:
+        while table[slot, _SAMPLED]:
+            known = table[slot, _SAMPLED]
             other = sample.bytes[sample.offsets[known - 1] : sample.offsets[known]]
             differences = np.uint8(other.size != own.size)
             for place in range(min(own.size, other.size)):

@@ -101,7 +101,7 @@ def test_the_ends_of_the_range(index_of, metric, scale):
 
 
 @pytest.mark.parametrize("width", [1500, 140_000])
-@pytest.mark.parametrize("engine", ["codes", "coded scan"])
+@pytest.mark.parametrize("engine", ["codes", "8-bit scan"])
 def test_wide_rows_overflow_no_sum(engine, width):
     rng = np.random.default_rng(0)
     items = rng.choice(np.array([-1, 1], np.int8), (7, width))[
@@ -110,11 +110,11 @@ def test_wide_rows_overflow_no_sum(engine, width):
     items[::3, :9] = 0
     assert_same(
         make_index(items, "euclidean", engine).knn_graph(5),
-        make_index(items, "euclidean", "direct").knn_graph(5),
+        make_index(items, "euclidean", "direct scan").knn_graph(5),
     )
 
 
-@pytest.mark.parametrize("engine", ["codes", "coded scan", "side by side"])
+@pytest.mark.parametrize("engine", ["codes", "8-bit scan", "vectorised scan"])
 def test_more_candidates_than_a_shortlist_holds(engine):
     items = np.random.default_rng(0).integers(0, 2, (9000, 2))
     index, truth = make_index(items, "euclidean", engine), oracle.distances(items, items[:60])

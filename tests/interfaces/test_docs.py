@@ -12,7 +12,7 @@ import uncurse
 from uncurse.measures.dimension import api
 from uncurse.spaces.registry import METRICS
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PAGES = {
     page: page.read_text(encoding="utf-8") for page in [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
 }

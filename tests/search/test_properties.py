@@ -3,7 +3,7 @@
 import numpy as np
 import oracle
 import pytest
-from engines import FILTERED, OTHER_ENGINES, OTHER_SEARCHES, assert_same, make_index
+from engines import FILTERED, OTHER_METRICS, OTHER_SEARCHES, assert_same, make_index
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from samples import OTHERS
@@ -46,7 +46,7 @@ def workloads(draw):
 @given(workload=workloads(), k=st.integers(1, 20))
 def test_answers_are_exact(engine, metric, workload, k):
     items, queries = workload
-    index, reference = make_index(items, metric, engine), make_index(items, metric, "direct")
+    index, reference = make_index(items, metric, engine), make_index(items, metric, "direct scan")
     hits = index.knn(queries, k)
     oracle.check_knn(hits, oracle.distances(items, queries, metric), k, metric)
     assert_same(hits, reference.knn(queries, k))
@@ -59,7 +59,7 @@ def test_answers_are_exact(engine, metric, workload, k):
     assert_same(index.pairs(radius), reference.pairs(radius))
 
 
-@pytest.mark.parametrize(("metric", "engine"), [search for search in FILTERED if search[1] != "tree"])
+@pytest.mark.parametrize(("metric", "engine"), [search for search in FILTERED if "tree" not in search[1]])
 @given(workload=workloads())
 def test_every_bound_is_below_its_distance(engine, metric, workload):
     items, queries = workload
@@ -92,7 +92,7 @@ def test_no_member_of_a_cell_is_nearer_than_its_gap(seed, width, error):
 
 
 def _agrees_with_a_scan(items, queries, metric, engine, k, radii):
-    index, reference = make_index(items, metric, engine), make_index(items, metric, "direct")
+    index, reference = make_index(items, metric, engine), make_index(items, metric, "direct scan")
     hits = index.knn(queries, k)
     assert_same(hits, reference.knn(queries, k))
     assert_same(index.range(queries, hits.distances[:, -1]), reference.range(queries, hits.distances[:, -1]))
@@ -122,8 +122,8 @@ _stretched = st.builds(
 )
 
 
-@pytest.mark.parametrize("metric", OTHER_ENGINES["strings"])
-@pytest.mark.parametrize("engine", ["codes", "keys"])
+@pytest.mark.parametrize("metric", OTHER_METRICS["strings"])
+@pytest.mark.parametrize("engine", ["codes", "hash join on deletions"])
 @given(
     items=st.lists(_stretched, min_size=1, max_size=12),
     queries=st.lists(_stretched, min_size=1, max_size=3),
@@ -140,9 +140,9 @@ def test_strings_at_the_edges_of_lanes(metric, engine, items, queries, k):
         *(
             (metric, engine, False)
             for metric in ("dot", "correlation")
-            for engine in ("codes", "tree", "side by side")
+            for engine in ("codes", "tree", "vectorised scan")
         ),
-        *((metric, "postings", True) for metric in OTHER_ENGINES["sparse"]),
+        *((metric, "postings", True) for metric in OTHER_METRICS["sparse"]),
     ],
 )
 @given(workload=workloads(), k=st.integers(1, 20))

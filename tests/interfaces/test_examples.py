@@ -13,7 +13,7 @@ def table(python, tmp_path):
 
     def run(name):
         printed = python(
-            Path(__file__).parents[1] / "examples" / f"{name}.py", cwd=tmp_path, MPLBACKEND="agg"
+            Path(__file__).parents[2] / "examples" / f"{name}.py", cwd=tmp_path, MPLBACKEND="agg"
         ).stdout
         assert (tmp_path / f"{name}.png").stat().st_size
         rows = (re.findall(r"-?\d+\.\d+(?:e-\d+)?", line) for line in printed.splitlines())

@@ -52,7 +52,7 @@ def test_a_batch_moves_on_to_bounds_that_are_tight_enough(name, prepared, measur
     index = uncurse.Index(items, metric)
     found = (index.prepare() if prepared else index).knn(queries)
     assert sum(measured) < 150 * len(queries)
-    assert_same(found, make_index(items, metric, "direct").knn(queries))
+    assert_same(found, make_index(items, metric, "direct scan").knn(queries))
 
 
 def test_wide_noise_gets_fine_codes():
@@ -109,7 +109,9 @@ def test_groups_measure_few_of_their_pairs(spread, measured):
 
 
 @pytest.mark.parametrize("k", [64, 65, 300, 2999])
-@pytest.mark.parametrize(("width", "engine"), [(2, "tree"), (30, "codes"), (30, "axes"), (600, "direct")])
+@pytest.mark.parametrize(
+    ("width", "engine"), [(2, "tree"), (30, "codes"), (30, "axes"), (600, "direct scan")]
+)
 def test_many_neighbours_come_in_order(k, width, engine):
     items = np.round(_noise(3000, width) * 3).astype(np.float64)  # with ties
     exact = np.sqrt(((items[:40, None] - items) ** 2).sum(axis=2))
@@ -184,14 +186,14 @@ def test_blocks_agree_with_pairs_to_the_bit(metric, width, dtype):
 
 
 @pytest.mark.parametrize(
-    ("metric", "engine"), [("euclidean", "side by side"), ("manhattan", "codes"), ("hamming", "codes")]
+    ("metric", "engine"), [("euclidean", "vectorised scan"), ("manhattan", "codes"), ("hamming", "codes")]
 )
 def test_sorted_items_do_not_each_beat_the_last(metric, engine, measured):
     items = np.linspace(0, 1, 200_003)[:, None] + np.linspace(0, 1, 12)
     items = items > 1 if metric == "hamming" else items
     found = make_index(items, metric, engine).knn(items[[-1, 150_000]], 200)
     assert sum(measured) < 100_000
-    assert_same(found, make_index(items, metric, "direct").knn(items[[-1, 150_000]], 200))
+    assert_same(found, make_index(items, metric, "direct scan").knn(items[[-1, 150_000]], 200))
 
 
 def test_sparse_rows_that_nearly_coincide_keep_their_precision():

@@ -136,7 +136,7 @@ for name in sys.argv[2:]:
     index.save(path)
 """
     narrowed = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
-    python("-c", program, tmp_path, *names, cwd=Path(__file__).parent, **narrowed)
+    python("-c", program, tmp_path, *names, cwd=Path(__file__).parents[1], **narrowed)
     assert document_of(tmp_path / names[0])["filter"]["state"]["ids"].shape[1] != BYTE_DOT.block
     for name in names:
         index = load(tmp_path / name)

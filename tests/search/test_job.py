@@ -5,7 +5,7 @@ import threading
 import numpy as np
 import oracle
 import pytest
-from uncurse.search.planning.recipes import choose_recipe
+from engines import make_index, planner_of
 
 import uncurse
 from uncurse._native.threads import Team
@@ -14,7 +14,6 @@ from uncurse.search.engine.collectors import Nearest
 from uncurse.search.engine.job import EVERYTHING, Job
 from uncurse.search.engine.reduced import as_filters_see
 from uncurse.search.methods.brute_force.direct import DirectScan
-from uncurse.search.planning.planner import Planner
 
 RNG = np.random.default_rng(0)
 ROWS = RNG.standard_normal((440, 3)) @ RNG.standard_normal((3, 9)) + 1
@@ -22,12 +21,11 @@ ITEMS, QUERIES = ROWS[:400], np.r_[ROWS[400:], np.zeros((1, 9))]
 
 
 @pytest.mark.parametrize("pivots", [None, 6])
-@pytest.mark.parametrize("method", ["pivots", "simplex"])
-def test_pivots_on_a_proxy_give_the_real_distances(method, pivots):
-    index = uncurse.Index(ITEMS, "dot")
-    space, planner, *_ = index._state.segments[0]
-    recipe = choose_recipe(space.proxy, method, pivots, "incremental", np.random.default_rng(0))
-    planner.choose = Planner(space.proxy, recipe, method, lambda _: Team(2)).choose
+@pytest.mark.parametrize("engine", ["pivot table", "n-simplex table"])
+def test_pivots_on_a_proxy_give_the_real_distances(engine, pivots):
+    index = make_index(ITEMS, "dot", engine)
+    planner_of(index).kept._pivots = pivots
+    index.prepare()
     truth, among = (oracle.distances(ITEMS, rows, "dot") for rows in (QUERIES, ITEMS))
     radius, mask = np.quantile(among, 0.02), np.arange(400) % 4 > 0
 

@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
-from engines import assert_same
+from engines import assert_same, planner_of
 
 import uncurse
 from uncurse.search.methods.quantized_lists import join
-from uncurse.search.planning import planner
 
 RNG = np.random.default_rng(0)
 MANIFOLD = np.sin(RNG.random((20_500, 3)) @ RNG.standard_normal((3, 200))).astype(np.float32)
@@ -42,7 +41,7 @@ def test_low_dimension_gives_short_codes_and_few_evaluations():
 
 def test_most_cells_are_skipped_in_low_dimension():
     index = uncurse.Index(ITEMS).prepare()
-    codes, radii = index._state.segments[0].planner._built.codes, index.knn(QUERIES).distances[:, -1:]
+    codes, radii = planner_of(index).kept.filter.codes, index.knn(QUERIES).distances[:, -1:]
     lower_bounds = codes.probe(index._admit(QUERIES, None)[1], np.arange(500, dtype=np.int32)).lower_bounds
     assert (lower_bounds <= radii * codes.units.scale).mean() < 0.15
 
@@ -73,9 +72,7 @@ def test_a_graph_of_noise_compares_most_pairs_once(monkeypatch):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
-def test_a_large_batch_takes_a_tree_only_where_it_prunes(metric, monkeypatch):
-    trial, trees = planner.tree_that_pays, []
-    monkeypatch.setattr(planner, "tree_that_pays", lambda *job: trees.append(trial(*job)) or trees[-1])
+def test_a_large_batch_takes_a_tree_only_where_it_prunes(metric):
     thin, noise = ITEMS[:6000, :30], np.random.default_rng(0).standard_normal((6000, 30))
     for items, ask, pays in (
         (thin, lambda index: index.knn_graph(1), True),
@@ -85,9 +82,8 @@ def test_a_large_batch_takes_a_tree_only_where_it_prunes(metric, monkeypatch):
         (thin, lambda index: index.knn(5 * noise), False),
         (noise, lambda index: index.knn_graph(1), False),
     ):
-        trees.clear()
-        assert_same(ask(uncurse.Index(items, metric)), ask(uncurse.Index(items, metric, "scan")))
-        assert any(trees) == pays
+        assert_same(found := ask(uncurse.Index(items, metric)), ask(uncurse.Index(items, metric, "scan")))
+        assert (found.plan.method == "tree") == pays
 
 
 def test_progress_runs_to_the_end():

@@ -25,10 +25,10 @@ class Case:
         is_whole = shape == "lattice" and metric in ("euclidean", "manhattan", "chebyshev", "dot")
         self.how = {
             "metric": metric,
-            "exact_ties": is_whole or kind == "strings" or metric in ("hamming", "jaccard"),
+            "exact_ties": is_whole or kind == "strings" or metric in ("hamming", "jaccard", "tanimoto"),
         }
         self.radius = np.quantile(self.among_items, 0.02, method="lower")
-        self.reference = make_index(self.items, metric, "direct", workers=1)
+        self.reference = make_index(self.items, metric, "direct scan", workers=1)
 
 
 _case = functools.cache(Case)
