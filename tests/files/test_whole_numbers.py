@@ -91,7 +91,7 @@ def test_large_coordinates_are_whole_or_refused(file, name):
     frame = pd.DataFrame({"time": [5] * 300 + [2**60 + 1], "size": 3})
     WRITERS[name](frame)
     assert read(name).data[-1].tolist() == [2**60 + 1, 3]
-    with pytest.raises(ValueError, match=f"row 300 holds {2**60 + 1}, which would lose digits"):
+    with pytest.raises(ValueError, match=f"[Rr]ow 300.* holds {2**60 + 1}, which .* digits"):
         read(name, standardize=True)
     WRITERS[name](frame.assign(size=0.5))
     with pytest.raises(

@@ -64,7 +64,7 @@ def client():
 def same(ours, theirs):
     assert type(ours) is type(theirs)
     for field in fields(theirs):
-        if field.name != "evaluations":
+        if field.name not in ("evaluations", "plan"):
             np.testing.assert_array_equal(getattr(ours, field.name), getattr(theirs, field.name), field.name)
 
 

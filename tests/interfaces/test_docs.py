@@ -10,6 +10,8 @@ import pytest
 
 import uncurse
 from uncurse.measures.dimension import api
+from uncurse.search.methods import STRATEGIES
+from uncurse.search.store import segments
 from uncurse.spaces.registry import METRICS
 
 ROOT = Path(__file__).parents[2]
@@ -32,9 +34,26 @@ def test_a_page(page, capsys, tmp_path, monkeypatch):
     assert capsys.readouterr().out
 
 
-def test_the_metric_and_the_estimator_of_the_architecture_page_work(monkeypatch):
-    added = ModuleType("added")
-    exec("".join(re.findall(r"```py\n(.*?)```", PAGES[ROOT / "docs" / "architecture.md"], re.S)), vars(added))
+@pytest.fixture
+def added():
+    """The examples of the architecture page."""
+    made = ModuleType("added")
+    exec("".join(re.findall(r"```py\n(.*?)```", PAGES[ROOT / "docs" / "architecture.md"], re.S)), vars(made))
+    return made
+
+
+def test_the_method_of_the_architecture_page_is_chosen_and_exact(added, monkeypatch):
+    monkeypatch.setattr(segments, "STRATEGIES", [*STRATEGIES, added.OnePivot])
+    points = np.random.default_rng(0).random((3000, 2000))
+    points[:9] = points[-9:]
+    index, same = uncurse.Index(points, "manhattan"), [(row, row + 2991) for row in range(9)]
+    pairs = index.pairs(0)
+    assert pairs.plan.strategy == "one pivot"
+    assert list(zip(pairs.left, pairs.right, strict=True)) == same
+    assert index.knn(points[:30]).plan.strategy != "one pivot"
+
+
+def test_the_metric_and_the_estimator_of_the_architecture_page_work(added, monkeypatch):
     monkeypatch.setitem(METRICS["numbers"], "clipped", added.ClippedVectors)
     monkeypatch.setitem(api.ESTIMATORS, "doubling", added)
     monkeypatch.setattr(api, "METHODS", ("doubling",))

@@ -42,7 +42,7 @@ def test_low_dimension_gives_short_codes_and_few_evaluations():
 def test_most_cells_are_skipped_in_low_dimension():
     index = uncurse.Index(ITEMS).prepare()
     codes, radii = planner_of(index).kept.filter.codes, index.knn(QUERIES).distances[:, -1:]
-    lower_bounds = codes.probe(index._admit(QUERIES, None)[1], np.arange(500, dtype=np.int32)).lower_bounds
+    lower_bounds = codes.probe(index._admit(QUERIES)[1], np.arange(500, dtype=np.int32)).lower_bounds
     assert (lower_bounds <= radii * codes.units.scale).mean() < 0.15
 
 

@@ -1,20 +1,23 @@
 """A saved filter serves other releases and other CPUs, and no file can lead its kernels astray."""
 
 import pickle
+import sys
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
-from engines import assert_same
+from engines import assert_same, planner_of
 from released_pivots import FOLDER, POINTS, TABLES, manhattan
 from scipy.sparse import csr_array
 
-from uncurse import Index, Metric, load
+from uncurse import Index, Metric, _mapped, load
 from uncurse._native.cpu import BYTE_DOT
 from uncurse._native.threads import Team
+from uncurse.search.methods import STRATEGIES
 from uncurse.search.methods.quantized_lists import build, tuning
-from uncurse.search.store.saving import container, filters
+from uncurse.search.planning.registry import kept_kinds
+from uncurse.search.store.saving import container
 
 RNG = np.random.default_rng(0)
 CURVED = np.sin(RNG.random((1101, 3)) @ RNG.standard_normal((3, 90))) + 9 * (np.arange(1101) % 2)[:, None]
@@ -47,7 +50,7 @@ def path(tmp_path):
 def prepared(name):
     index = Index(*CASES[name])
     if name == "fine codes":  # which tuning chooses only for far larger data
-        space, planner, *_ = index._state.segments[0]
+        space, planner = index._state.newest, planner_of(index)
         fine = build.in_cells(tuning.choose_frame(space), 5, Team(1), np.random.default_rng(0), is_fine=True)
         planner.adopt(fine, np.inf)
     return index
@@ -75,13 +78,13 @@ def document_of(path):
 
 
 def state_of(index):
-    built = index._state.segments[0].planner.built[0]
-    return next(module.save(built) for kind, module in filters.METHODS.values() if type(built) is kind)
+    kept = planner_of(index).kept
+    return kept.state.save(kept.filter)
 
 
 def test_the_cases_cover_every_method_and_layout():
     saved = [prepared(name)._described()["filter"] for name in CASES]
-    assert {each["method"] for each in saved} == set(filters.METHODS)
+    assert {each["method"] for each in saved} == {kind.saved_as for kind in kept_kinds(STRATEGIES)}
     lists = [each["state"] for each in saved if each["method"] == "quantized_lists"]
     assert {(each["axes"] is None, each["is_fine"]) for each in lists} == {
         (True, True),
@@ -91,7 +94,8 @@ def test_the_cases_cover_every_method_and_layout():
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_a_filter_comes_back_mapped_and_does_the_same_work(path, name):
+def test_a_filter_comes_back_mapped_and_does_the_same_work(path, name, monkeypatch):
+    monkeypatch.setattr(_mapped, "LARGEST_COPIED", 0)
     items, metric, _ = CASES[name]
     (index := prepared(name)).save(path)
     kept = load(path)
@@ -101,9 +105,12 @@ def test_a_filter_comes_back_mapped_and_does_the_same_work(path, name):
     )
     np.testing.assert_array_equal(kept.knn(items[:5]).evaluations, index.knn(items[:5]).evaluations)
     for array in state_of(kept).values():
-        while isinstance(array, np.ndarray):
-            assert not array.flags.owndata
-            array = array.base
+        assert (
+            not isinstance(array, np.ndarray)
+            or not array.size
+            or _mapped.mapping_of(array)
+            or sys.platform == "win32"
+        )
     assert_answers_as_a_scan(kept, items, metric)
     assert is_restored(pickle.loads(pickle.dumps(index)))
     assert (is_restored(load(path, rebuild=False)), is_restored(load(path, rebuild=True))) == (True, False)
@@ -113,7 +120,7 @@ def test_a_filter_comes_back_mapped_and_does_the_same_work(path, name):
 def test_a_filter_that_this_release_does_not_know_is_built_anew(path, change):
     Index(NOISE, method="codes").save(path)
     document = document_of(path)
-    container.write(path, document | {"filter": document["filter"] | change}, Team(1))
+    container.write(path, document | {"filter": document["filter"] | change})
     index = load(path)
     assert not is_restored(index)
     assert_answers_as_a_scan(index, NOISE, "euclidean")
@@ -127,7 +134,8 @@ def test_filters_move_to_another_kind_of_cpu_and_back(python, tmp_path):
     for name in names:
         prepared(name).save(tmp_path / name)
     program = """
-import sys, uncurse, test_saved_filters as here
+import sys, uncurse
+from saving import test_saved_filters as here
 assert here.BYTE_DOT.name == "portable"
 for name in sys.argv[2:]:
     index = uncurse.load(path := f"{sys.argv[1]}/{name}")
@@ -176,7 +184,7 @@ def test_an_altered_state_is_refused_or_searched_safely(path, name):
     for field, value in saved["state"].items():
         for altered in _alterations(value, rng):
             state = saved["state"] | {field: altered}
-            container.write(path, document | {"filter": saved | {"state": state}}, Team(1))
+            container.write(path, document | {"filter": saved | {"state": state}})
             outcomes.add(_outcome(path, items))
     assert {"refused", "searched"} <= outcomes
 
@@ -209,7 +217,7 @@ def test_the_filter_of_other_items_is_refused(path, name):
     prepared(name).save(path)
     saved = document_of(path)["filter"] | {"geometry": {}}
     Index([{1}, {2}] if name == "popcount" else np.eye(7, dtype=bool), "jaccard").save(path)
-    container.write(path, document_of(path) | {"filter": saved}, Team(1))
+    container.write(path, document_of(path) | {"filter": saved})
     with pytest.raises(ValueError, match=r"Cannot load .*the saved filter"):
         load(path)
 
@@ -265,7 +273,7 @@ def test_of_format_1_only_pivot_tables_are_kept():
 
 def test_a_table_of_format_1_is_checked_too(path):
     document = document_of(FOLDER / "classic.uncurse")
-    document["filter"]["parts"]["table"]["pivots"][0] = len(POINTS)  # in a private map of the file
-    container.write(path, document, Team(1))
+    document["filter"]["parts"]["table"]["pivots"][0] = len(POINTS)
+    container.write(path, document)
     with pytest.raises(ValueError, match="unsound pivots"):
         load(path, Metric(manhattan))

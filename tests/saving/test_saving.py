@@ -31,7 +31,8 @@ def path(tmp_path):
 @pytest.mark.parametrize("name", CASES)
 def test_a_file_of_each_released_format_opens(name):
     make, queries, function = CASES[name]
-    for file in sorted(Path(__file__).parents[1].glob(f"formats/*/{name}.uncurse")) or [None]:
+    for version in range(1, container.VERSION + 1):
+        file = Path(__file__).parents[1] / "formats" / str(version) / f"{name}.uncurse"
         index, expected = load(file, function), make()
         assert_same(index.knn(queries, 3), expected.knn(queries, 3))
         assert (index.ids.tolist(), index.next_id) == (expected.ids.tolist(), expected.next_id)

@@ -43,7 +43,7 @@ def test_the_cache_serves_later_processes_until_the_source_changes(python, tmp_p
         assert any(list(two_at_once.map(compiles, range(2))))
     assert not compiles()
 
-    (damaged,) = (tmp_path / "cache").rglob("*_admit*")
+    (damaged,) = (tmp_path / "cache").rglob("*top_k.insert-*")
     damaged.write_bytes(damaged.read_bytes()[:-100])
     assert compiles()
     assert not compiles()
@@ -73,14 +73,29 @@ def test_search_works_where_no_cache_can_be_written(python, tmp_path):
     assert int(python("-c", SEARCH, NUMBA_CACHE_DIR=tmp_path / "file" / "cache").stdout) > 0
 
 
-def test_each_kernel_compiles_once_for_every_type_and_query(python):
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "del numba.core.compiler.CompileResult._reduce, numba.core.compiler.CompileResult._rebuild",
+        # Numba itself needs these, so they are gone only while the package looks for them.
+        "from unittest import mock; from numba.core import compiler_lock, cpu\n"
+        "with mock.patch.dict(vars(compiler_lock), clear=True), mock.patch.object(cpu, 'CPUTargetOptions', 0):\n"
+        "    import uncurse._native.jit",
+    ],
+)
+def test_a_numba_without_the_private_interfaces_costs_only_the_cache(python, tmp_path, damage):
+    program = f"import numba\n{damage}\nimport uncurse\nprint(uncurse.Index([0, 9]).knn([7], 1).indices)"
+    assert python("-c", program, NUMBA_CACHE_DIR=tmp_path).stdout.strip() == "[[1]]"
+
+
+def test_each_kernel_has_its_own_name_and_compiles_once(python):
     program = """
 import gc, numba, numpy as np, uncurse
 for dtype in ("u1", "f2", "f4", "i8"):
     rows = np.random.default_rng(0).integers(1, 99, (2000, 2)).repeat(40, axis=1).astype(dtype)
     rows.flags.writeable = dtype == "f4"
     for method in ("scan", "codes", "pivots"):
-        for metric in ("euclidean", "cosine", "manhattan"):
+        for metric in ("euclidean", "cosine", "manhattan", "chebyshev"):
             index = uncurse.Index(rows, metric, method)
             for count in (1, 9, 300):
                 index.knn(rows[:count]), index.range(rows[:count], 0)
@@ -91,6 +106,9 @@ for data in (["a", "bb", "é" * 70] * 40, rows > 50, [{1}, {2}] * 40, rows[:, 38
     index.remove(index.add(data[:3])[:1]), index.knn(data[:2])
 kernels = [each for each in gc.get_objects() if isinstance(each, numba.core.registry.CPUDispatcher)]
 print(*[each.__name__ for each in kernels if each.targetoptions.get("nogil") and len(each.signatures) > 1])
+# Kernels of one name would take each other's code from the cache.
+names = [each._cache._name for each in kernels if hasattr(each._cache, "_name")]
+print(*{name for name in names if names.count(name) > 1})
 """
     assert python("-c", program).stdout.split() == []
 
@@ -126,10 +144,12 @@ print(index.explain().details)
         Path(__file__).with_name(f"test_{name}.py") for name in ("contract", "properties", "edge_cases")
     ]
     # Dense rows have a kernel for each of these CPUs. The other kinds differ only with the registers' width.
-    dense = "(coded or side or height or simplex or (codes and not euclidean) or minkowski) and not cosine"
+    dense = "(bit or vectorised or height or simplex or uniformly or minkowski) and not cosine"
     other = "strings or bits or sparse or sets or vectors or counts or places or reductions or other_metrics"
     chosen = f"({dense} and not ({other}))"
     if kernel in ("AVX2", "portable"):
-        chosen += " or (lane and codes and not damerau) or (fingerprints and codes) or (common and postings)"
-        chosen += " or (lattice and tree and euclidean) or (long and codes and levenshtein)"
+        chosen += (
+            " or (lane and parallel and not damerau) or (fingerprints and popcount) or (common and inverted)"
+        )
+        chosen += " or (lattice and tree and euclidean) or (long and parallel and levenshtein)"
     python("-m", "pytest", "-qx", "-p", "no:cacheprovider", *suites, "-k", chosen, **target)

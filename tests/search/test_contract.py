@@ -103,5 +103,8 @@ def test_pairs(case, index):
     pairs = index.pairs(case.radius)
     oracle.check_pairs(pairs, case.among_items, case.radius, **case.how)
     assert_same(pairs, case.reference.pairs(case.radius))
-    assert len(pairs) <= pairs.evaluations <= case.size * (case.size - 1) // 2
+    # On a proxy space a pair is not mutual, so a pivot table measures it from each end that is a pivot.
+    assert (
+        len(pairs) <= pairs.evaluations <= case.size * (case.size - 1) // (1 if case.metric == "dot" else 2)
+    )
     np.testing.assert_array_equal(index.groups(case.radius), oracle.groups(pairs), strict=True)

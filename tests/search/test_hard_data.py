@@ -64,7 +64,7 @@ def test_wide_noise_gets_fine_codes():
 @pytest.mark.parametrize(
     ("metric", "width"), [("euclidean", 3), ("cosine", 40), ("dot", 40), ("hamming", 90)]
 )
-def test_queries_pass_over_surplus_copies(metric, width, share, measured):
+def test_queries_pass_over_duplicates(metric, width, share, measured):
     items = _noise(9000, width) > 0 if metric == "hamming" else _noise(9000, width)
     items[np.random.default_rng(0).random(9000) < share] = items[5000]
     queries, index = np.concatenate([items[:50], items[[5000] * 50]]), uncurse.Index(items, metric).prepare()
@@ -73,7 +73,7 @@ def test_queries_pass_over_surplus_copies(metric, width, share, measured):
         found = index.knn(queries, k)
         assert sum(measured) < (100 + 6 * k) * len(queries)
         assert_same(found, uncurse.Index(items, metric, "scan").knn(queries, k))
-    assert ("surplus copies" in index.explain().details) == (share > 0.1)
+    assert ("duplicates" in index.explain().details) == (share > 0.1)
     first = index.knn(items[5000], 64).indices[0]
     index.remove(first)
     assert index.knn(queries, 3).distances[-1, -1] == found.distances[-1, 0]

@@ -40,7 +40,8 @@ def kernel(function: Function) -> Function:
 
 def kernel_around(inner: Callable[..., object], function: Function) -> Function:
     """A kernel from a closure over `inner`. It takes that one's name, which is what the cache goes by."""
-    function.__module__, function.__qualname__ = inner.__module__, f"{function.__name__}{inner.__name__}"
+    function.__module__ = inner.__module__
+    function.__qualname__ = f"{function.__name__}_{inner.__qualname__.replace('.<locals>.', '_')}"
     return kernel(function)
 
 

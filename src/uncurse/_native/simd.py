@@ -348,7 +348,8 @@ def emitted(returns: str = "none") -> Callable[[Callable[..., Value | None]], Ca
         def declare(typing_context: Any, *arguments: Any) -> Any:
             return getattr(types, returns)(types.StarArgTuple.from_types(arguments)), generate
 
-        declare.__name__, declare.__module__ = body.__name__, body.__module__
+        declare.__name__ = declare.__qualname__ = body.__name__
+        declare.__module__ = body.__module__
         return intrinsic(declare)
 
     return decorate

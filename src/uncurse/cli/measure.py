@@ -41,7 +41,7 @@ def diagnose(
         refuse_overwriting(output, data)
         with contextlib.nullcontext() if output is None else replacing(output) as stream:
             is_file = options["target"] and Path(options["target"]).is_file()
-            target = uncurse.read(options["target"], target="").data if is_file else None
+            target = _target_in(options["target"]) if is_file else None
             index, own_target = stack.enter_context(
                 open_index(
                     data, options | {"target": None} if is_file else options, progress=False, with_target=True
@@ -105,3 +105,10 @@ def dimension(
 
 def _json(values: dict[str, Any]) -> str:
     return json.dumps(values, indent=2, allow_nan=False)
+
+
+def _target_in(path: str) -> Any:
+    """Read a file of targets: its numbers, beside which text only names the rows, or else its text."""
+    with contextlib.suppress(ValueError):
+        return uncurse.read(path, target="", text=False).data
+    return uncurse.read(path, target="").data

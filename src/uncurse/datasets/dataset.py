@@ -28,17 +28,34 @@ class Layout(NamedTuple):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Dataset:
-    """Items, and what is known of them. It can stand wherever its `data` can."""
+    """Items, and what is known of them. It can stand wherever its `data` can.
+
+    Attributes:
+        name: What to call it in a report.
+        data: An array with an item in each row, a sparse matrix, `Bits`, or a list of strings or sets.
+        dimension: The true intrinsic dimension, if it is known.
+        parameters: What each item was made from, if it was generated.
+        target: Something to learn about each item.
+        labels: A name for each item.
+        metric: The metric that the file names, if it names one.
+        layout: How the file became items.
+        notes: What reading it decided, in sentences.
+
+    Example:
+        >>> import uncurse
+        >>> uncurse.datasets.sphere(100, 2)
+        Dataset(sphere: 100×3, dimension 2)
+    """
 
     name: str
-    data: Any  # an array with an item in each row, a sparse matrix, or a list of strings or sets
-    dimension: int | None = None  # the true one, if there is one
-    parameters: Array | None = None  # what each item was made from
-    target: Array | None = None  # something to learn
-    labels: Array | None = None  # a name for each item
-    metric: str | None = None  # if the file names one
+    data: Any
+    dimension: int | None = None
+    parameters: Array | None = None
+    target: Array | None = None
+    labels: Array | None = None
+    metric: str | None = None
     layout: Layout = field(default_factory=Layout)
-    notes: list[str] = field(default_factory=list)  # what reading it decided
+    notes: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -58,6 +75,19 @@ class Dataset:
         return self.layout.image_shape
 
     def part(self, rows: Array | slice) -> "Dataset":
+        """Take some of the items, with what is known of each.
+
+        Args:
+            rows: Their positions, as an array or a slice.
+
+        Returns:
+            A `Dataset` of those items.
+
+        Example:
+            >>> import uncurse
+            >>> len(uncurse.datasets.digits().part(slice(100)).target)
+            100
+        """
         columns = {name: getattr(self, name) for name in ("data", "parameters", "target", "labels")}
         return replace(
             self, **{name: rows_of(each, rows) for name, each in columns.items() if each is not None}

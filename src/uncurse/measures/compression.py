@@ -107,6 +107,10 @@ class Compression(Result):
 
         Returns:
             The axes.
+
+        Example:
+            >>> import uncurse
+            >>> uncurse.compression(uncurse.datasets.cube(300, 20)).plot().figure.savefig("plot.png")
         """
         ax = plots.axes(ax, "coordinates kept", f"% of the {self.k} nearest kept", log="x")
         for projection, color, label in ((self.pca, plots.DATA, "PCA"), (self.random, plots.MODEL, "random")):

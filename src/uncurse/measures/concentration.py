@@ -77,6 +77,10 @@ class Concentration(Result):
 
         Returns:
             The axes.
+
+        Example:
+            >>> import uncurse
+            >>> uncurse.concentration(uncurse.datasets.cube(300, 20)).plot().figure.savefig("plot.png")
         """
         ax = plots.axes(ax, "distance", "% of the pairs")
         ax.stairs(100 * self.shares, self.edges, fill=True, color=plots.DATA, label="random pairs")

@@ -82,6 +82,10 @@ class Forecast(Result):
 
         Returns:
             The axes.
+
+        Example:
+            >>> import uncurse
+            >>> uncurse.forecast(uncurse.datasets.cube(500, 2)).plot().figure.savefig("plot.png")
         """
         ax = plots.axes(ax, "pivots", "% of the items evaluated", log="xy")
         color, label = (plots.DATA, "classic table") if self.method == "pivots" else (plots.MODEL, "simplex")

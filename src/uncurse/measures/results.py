@@ -21,6 +21,11 @@ class Result:
 
         Returns:
             The attributes by name, as lists, numbers and text. A number that is not finite becomes None.
+
+        Example:
+            >>> import uncurse
+            >>> uncurse.concentration([[0, 0], [3, 0], [0, 4]]).to_dict()["mean"]
+            4.0
         """
         fields = dataclasses.fields(self)  # type: ignore[arg-type]
         return {field.name: plain(getattr(self, field.name)) for field in fields if field.repr}

@@ -57,6 +57,12 @@ class Report(Measurements):
 
         Returns:
             A paragraph for each finding. A warning starts with "!", and control characters are escaped.
+
+        Example:
+            >>> import uncurse
+            >>> report = uncurse.diagnose(uncurse.datasets.sphere(300, 2))
+            >>> "Dimension" in report.to_text()
+            True
         """
         rows = [
             (f"{'!' if each.level == WARNING else ' '} {each.topic}", f"{each.text} {each.advice}")
@@ -82,6 +88,11 @@ class Report(Measurements):
         Raises:
             ValueError: The folder of `path` does not exist.
             OSError: The file cannot be written.
+
+        Example:
+            >>> import uncurse
+            >>> report = uncurse.diagnose(uncurse.datasets.sphere(300, 2))
+            >>> page = report.to_html("report.html")
         """
         from uncurse.report.page import render
 

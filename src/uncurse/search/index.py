@@ -28,6 +28,7 @@ from uncurse.search.store.labels import Labels
 from uncurse.search.store.lookup import Lookup
 from uncurse.search.store.saving import container, document
 from uncurse.search.store.snapshot import Snapshot
+from uncurse.spaces.arrays import with_column_names
 from uncurse.spaces.base import NotBitsError, Space
 from uncurse.spaces.custom.laws import vet
 from uncurse.spaces.inputs import bare, unwrapped
@@ -272,18 +273,17 @@ class Index(Queries):
                 # An empty list showed nothing of the items' form.
                 self._start(items, labels, *state.preferences[:4], insist=replace)
                 return self.ids
-            _mapped.watch_of(bare(items))
+            _mapped.watch_of(bare(rows := with_column_names(items)))
             try:
-                space = state.newest.of_new_items(items, state.next_id, team)
+                space = state.newest.of_new_items(rows, state.next_id, team)
             except NotBitsError:
                 state = state.widened(team)
-                space = state.newest.of_new_items(items, state.next_id, team)
+                space = state.newest.of_new_items(rows, state.next_id, team)
             ids = np.arange(state.next_id, state.next_id + len(space))
             if len(ids):
                 _check_ids(state.next_id + len(ids))
-                self._add(
-                    state, space, Labels.of(items, len(ids), labels, insist=replace), ids, replace, team
-                )
+                names = Labels.of(items, len(ids), labels, insist=replace)
+                self._add(state, space, names, ids, replace, team)
             return ids
 
     def _add(

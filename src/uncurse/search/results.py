@@ -47,7 +47,19 @@ class Table(ABC):
 
     @abstractmethod
     def columns(self, entries: Array) -> dict[str, Array]:
-        """Return these rows of the table, as a column for each name."""
+        """Take some rows of the table that `to_frame` gives, without pandas.
+
+        Args:
+            entries: The numbers of the rows, each below `entries`.
+
+        Returns:
+            An array for each column, by name.
+
+        Example:
+            >>> import numpy as np, uncurse
+            >>> uncurse.Index([0, 5]).knn([1], k=2).columns(np.array([1]))["distance"].tolist()
+            [4.0]
+        """
 
     def to_frame(self) -> DataFrame:
         """Return the result as a pandas frame, in which items and queries go by their labels.

@@ -126,6 +126,12 @@ class KNeighborsSearch(NeighborSearch):
         Raises:
             NotFittedError: The estimator has not been fitted.
             ValueError: The queries are unlike the samples, or there are too few samples for `n_neighbors`.
+
+        Example:
+            >>> from uncurse.sklearn import NearestNeighbors
+            >>> search = NearestNeighbors().fit([[0], [1], [5]])
+            >>> search.kneighbors([[4]], 2)
+            (array([[1., 3.]]), array([[2, 1]]))
         """
         queries = self._queries(X)
         k = arguments.whole_number(self.n_neighbors if n_neighbors is None else n_neighbors, "n_neighbors")
@@ -156,6 +162,12 @@ class KNeighborsSearch(NeighborSearch):
         Raises:
             NotFittedError: The estimator has not been fitted.
             ValueError: The queries are unlike the samples, or there are too few samples for `n_neighbors`.
+
+        Example:
+            >>> from uncurse.sklearn import NearestNeighbors
+            >>> search = NearestNeighbors().fit([[0], [1], [5]])
+            >>> search.kneighbors_graph([[4]], 1).toarray().tolist()
+            [[0.0, 0.0, 1.0]]
         """
         distances, ids = self.kneighbors(X, n_neighbors)
         return self._graph(np.arange(len(ids) + 1) * ids.shape[1], distances, ids, mode)
@@ -183,6 +195,12 @@ class RadiusSearch(NeighborSearch):
         Raises:
             NotFittedError: The estimator has not been fitted.
             ValueError: The queries are unlike the samples, or the radius is negative.
+
+        Example:
+            >>> from uncurse.sklearn import NearestNeighbors
+            >>> search = NearestNeighbors().fit([[0], [1], [5]])
+            >>> search.radius_neighbors([[2]], radius=2, return_distance=False)[0].tolist()
+            [1, 0]
         """
         offsets, *columns = self._within(X, radius)
         rows = list(starmap(slice, pairwise(offsets.tolist())))
@@ -210,6 +228,12 @@ class RadiusSearch(NeighborSearch):
         Raises:
             NotFittedError: The estimator has not been fitted.
             ValueError: The queries are unlike the samples, or the radius is negative.
+
+        Example:
+            >>> from uncurse.sklearn import NearestNeighbors
+            >>> search = NearestNeighbors().fit([[0], [1], [5]])
+            >>> search.radius_neighbors_graph([[2]], radius=2).toarray().tolist()
+            [[1.0, 1.0, 0.0]]
         """
         return self._graph(*self._within(X, radius), mode)
 

@@ -70,6 +70,12 @@ class IntrinsicDimension(BaseEstimator):  # type: ignore[misc]
             NotApplicableError: There are too few distinct samples, or the method has no answer on them.
             ValueError: A parameter is invalid, or `X` holds values that the metric cannot measure.
             TypeError: The metric does not compare items of this kind.
+
+        Example:
+            >>> import uncurse
+            >>> from uncurse.sklearn import IntrinsicDimension
+            >>> round(IntrinsicDimension().fit(uncurse.datasets.sphere(500, 3).data).dimension_)
+            3
         """
         data = self._checked(X)
         seed = (

@@ -127,6 +127,8 @@ class Reader:
     def _for_metric(self, matrix: Any, is_swapped: bool) -> Any:
         if self._metric == "precomputed":
             check_distances(matrix)
+        if self._metric == "jaccard" and not issparse(matrix) and matrix.all() and np.isfinite(matrix).all():
+            return matrix != 0  # `Index` would ask whether rows without a zero list their members
         return matrix[:, ::-1] if is_swapped else matrix
 
     def _by_name(self, X: Any) -> Any:

@@ -107,6 +107,12 @@ class KNeighborsClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
             ValueError: A parameter is invalid, `X` holds values that the metric cannot measure, or `y` does
                 not have one valid value for each sample.
             TypeError: The metric does not compare items of this kind.
+
+        Example:
+            >>> from uncurse.sklearn import KNeighborsClassifier
+            >>> model = KNeighborsClassifier(2).fit([[0], [1], [5]], ["a", "a", "b"])
+            >>> model.classes_.tolist()
+            ['a', 'b']
         """
         target = self._fit_to(X, y)
         check_classification_targets(target)
@@ -133,6 +139,12 @@ class KNeighborsClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
         Raises:
             NotFittedError: The estimator has not been fitted.
             ValueError: The queries are unlike the samples, or there are too few samples for `n_neighbors`.
+
+        Example:
+            >>> from uncurse.sklearn import KNeighborsClassifier
+            >>> model = KNeighborsClassifier(2).fit([[0], [1], [5]], ["a", "a", "b"])
+            >>> model.predict([[0]]).tolist()
+            ['a']
         """
         tallies = self._tallies(X)
         winners = [
@@ -155,6 +167,12 @@ class KNeighborsClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
         Raises:
             NotFittedError: The estimator has not been fitted.
             ValueError: The queries are unlike the samples, or there are too few samples for `n_neighbors`.
+
+        Example:
+            >>> from uncurse.sklearn import KNeighborsClassifier
+            >>> model = KNeighborsClassifier(2).fit([[0], [1], [5]], ["a", "a", "b"])
+            >>> model.predict_proba([[4]]).tolist()
+            [[0.5, 0.5]]
         """
         shares = [tally / tally.sum(axis=1, keepdims=True) for tally in self._tallies(X)]
         return shares if self.outputs_2d_ else shares[0]
@@ -224,6 +242,12 @@ class KNeighborsRegressor(RegressorMixin, _Predictor):  # type: ignore[misc]
             ValueError: A parameter is invalid, `X` holds values that the metric cannot measure, or `y` does
                 not have one valid value for each sample.
             TypeError: The metric does not compare items of this kind.
+
+        Example:
+            >>> from uncurse.sklearn import KNeighborsRegressor
+            >>> model = KNeighborsRegressor(2).fit([[0], [1], [5]], [10, 20, 60])
+            >>> model.n_samples_fit_
+            3
         """
         self._target = self._fit_to(X, y).astype(np.float64)
         return self
@@ -242,6 +266,12 @@ class KNeighborsRegressor(RegressorMixin, _Predictor):  # type: ignore[misc]
         Raises:
             NotFittedError: The estimator has not been fitted.
             ValueError: The queries are unlike the samples, or there are too few samples for `n_neighbors`.
+
+        Example:
+            >>> from uncurse.sklearn import KNeighborsRegressor
+            >>> model = KNeighborsRegressor(2).fit([[0], [1], [5]], [10, 20, 60])
+            >>> model.predict([[0], [4]]).tolist()
+            [15.0, 40.0]
         """
         ids, weights = self._votes(X)
         return np.einsum("qk,qk...->q...", weights / weights.sum(axis=1, keepdims=True), self._target[ids])

@@ -73,6 +73,11 @@ class NearestNeighbors(KNeighborsSearch, RadiusSearch):
         Raises:
             ValueError: A parameter is invalid, or `X` holds values that the metric cannot measure.
             TypeError: The metric does not compare items of this kind.
+
+        Example:
+            >>> from uncurse.sklearn import NearestNeighbors
+            >>> NearestNeighbors().fit([[0], [1], [5]]).n_samples_fit_
+            3
         """
         return self._fit(X)
 
@@ -92,6 +97,11 @@ class _GraphTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neigh
         Raises:
             ValueError: A parameter is invalid, or `X` holds values that the metric cannot measure.
             TypeError: The metric does not compare items of this kind.
+
+        Example:
+            >>> from uncurse.sklearn import KNeighborsTransformer
+            >>> KNeighborsTransformer().fit([[0], [1], [5]]).n_samples_fit_
+            3
         """
         return self._fit(X)
 
@@ -172,6 +182,11 @@ class KNeighborsTransformer(_GraphTransformer, KNeighborsSearch):
         Raises:
             NotFittedError: The estimator has not been fitted.
             ValueError: The queries are unlike the samples, or there are too few samples for `n_neighbors`.
+
+        Example:
+            >>> from uncurse.sklearn import KNeighborsTransformer
+            >>> KNeighborsTransformer(n_neighbors=1).fit([[0], [1], [5]]).transform([[4]]).toarray().tolist()
+            [[0.0, 3.0, 1.0]]
         """
         return self.kneighbors_graph(X, self.n_neighbors + (self.mode == "distance"), self.mode)
 
@@ -191,6 +206,11 @@ class KNeighborsTransformer(_GraphTransformer, KNeighborsSearch):
         Raises:
             ValueError: A parameter is invalid, or `X` holds values that the metric cannot measure.
             TypeError: The metric does not compare items of this kind.
+
+        Example:
+            >>> from uncurse.sklearn import KNeighborsTransformer
+            >>> KNeighborsTransformer(n_neighbors=1).fit_transform([[0], [1], [5]]).indices.tolist()
+            [0, 1, 1, 0, 2, 1]
         """
         X = self._fit_samples(X)
         others = self.n_neighbors - (self.mode != "distance")
@@ -264,6 +284,11 @@ class RadiusNeighborsTransformer(_GraphTransformer, RadiusSearch):
         Raises:
             NotFittedError: The estimator has not been fitted.
             ValueError: The queries are unlike the samples, or the radius is negative.
+
+        Example:
+            >>> from uncurse.sklearn import RadiusNeighborsTransformer
+            >>> RadiusNeighborsTransformer(radius=2).fit([[0], [1], [5]]).transform([[2]]).toarray().tolist()
+            [[2.0, 1.0, 0.0]]
         """
         return self.radius_neighbors_graph(X, mode=self.mode)
 
@@ -283,6 +308,11 @@ class RadiusNeighborsTransformer(_GraphTransformer, RadiusSearch):
         Raises:
             ValueError: A parameter is invalid, or `X` holds values that the metric cannot measure.
             TypeError: The metric does not compare items of this kind.
+
+        Example:
+            >>> from uncurse.sklearn import RadiusNeighborsTransformer
+            >>> RadiusNeighborsTransformer(radius=2).fit_transform([[0], [1], [5]]).indices.tolist()
+            [0, 1, 1, 0, 2]
         """
         X = self._fit_samples(X)
         if not self._leads_own_row:

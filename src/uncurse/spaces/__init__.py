@@ -1,4 +1,5 @@
 """Spaces: data bound to a metric. A space validates items and computes true distances.
 
-One module per kind of data, and the registry of metrics. May import `_native`.
+There is a package for each kind of data, and `registry` names the metrics.
+May import `datasets` and `_native`.
 """

@@ -59,13 +59,24 @@ def as_numbers(values: Any, role: str) -> Array:
     return array
 
 
+def declared_types(values: Any) -> set[str]:
+    """Return the name of an array's type, or those of a frame's columns, in lower case."""
+    is_frame = hasattr(values, "columns") and not hasattr(values, "dtype")
+    types = getattr(values, "dtypes", [None]) if is_frame else [getattr(values, "dtype", None)]
+    return {str(each).lower() for each in types}
+
+
+def with_column_names(values: Any) -> Any:
+    """Return the data of a `Dataset`, unless a space needs the whole for the names of its columns."""
+    return values if column_names(values) else bare(values)
+
+
 def rounded_integers(given: Any, array: Array) -> Iterator[tuple[int, int]]:
     """Yield the flat place and the value of each whole number that float64 can't hold.
 
     `array` was made from `given`, and has lost those digits already if it is of floats.
     """
-    declared = getattr(given, "dtypes", [getattr(given, "dtype", "")])
-    if array.itemsize < 8 or all("float" in str(each).lower() for each in declared):
+    if array.itemsize < 8 or all("float" in each for each in declared_types(given)):
         return
     if array.min(initial=0) > -_LARGEST_EXACT and array.max(initial=0) < _LARGEST_EXACT:
         return

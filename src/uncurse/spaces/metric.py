@@ -19,6 +19,16 @@ class Metric:
         batch: `function(a, many)` returns the distances from `a` to each of `many`.
         rtol: The relative error of a distance. The default, 40 units in the last place of a float32,
             suits sums of thousands of terms in that type.
+
+    Raises:
+        TypeError: `function` can't be called.
+        ValueError: `rtol` is negative, or above 0.1.
+
+    Example:
+        >>> import uncurse
+        >>> gap = uncurse.Metric(lambda a, b: abs(len(a) - len(b)))
+        >>> uncurse.Index(["a", "abcd", "abcdefgh"], gap).knn(["xyz"], k=1).indices.tolist()
+        [[1]]
     """
 
     function: Callable[..., Any]

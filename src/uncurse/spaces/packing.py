@@ -8,17 +8,31 @@ import numpy as np
 
 from uncurse._native import Array
 
+_LONE_HASHES = (int, np.uint64, np.int64)
+
 
 class Bits:
-    """Packed rows of bits, for the "hamming" and "jaccard" metrics. The first bit is the highest.
+    """Packed rows of bits, for the "hamming", "jaccard" and "tanimoto" metrics. The first bit is the highest.
 
     Args:
         values: A matrix of bytes, as `numpy.packbits` makes; 64-bit hashes, one an item or several in a row;
             or a list of hex strings or of `bytes`. A lone hash, string or row of bytes is one item.
+
+    Attributes:
+        packed: The rows as a matrix of bytes.
+
+    Raises:
+        ValueError: The rows differ in length, or one is not hex, bytes or a 64-bit hash.
+        TypeError: An array is not of whole numbers in one or two dimensions.
+
+    Example:
+        >>> import uncurse
+        >>> uncurse.Index(uncurse.Bits(["ff00", "ff07"])).knn(uncurse.Bits("ff01"), k=2).distances.tolist()
+        [[1.0, 2.0]]
     """
 
     def __init__(self, values: Any) -> None:
-        self.packed = _pack(values)  # uint8, (items, bytes)
+        self.packed = _pack(values)
 
     def __len__(self) -> int:
         return len(self.packed)
@@ -33,6 +47,8 @@ class Bits:
 def _pack(values: Any) -> Array:
     if isinstance(values, Bits):
         return values.packed
+    if type(values) in _LONE_HASHES:  # the usual lone query, for which the checks below are slow
+        return np.frombuffer(_row(int(values), 0), np.uint8)[np.newaxis]
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         values = [values]
     if hasattr(values, "__array__") and (array := np.asarray(values)).dtype.kind not in "OUST":
@@ -59,12 +75,12 @@ def _from_array(array: Array) -> Array:
 
 
 def _row(value: Any, row: int) -> bytes:
+    if isinstance(value, (int, Integral)) and -(2**63) <= int(value) < 2**64:
+        return (int(value) % 2**64).to_bytes(8)
     if isinstance(value, bytes | bytearray):
         return bytes(value)
     if isinstance(value, np.ndarray) and value.ndim == 1:
         return _from_array(value).tobytes()
-    if isinstance(value, Integral) and -(2**63) <= int(value) < 2**64:
-        return (int(value) % 2**64).to_bytes(8)
     if isinstance(value, str):
         digits = value.strip().lower().removeprefix("0x")
         # `hex` drops the leading zeros of a hash.

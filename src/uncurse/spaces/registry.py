@@ -92,7 +92,7 @@ def make_space(
     for name in parameters:
         if name not in list(inspect.signature(make).parameters)[2:]:
             raise ValueError(f"The {metric} metric has no parameter {name!r}.")
-    return make(data if arrays.column_names(data) else bare(data), team, **parameters)
+    return make(arrays.with_column_names(data), team, **parameters)
 
 
 def _kind_of(data: Any, metric: str | None) -> str:
@@ -109,7 +109,7 @@ def _kind_of(data: Any, metric: str | None) -> str:
     elif hasattr(data, "__array__") and len(getattr(data, "shape", "1")) == 1:
         first = list(np.asarray(data[:_PEEKED] if isinstance(data, np.ndarray) else data)[:_PEEKED])
     else:
-        types = {str(each).lower() for each in getattr(data, "dtypes", [getattr(data, "dtype", None)])}
+        types = arrays.declared_types(data)
         return "booleans" if types and types <= {"bool", "boolean", "torch.bool"} else "numbers"
     for item in first:
         if isinstance(item, str | bytes | Set):

@@ -113,6 +113,10 @@ class Dimension(Result):
 
         Raises:
             ValueError: The method was not "auto", or the items are all equal, so there is no profile.
+
+        Example:
+            >>> import uncurse
+            >>> uncurse.intrinsic_dimension(uncurse.datasets.sphere(500, 3)).plot().figure.savefig("plot.png")
         """
         if self.profile is None or self.interval is None:
             raise ValueError('Only method="auto" has a profile to plot, and only where items differ.')

@@ -114,6 +114,10 @@ class Hubness(Inequality):
 
         Returns:
             The axes.
+
+        Example:
+            >>> import uncurse
+            >>> uncurse.hubness(uncurse.datasets.cube(300, 20)).plot().figure.savefig("plot.png")
         """
         ax = plots.axes(ax, f"times among the {self.k} nearest", "items", log="y")
         top = max(self.occurrences.max(), 2 * self.k)

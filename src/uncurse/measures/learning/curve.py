@@ -65,6 +65,12 @@ class LearningCurve(Result):
 
         Raises:
             ValueError: `n` is below 1.
+
+        Example:
+            >>> import uncurse
+            >>> curve = uncurse.learning_curve(uncurse.datasets.cube(500, 2), dimension=2)
+            >>> curve.error_at(5000) < curve.error_at(500)
+            True
         """
         return self._quantiles(n, [0.5])[0]
 
@@ -79,6 +85,13 @@ class LearningCurve(Result):
 
         Raises:
             ValueError: `n` is below 1.
+
+        Example:
+            >>> import uncurse
+            >>> curve = uncurse.learning_curve(uncurse.datasets.cube(500, 2), dimension=2)
+            >>> low, high = curve.interval_at(5000)
+            >>> low <= curve.error_at(5000) <= high
+            True
         """
         low, high = self._quantiles(n, [0.025, 0.975])
         return low, high
@@ -94,6 +107,12 @@ class LearningCurve(Result):
 
         Raises:
             ValueError: `error` is negative or NaN.
+
+        Example:
+            >>> import uncurse
+            >>> curve = uncurse.learning_curve(uncurse.datasets.cube(500, 2), dimension=2)
+            >>> curve.samples_for(curve.error_at(500) / 2) > 1000
+            True
         """
         if not error >= 0:
             raise ValueError(f"error must be a number, and not negative, not {error!r}.")
@@ -119,6 +138,12 @@ class LearningCurve(Result):
 
         Returns:
             A percentage for classification, and otherwise three significant digits.
+
+        Example:
+            >>> import uncurse
+            >>> curve = uncurse.learning_curve(uncurse.datasets.cube(500, 2), dimension=2)
+            >>> curve.format(0.012345)
+            '0.0123'
         """
         if self.task != "classification":
             return figure(error)
@@ -145,6 +170,12 @@ class LearningCurve(Result):
 
         Returns:
             The attributes, and under "extrapolation" the errors with 2, 10 and 100 times the items.
+
+        Example:
+            >>> import uncurse
+            >>> curve = uncurse.learning_curve(uncurse.datasets.cube(500, 2), dimension=2)
+            >>> curve.to_dict()["sizes"]
+            [31, 62, 125, 250, 500]
         """
         sizes = [int(self.sizes[-1]) * times for times in (2, 10, 100)]
         ahead = [{"n": n, "error": self.error_at(n), "interval": list(self.interval_at(n))} for n in sizes]
@@ -158,6 +189,11 @@ class LearningCurve(Result):
 
         Returns:
             The axes.
+
+        Example:
+            >>> import uncurse
+            >>> curve = uncurse.learning_curve(uncurse.datasets.cube(500, 2), dimension=2)
+            >>> curve.plot().figure.savefig("plot.png")
         """
         unit = 100 if self.task == "classification" else 1
         ax = plots.axes(

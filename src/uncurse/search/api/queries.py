@@ -20,6 +20,7 @@ from uncurse.search.planning.request import Kind, Request
 from uncurse.search.results import Matches, Neighbors, Pairs, named
 from uncurse.search.store.labels import Labels, pandas_index
 from uncurse.search.store.snapshot import Snapshot
+from uncurse.spaces.arrays import with_column_names
 from uncurse.spaces.base import NotBitsError
 from uncurse.spaces.inputs import bare, unwrapped
 
@@ -384,7 +385,7 @@ class Queries(ABC):
     def _admit(self, queries: Any) -> tuple[Snapshot, Any]:
         """Return the items to search, and the queries as a batch of their space."""
         state, team = self._settled(), Team(self._threads)
-        _mapped.watch_of(bare(queries))
+        _mapped.watch_of(bare(queries := with_column_names(queries)))
         try:
             return state, state.newest.admit(queries, team)
         except NotBitsError:

@@ -40,7 +40,7 @@ def is_index(path: Path) -> bool:
         return file.read(len(MAGIC)) == MAGIC
 
 
-def write(path: Path, document: dict[str, Any], check: Callable[[], None]) -> None:
+def write(path: Path, document: dict[str, Any], check: Callable[[], None] = lambda: None) -> None:
     """Write a document whole or not at all. `check` may refuse it, once its arrays have been read."""
     arrays: list[Array] = []
     spelled = {name: values.encode(value, arrays) for name, value in document.items()}
