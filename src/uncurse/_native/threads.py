@@ -84,17 +84,25 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="uncurse")  # threads start on demand
 
 
+_forks = 0  # between the first process and this one; asking for the process's id would cost a system call
+
+
+def _count_fork() -> None:
+    global _forks
+    _forks += 1
+
+
 class ForkSafeLock:
     """A lock that is free in a forked child, where the thread that held it no longer exists."""
 
     def __init__(self) -> None:
-        self._by_process: dict[int, threading.Lock] = {}
+        self._by_process = {_forks: threading.Lock()}
 
     def __enter__(self) -> None:
-        self._by_process.setdefault(os.getpid(), threading.Lock()).acquire()
+        (self._by_process.get(_forks) or self._by_process.setdefault(_forks, threading.Lock())).acquire()
 
     def __exit__(self, *exception: object) -> None:
-        self._by_process[os.getpid()].release()
+        self._by_process[_forks].release()
 
 
 class _SerialBlas:
@@ -154,6 +162,7 @@ class _SerialBlas:
 serial_blas = _SerialBlas()
 
 if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_count_fork)
     os.register_at_fork(after_in_child=_pool.cache_clear)
     os.register_at_fork(after_in_child=serial_blas.forget_users)
 

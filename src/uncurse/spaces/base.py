@@ -130,10 +130,9 @@ class Space(ABC, Generic[Batch]):
         return other
 
     def _copied(self) -> Self:
-        other = object.__new__(
-            type(self)
-        )  # `copy.copy` takes five times as long, which a lone `add` would feel
-        vars(other).update(vars(self))
+        # `copy.copy` takes five times as long, which a lone `add` would feel.
+        other = object.__new__(type(self))
+        other.__dict__ = self.__dict__.copy()
         return other
 
     def subset(self, ids: Array) -> Self:

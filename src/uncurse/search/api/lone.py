@@ -4,7 +4,8 @@ Anything out of the ordinary, faults included, is left to the general search: a 
 """
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -21,12 +22,22 @@ from uncurse.search.store.segments import LEAST_QUERIES, Segment
 from uncurse.search.store.snapshot import Snapshot
 from uncurse.spaces.base import QuerySlot
 
+Result = TypeVar("Result")
+
 _LARGEST_K = 256
 _MOST_MATCHES = 128  # a range is searched as so many nearest, and by a job if that is too few
 _MOST_SEARCHES = 4  # that are kept, each for its k
 _LONGEST_PAUSE = 63  # queries that are left to a job after one had to be
 _DIRECT = Plan("direct scan", "scan", "so few items are quickest measured one by one.")
 _NUMBERS = frozenset({int, float, np.int64, np.float32, np.float64})
+
+
+class _Bound(NamedTuple):
+    segment: Segment
+    planner: Planner | None  # whose filter the step runs
+    step: Step
+    allowed: Array
+    plan: Plan
 
 
 class _Search:
@@ -37,39 +48,44 @@ class _Search:
         self.ids, self.distances = self.answer.lists.ids, self.answer.lists.ordinals.view(np.float64)
         self._states, self._blank = self.answer.lists.states, self.answer.lists.states.copy()
         self._direct = DirectSteps(slot.batch, self.answer)
-        self._by_planner: dict[Planner, Step | None] = {}
-        self._steps: list[tuple[Step, Array]] = []
+        self._bound: list[_Bound] = []
         self.state: Snapshot | None = None
-        self.plan, self._pause, self._paused = _DIRECT, 0, 0
+        self.plan, self._plans, self._pause, self._paused = _DIRECT, list[Plan](), 0, 0
 
     def bind(self, state: Snapshot) -> bool:
         """Make the steps for these items, reusing those of the segments that they share with the last."""
-        known, self._by_planner, self._steps, self.state, plans = self._by_planner, {}, [], None, []
-        for segment in state.segments:
-            if segment.planner.settled is None:
-                step, plan = (
-                    self._direct.step(segment.space, segment.ids) if _is_small(segment) else None,
-                    _DIRECT,
-                )
-            else:
-                segment = segment.without_duplicates(LEAST_QUERIES, self.k, state.preferences)
-                step, plan = self._filter_step(segment, known)
-            if step is None:
+        known, self._bound, self.state = self._bound, [], None
+        for number, segment in enumerate(state.segments):
+            before = known[number] if number < len(known) else None
+            bound = before if before and before.segment is segment else self._bind(state, number, before)
+            if bound is None:
                 return False
-            self._steps.append((step, segment.allowed))
-            plans.append(plan)
-        self.state, self.plan = state, combined(plans)
+            self._bound.append(bound)
+        if (plans := [each.plan for each in self._bound]) != self._plans:
+            self._plans, self.plan = plans, combined(plans)
+        self.state = state
         return True
 
-    def _filter_step(self, segment: Segment, known: dict[Planner, Step | None]) -> tuple[Step | None, Plan]:
-        if (planner := segment.planner).settled is None:  # the distinct items were too few for a filter
-            return self._direct.step(segment.space, segment.ids), _DIRECT
-        plan, built = planner.settled
-        if planner not in known:
-            lone, has_step = Lone(self.slot.batch, self.answer, segment.ids), planner.space is segment.space
-            known[planner] = built.lone_step(lone) if has_step and isinstance(built, HasLoneStep) else None
-        self._by_planner[planner] = known[planner]
-        return known[planner], plan
+    def _bind(self, state: Snapshot, number: int, before: _Bound | None) -> _Bound | None:
+        whole = segment = state.segments[number]
+        # Added items get a filter that costs about as much as one job, unless the next add would discard it.
+        is_lasting = number > 0 and (number < len(state.segments) - 1 or not _is_small(whole))
+        if is_lasting and 0 < whole.planner.first_build_cost < 2 * MACHINE.call:
+            whole.planner.prepare()
+        if whole.planner.settled is not None:
+            segment = whole.without_duplicates(LEAST_QUERIES, self.k, state.preferences)
+        elif not _is_small(whole):
+            return None
+        if (planner := segment.planner).settled is None:
+            return _Bound(
+                whole, None, self._direct.step(segment.space, segment.ids), segment.allowed, _DIRECT
+            )
+        (plan, built), step = planner.settled, None
+        if before and before.planner is planner:  # only the mask has changed
+            step = before.step
+        elif planner.space is segment.space and isinstance(built, HasLoneStep):
+            step = built.lone_step(Lone(self.slot.batch, self.answer, segment.ids))
+        return None if step is None else _Bound(whole, planner, step, segment.allowed, plan)
 
     def run(self, threshold: float, is_range: bool) -> int | None:
         """Search, and return how many items were found."""
@@ -77,7 +93,7 @@ class _Search:
             self._paused -= 1
             return None
         self._states[...], self.answer.thresholds[0], self.answer.evaluations[0] = self._blank, threshold, 0
-        for step, allowed in self._steps:
+        for _, _, step, allowed, _ in self._bound:
             if not step(allowed):
                 break
         else:
@@ -86,6 +102,14 @@ class _Search:
                 return found
         self._paused, self._pause = self._pause, min(2 * self._pause + 1, _LONGEST_PAUSE)
         return None
+
+    def matches(self, found: int, state: Snapshot) -> Matches:
+        ids, distances = self.ids[0, :found].copy(), self.distances[0, :found].copy()
+        offsets, evaluations = np.array([0, found]), self.answer.evaluations.copy()
+        return Matches(offsets, ids, distances, evaluations, state.labels.values, None, self.plan)
+
+    def count(self, found: int, state: Snapshot) -> Array:
+        return np.array([found])
 
 
 def _is_small(segment: Segment) -> bool:
@@ -97,6 +121,7 @@ def _is_small(segment: Segment) -> bool:
 class LoneQueries:
     def __init__(self, max_results: int) -> None:
         self._largest_k, self._is_first = min(_LARGEST_K, max_results), True
+        self._most_matches = min(_MOST_MATCHES, max_results)
         self._idle: dict[int, _Search] = {}  # a thread takes its search out for as long as it runs
 
     def forget(self) -> None:
@@ -107,7 +132,7 @@ class LoneQueries:
         if type(k) is not int or not 0 < k <= self._largest_k or k > state.size:
             return None
         if max_distance is not None:
-            return self._matches(state, query, k, max_distance, True, False)
+            return self._within(state, query, k, max_distance, True, False, _Search.matches)
         idle = self._idle
         if (search := self._taken(idle, state, query, k)) is None:
             return None
@@ -121,30 +146,30 @@ class LoneQueries:
         return hits
 
     def range(self, state: Snapshot, query: Any, radius: Any, inclusive: bool) -> Matches | None:
-        return self._matches(state, query, min(_MOST_MATCHES, self._largest_k), radius, inclusive, True)
+        return self._within(state, query, self._most_matches, radius, inclusive, True, _Search.matches)
 
-    def _matches(
-        self, state: Snapshot, query: Any, k: int, radius: Any, inclusive: bool, is_range: bool
-    ) -> Matches | None:
+    def count(self, state: Snapshot, query: Any, radius: Any, inclusive: bool) -> Array | None:
+        return self._within(state, query, self._most_matches, radius, inclusive, True, _Search.count)
+
+    def _within(
+        self,
+        state: Snapshot,
+        query: Any,
+        k: int,
+        radius: Any,
+        inclusive: bool,
+        is_range: bool,
+        result: Callable[[_Search, int, Snapshot], Result],
+    ) -> Result | None:
         idle = self._idle
-        if (
-            type(radius) not in _NUMBERS
-            or not radius >= 0
-            or (search := self._taken(idle, state, query, k)) is None
-        ):
+        if type(radius) not in _NUMBERS or not radius >= 0:
             return None
-        matches = None
-        if (
-            found := search.run(arguments.threshold(float(radius), state.newest, inclusive), is_range)
-        ) is not None:
-            columns = (
-                search.ids[0, :found].copy(),
-                search.distances[0, :found].copy(),
-                search.answer.evaluations.copy(),
-            )
-            matches = Matches(np.array([0, found]), *columns, state.labels.values, None, search.plan)
+        if (search := self._taken(idle, state, query, k)) is None:
+            return None
+        found = search.run(arguments.threshold(float(radius), state.newest, inclusive), is_range)
+        answer = None if found is None else result(search, found, state)
         idle[k] = search
-        return matches
+        return answer
 
     def _taken(self, idle: dict[int, _Search], state: Snapshot, query: Any, k: int) -> _Search | None:
         """Return a search that is bound to these items and holds this query, if there can be one."""

@@ -146,15 +146,12 @@ class Queries(ABC):
             >>> uncurse.Index([1, 2, 3, 10]).count([2, 9], radius=1)
             array([3, 1])
         """
-        if (
-            where is None
-            and (lone := self._lone.range(self._settled(is_lone=True), queries, radius, inclusive))
-            is not None
-        ):
-            return self._checked(lone.offsets[1:])
-        return self._checked(
-            searching.count(*self._request("count", queries, where, radius, inclusive=inclusive)[:2])
-        )
+        if where is None:
+            lone = self._lone.count(self._settled(is_lone=True), queries, radius, inclusive)
+            if lone is not None:
+                return self._checked(lone)
+        state, request, _ = self._request("count", queries, where, radius, inclusive=inclusive)
+        return self._checked(searching.count(state, request))
 
     def knn_graph(self, k: int = 10, *, ids: ArrayLike | None = None) -> Neighbors:
         """Find the k nearest other items of every item.

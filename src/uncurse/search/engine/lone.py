@@ -158,6 +158,7 @@ class DirectSteps:
 
     def __init__(self, query: Any, answer: Answer) -> None:
         self._query, self._answer = query, answer
+        self._rows = self._places = _BY_PLACE
         self._insert = bound(
             top_k.insert,
             answer.lists,
@@ -165,22 +166,18 @@ class DirectSteps:
         )
 
     def step(self, space: Space[Any], ids: Array | None) -> Step:
+        if len(space) > len(self._places):
+            self._rows, self._places = (
+                np.zeros(2 * len(space), np.int32),
+                np.arange(2 * len(space), dtype=np.int32),
+            )
+        every, (_, thresholds, evaluations, scratch) = self._places[: len(space)], self._answer
+
         def measure_all(allowed: Array) -> bool:
-            places = (
-                np.flatnonzero(allowed).astype(np.int32)
-                if len(allowed)
-                else np.arange(len(space), dtype=np.int32)
-            )
-            rows, (_, thresholds, evaluations, scratch) = np.zeros(len(places), np.int32), self._answer
-            distances = space.measure(self._query, rows, places)
-            self._insert(
-                rows,
-                places if ids is None else ids[places] if len(allowed) else ids,
-                distances,
-                thresholds,
-                False,
-                scratch,
-            )
+            places = every[allowed] if len(allowed) else every
+            rows = self._rows[: len(places)]
+            found = places if ids is None else ids[allowed] if len(allowed) else ids
+            self._insert(rows, found, space.measure(self._query, rows, places), thresholds, False, scratch)
             evaluations[0] += len(places)
             return True
 

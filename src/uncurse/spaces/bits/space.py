@@ -35,15 +35,23 @@ def jaccard(differing: int, total: int) -> float:
 
 
 @kernel
-def _measure(queries: Words, rows: Array, items: Words, ids: Array, as_share: bool, out: Array) -> None:
+def _measure(
+    queries: Array,
+    query_ones: Array,
+    rows: Array,
+    items: Array,
+    item_ones: Array,
+    ids: Array,
+    as_share: bool,
+    out: Array,
+) -> None:
+    """Take plain arrays, whose types Numba tells far sooner than a tuple's."""
     for pair in range(ids.size):
-        query, item, differing = queries.words[rows[pair]], items.words[ids[pair]], 0
+        query, item, differing = queries[rows[pair]], items[ids[pair]], 0
         for word in range(query.size):
             differing += count_bits(query[word] ^ item[word])
         out[pair] = (
-            jaccard(differing, queries.counts[rows[pair]] + items.counts[ids[pair]])
-            if as_share
-            else differing
+            jaccard(differing, query_ones[rows[pair]] + item_ones[ids[pair]]) if as_share else differing
         )
 
 
@@ -121,7 +129,7 @@ class BitRows(Space[Words]):
 
     def measure(self, queries: Words, rows: Array, ids: Array) -> Array:
         distances = np.empty(len(ids))
-        _measure(queries, rows, self.items, ids, self.is_share, distances)
+        _measure(*queries, rows, *self.items, ids, self.is_share, distances)
         return distances
 
     @property
@@ -129,14 +137,12 @@ class BitRows(Space[Words]):
         return f"rows of {self.bits:,} bits, {self.metric}"
 
     def _hold(self, items: Words) -> None:
-        self.items, self.nbytes, self.cost = (
-            items,
-            items.words.nbytes + items.counts.nbytes,
-            4 + self.bits / 400,
-        )
+        self.items, self.nbytes = items, items.words.nbytes + items.counts.nbytes
+        self.cost = 4 + self.bits / 400
 
     def _concatenate(self, batches: Sequence[Words]) -> Words:
-        return Words(*map(np.concatenate, zip(*batches, strict=True)))
+        words, counts = zip(*batches, strict=True)
+        return Words(np.concatenate(words), np.concatenate(counts))
 
     def _saved_items(self) -> dict[str, Any]:
         return {"packed": self.items.words.view(np.uint8), "counts": self.items.counts}
@@ -201,18 +207,18 @@ def warn_if_packed(array: Array, role: str) -> None:
 
 def _as_words(packed: Array, team: Team) -> Words:
     rows, size = packed.shape
-    batch = Words(np.empty((rows, -(-size // 8)), np.int64), np.empty(rows, np.int64))
-
-    def fill(part: slice) -> None:
-        batch.words[part, -1] = 0
-        batch.words.view(np.uint8)[part, :size] = packed[part]
-        _count_ones(batch.words[part], batch.counts[part])
-
+    words, counts = np.zeros((rows, -(-size // 8)), np.int64), np.empty(rows, np.int64)
     if packed.nbytes <= _PIECE_BYTES:
-        fill(slice(None))
+        _fill(packed, words, counts)
     else:
-        team.run(fill, team.split(rows, most=_PIECE_BYTES // size, least=_PIECE_BYTES // size))
-    return batch
+        parts = team.split(rows, most=_PIECE_BYTES // size, least=_PIECE_BYTES // size)
+        team.run(lambda part: _fill(packed[part], words[part], counts[part]), parts)
+    return Words(words, counts)
+
+
+def _fill(packed: Array, words: Array, counts: Array) -> None:
+    words.view(np.uint8)[:, : packed.shape[1]] = packed
+    _count_ones(words, counts)
 
 
 @kernel

@@ -1,7 +1,7 @@
 """The filter for bits: words are interleaved across items, so one instruction counts for many items.
 
 With a and b ones, of which s are shared, two rows differ in a + b − 2s places. Only the words in which the
-query has a one are read.
+query has a one are read. Where that is all of them, the differing bits are counted directly.
 """
 
 from functools import partial
@@ -33,7 +33,7 @@ def sweep_cost(items: int, bits: int, machine: Machine) -> float:
 
 class _Columns(NamedTuple):
     words: Array  # int32, (blocks, words, _BLOCK)
-    counts: Array  # float32; NaN for padding, which so never hits
+    counts: Array  # float32; NaN for padding
 
 
 class _Queries(NamedTuple):
@@ -134,15 +134,28 @@ def _transpose(rows: Array, first: int, stop: int, out: Array) -> None:
 def _compare(
     code: Code, queries: Any, slot: Value, items: Any, block: Value, weight: Value, least: Value, out: Memory
 ) -> Value:
-    """Return the mask of the items with s − weight·b ≥ least, and write their s."""
-    shared = Variable(code.constant(0, I32, _BLOCK))
-    for place in code.range(queries.offsets.load(slot), queries.offsets.load(slot + 1)):
-        words = items.words[block][queries.places.load(place)].load(0, _BLOCK)
-        shared.value += (words & queries.words.load(place)).count_ones()
-    scores = items.counts.load(block * _BLOCK, _BLOCK).fma(-weight, shared.value.to(F32))
-    mask = scores.compare(">=", least).mask()
+    """Return the mask of the items with s − weight·b ≥ least, and write their s.
+
+    With a negative weight, s is minus the Hamming distance. Then b, a third of a hash's bytes, is not read.
+    """
+    total, scores = Variable(code.constant(0, I32, _BLOCK)), Variable(code.constant(0, F32, _BLOCK))
+    for comparison, is_direct in (("<", True), (">=", False)):
+        with code.when(weight.compare(comparison, 0)):
+            for place in code.range(queries.offsets.load(slot), queries.offsets.load(slot + 1)):
+                words, word = (
+                    items.words[block][queries.places.load(place)].load(0, _BLOCK),
+                    queries.words.load(place),
+                )
+                if is_direct:
+                    total.value -= (words ^ word).count_ones()
+                else:
+                    total.value += (words & word).count_ones()
+            scores.value = total.value.to(F32)
+            if not is_direct:
+                scores.value = items.counts.load(block * _BLOCK, _BLOCK).fma(-weight, scores.value)
+    mask = scores.value.compare(">=", least).mask()
     with code.when(mask.compare("!=", 0)):
-        out.store(0, shared.value)
+        out.store(0, total.value)
     return mask
 
 
@@ -167,7 +180,10 @@ def _screen(
             queries.tests[slot, 0], queries.tests[slot, 1] = share, share * queries.counts[slot]
         else:
             most = np.floor(min(threshold, 1e9)) - (cutoffs[slot] < item)
-            queries.tests[slot, 0], queries.tests[slot, 1] = 0.5, (queries.counts[slot] - most) / 2
+            if queries.offsets[slot + 1] - queries.offsets[slot] == items.words.shape[1]:  # none is skipped
+                queries.tests[slot, 0], queries.tests[slot, 1] = -1, -most
+            else:
+                queries.tests[slot, 0], queries.tests[slot, 1] = 0.5, (queries.counts[slot] - most) / 2
     while item < stop and longest + _BLOCK <= nearly_full:
         first = item // _BLOCK
         end = min(first + min(tile, (nearly_full - longest) // _BLOCK), -(-stop // _BLOCK))
@@ -184,8 +200,10 @@ def _screen(
                     lane = lowest_bit(mask)
                     mask &= mask - 1
                     other = block * _BLOCK + lane
+                    if np.isnan(items.counts[other]):
+                        break
                     total = ones + np.int64(items.counts[other])
-                    differing = total - 2 * shared[lane]
+                    differing = total - 2 * shared[lane] if weight >= 0 else -shared[lane]
                     bound = jaccard(differing, total) if as_share else differing
                     if bound < threshold or other <= cutoffs[slot]:
                         waiting, longest = waiting + 1, max(longest, enlist(shortlist, slot, other, bound))
