@@ -22,10 +22,8 @@ from uncurse.search.planning.strategy import KeptStrategy, Strategy
 
 _SEEDS = range(100_000, 100_160)  # far from those that any table draws
 _LONGEST = 0.25  # seconds of one measurement
-_PRIOR = 0.5  # how firmly a rate is held to its default, in measurements
-# How these prune depends on the data, which is a pilot's to find out. Only their builds are timed.
-_PRUNING = ("k-d tree", "quantised lists")
-_UNTIMED = ("pivots", "simplex")
+_PRIOR = 1.0  # how firmly a rate is held to its default, in measurements
+_SHAPES = ("decaying", "noise", "manifold")  # on others, 8 bits may be too coarse, which a pilot finds out
 
 
 class _Measurement(NamedTuple):
@@ -58,18 +56,17 @@ def _nanoseconds(work: Any) -> float:
 
 
 def _measured(seed: int) -> Iterator[_Measurement]:
-    # Rounding is too coarse for some shapes. That, too, is a pilot's to find out.
-    drawn = draws.draw(seed)._replace(is_foreign=False, shape="decaying")
+    drawn = draws.draw(seed)._replace(is_foreign=False, shape=_SHAPES[seed % len(_SHAPES)])
     if drawn.metric == "dot" or drawn.items * drawn.width > 3e7:
         return
     work = Work.of(drawn if drawn.kind == "vectors" else drawn._replace(shape="noise"))
+    usual = type(plans.planner_of(plans.index_of(work, None)).kept)
     for kind in plans.serving(work):
         index, is_kept = plans.index_of(work, kind, 1), issubclass(kind, KeptStrategy)
         strategy = kind(plans.planner_of(index).space, index._state.preferences)
         request = plans.request_of(index, work)
-        if kind.is_speculative or kind.method in _UNTIMED or (kind.name in _PRUNING and drawn.items < 1000):
-            continue
-        if kind.name == "k-d tree" and not kind.is_default(strategy.space):
+        # How well pivots or a tree in many dimensions prune is for a pilot to find out, too.
+        if kind.is_speculative or (is_kept and kind is not usual):
             continue
         if sum(strategy.estimate(request, Machine())[:2]) > _LONGEST * 1e9:
             continue
@@ -77,14 +74,12 @@ def _measured(seed: int) -> Iterator[_Measurement]:
         for _ in range(3):  # the first compiles
             index = plans.index_of(work, kind, 1)
             builds.append(_nanoseconds(index.prepare) if is_kept else 0)
-            if kind.name not in _PRUNING:
-                queries.append(_nanoseconds(partial(plans.search, index, work)))
+            queries.append(_nanoseconds(partial(plans.search, index, work)))
         strategy.space = _Shape(strategy.space)
         request = request._replace(queries=None)
         if is_kept:
             yield _Measurement(strategy, request, "build", min(builds))
-        if queries:
-            yield _Measurement(strategy, request, "query" if is_kept else "both", min(queries))
+        yield _Measurement(strategy, request, "query" if is_kept else "both", min(queries))
 
 
 def _errors(measurements: list[_Measurement], machine: Machine) -> Any:

@@ -79,7 +79,7 @@ def test_search_works_where_no_cache_can_be_written(python, tmp_path):
         "del numba.core.compiler.CompileResult._reduce, numba.core.compiler.CompileResult._rebuild",
         # Numba itself needs these, so they are gone only while the package looks for them.
         "from unittest import mock; from numba.core import compiler_lock, cpu\n"
-        "with mock.patch.dict(vars(compiler_lock), clear=True), mock.patch.object(cpu, 'CPUTargetOptions', 0):\n"
+        "with mock.patch.dict(vars(compiler_lock), clear=True), mock.patch.dict(vars(cpu), clear=True):\n"
         "    import uncurse._native.jit",
     ],
 )

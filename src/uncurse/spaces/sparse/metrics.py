@@ -7,7 +7,7 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.jit import helper, kernel, kernel_around
-from uncurse._native.simd import F64, Code, Memory, Value, Variable, emitted
+from uncurse._native.simd import F64, I64, Code, Memory, Value, Variable, emitted
 from uncurse.spaces.base import Geometry
 from uncurse.spaces.bits.space import RADIUS_SLACK, warn_if_packed
 from uncurse.spaces.dense import cosine
@@ -51,13 +51,22 @@ def _dot(code: Code, *pair: Any) -> Value:
 
 
 @emitted("float64")
-def _dot_by_lookup(code: Code, query: Memory, items: Any, item: Value) -> Value:
-    terms = DenseOrderSum(code, items.width)
+def _dot_by_lookup(
+    code: Code, query: Memory, items: Any, item: Value, columns: Memory, products: Memory
+) -> Value:
+    """List the products that are not 0 without a branch, and then sum them. Two have only one sum."""
+    count, total = Variable(code.index(0)), Variable(code.constant(0, F64))
     for column, value in entries_of(code, items, item):
-        product = value * query.load(column)
-        with code.when(product.compare("!=", 0)):
-            terms.add(column, product)
-    return terms.total
+        products.store(count.value, product := value * query.load(column))
+        columns.store(count.value, column)
+        count.value += product.compare("!=", 0).to(I64, signed=False)
+        total.value += product
+    with code.when(count.value.compare(">", 2)):
+        terms = DenseOrderSum(code, items.width)
+        for place in code.range(0, count.value):
+            terms.add(columns.load(place), products.load(place))
+        total.value = terms.total
+    return total.value
 
 
 @emitted("float64")
@@ -81,7 +90,14 @@ def _cosine(queries: Entries, row: int, items: Entries, item: int) -> float:
 
 @kernel
 def _cosine_by_lookup(
-    queries: Entries, rows: Array, items: Entries, ids: Array, dense: Array, out: Array
+    queries: Entries,
+    rows: Array,
+    items: Entries,
+    ids: Array,
+    dense: Array,
+    columns: Array,
+    products: Array,
+    out: Array,
 ) -> None:
     """Spread each query out in `dense`, which has a 0 for each column, before and after."""
     for pair in range(ids.size):
@@ -89,7 +105,9 @@ def _cosine_by_lookup(
         if pair == 0 or row != rows[pair - 1]:
             for place in range(queries.spans[row, 0], queries.spans[row, 1]):
                 dense[queries.columns[place]] = queries.values[place]
-        out[pair] = _from_dot(_dot_by_lookup(dense, items, item), queries, row, items, item)
+        out[pair] = _from_dot(
+            _dot_by_lookup(dense, items, item, columns, products), queries, row, items, item
+        )
         if pair + 1 == ids.size or row != rows[pair + 1]:
             for place in range(queries.spans[row, 0], queries.spans[row, 1]):
                 dense[queries.columns[place]] = 0
@@ -119,7 +137,8 @@ class CosineSparse(SparseRows):
     def measure(self, queries: Entries, rows: Array, ids: Array) -> Array:
         if len(ids) * self.cost < 4 * self.columns + 20e3:  # too few pairs to repay a dense row
             return super().measure(queries, rows, ids)
-        _cosine_by_lookup(queries, rows, self.items, ids, np.zeros(self.columns), out := np.empty(len(ids)))
+        scratch = np.zeros(self.columns), np.empty(self.columns + 1, np.int32), np.empty(self.columns + 1)
+        _cosine_by_lookup(queries, rows, self.items, ids, *scratch, out := np.empty(len(ids)))
         return out
 
     def _assembled(self, counts: Array, columns: Array, values: Array) -> Entries:
