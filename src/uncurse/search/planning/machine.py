@@ -71,8 +71,8 @@ class Machine(NamedTuple):
 
     # The k-d tree.
     tree_call: float = 100e3
-    tree_item: float = 60
-    tree_value: float = 10  # for each coordinate beyond ten
+    tree_item: float = 20
+    tree_value: float = 7
     tree_query: float = 300
     tree_neighbor: float = 40
     leaf: float = 25

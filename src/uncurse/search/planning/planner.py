@@ -34,6 +34,7 @@ from uncurse.spaces.base import Space
 from uncurse.spaces.reduction import Reduced
 
 _FEWEST_FILTERED = 32  # items
+_NOT_WORTH_PLANNING = 40e3  # nanoseconds of a direct scan, which comparing the others would take too
 _MOST_SCRATCH_BYTES = 1 << 30  # of 16-bit codes, which are a luxury
 _BUILD_RISK = 2  # further builds that one is charged with, as it mends only one cause of loose bounds
 _ALWAYS_PILOTED = 1000  # queries; a smaller batch is taken to be like the one before
@@ -74,7 +75,7 @@ class Planner:
 
     @cached_property
     def _transient(self) -> list[Strategy[Any]]:
-        kinds = [kind for kind in self._registry if not issubclass(kind, KeptStrategy)]
+        kinds = [kind for kind in self._registry[1:] if not kind.is_kept]
         if (method := self._preferences.method) != "auto":
             kinds = [kind for kind in kinds if not kind.is_speculative or kind.method == method]
         return [kind(self.space, self._preferences) for kind in kinds if kind.supports(self.space)]
@@ -164,17 +165,11 @@ class Planner:
 
     def _estimated(self, request: Request) -> list[_Candidate]:
         """Return the strategies that keep nothing and serve this request, cheapest first."""
-        estimates = (
-            (each, each.estimate(request, MACHINE)) for each in self._transient if each.serves(request)
-        )
-        return sorted(
-            (
-                _Candidate(estimate.build + estimate.query, each, estimate)
-                for each, estimate in estimates
-                if estimate.memory <= _MOST_SCRATCH_BYTES or each.precision != Precision.WORDS
-            ),
-            key=_cost,
-        )
+        first = _estimate(self._registry[0](self.space, self._preferences), request)
+        if first.cost < _NOT_WORTH_PLANNING:
+            return [first]
+        others = (_estimate(each, request) for each in self._transient if each.serves(request))
+        return sorted([first, *(each for each in others if _fits(each))], key=_cost)
 
     def _precise(self, request: Request, least: Precision) -> Iterator[_Candidate]:
         return (
@@ -286,6 +281,15 @@ def is_worth_gathering(space: Space[Any], allowed: int, queries: int) -> bool:
         and space.family != "matrix"
         and allowed < len(space) * min(0.02 + queries / 1000, 0.3)
     )
+
+
+def _estimate(strategy: Strategy[Any], request: Request) -> _Candidate:
+    estimate = strategy.estimate(request, MACHINE)
+    return _Candidate(estimate.build + estimate.query, strategy, estimate)
+
+
+def _fits(candidate: _Candidate) -> bool:
+    return candidate.estimate.memory <= _MOST_SCRATCH_BYTES or candidate.strategy.precision != Precision.WORDS
 
 
 def _cost(candidate: _Candidate) -> float:

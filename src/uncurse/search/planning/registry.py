@@ -7,18 +7,20 @@ from uncurse.search import arguments
 from uncurse.search.planning.strategy import KeptStrategy, Preferences, Strategy
 from uncurse.spaces.base import Space
 
-Registry = Sequence[type[Strategy[Any]]]  # of the kept strategies that suit a space, the first is its default
+# The first strategy serves every request. Of the kept ones that suit a space, the first is its default.
+Registry = Sequence[type[Strategy[Any]]]
 
 SELECTIONS = ("incremental", "farthest", "random")
 
 
 def kept_kinds(registry: Registry) -> list[type[KeptStrategy[Any]]]:
-    return [kind for kind in registry if issubclass(kind, KeptStrategy)]
+    return [kind for kind in registry if kind.is_kept]  # type: ignore[misc]
 
 
 def check_preferences(registry: Registry, preferences: Preferences) -> None:
     method = preferences.method
-    arguments.one_of(method, ("auto", *dict.fromkeys(kind.method for kind in registry)), "method")
+    if not isinstance(method, str) or method != "auto":
+        arguments.one_of(method, ("auto", *dict.fromkeys(kind.method for kind in registry)), "method")
     arguments.one_of(preferences.selection, SELECTIONS, "pivot_selection")
     if preferences.pivots is not None and not any(
         _is_asked(kind, preferences) for kind in kept_kinds(registry)

@@ -68,6 +68,7 @@ class Strategy(ABC, Generic[Items]):
     name: ClassVar[str]  # as a plan shows it
     method: ClassVar[str] = "scan"  # the value of `Index(method=...)` that it belongs to
     precision = Precision.FULL
+    is_kept: ClassVar[bool] = False  # its filter outlives the call
     is_speculative: ClassVar[bool] = False  # its estimate is its best case, which `tried` has to confirm
 
     def __init__(self, space: Items, preferences: Preferences) -> None:
@@ -107,6 +108,7 @@ class SavedState(Protocol):
 class KeptStrategy(Strategy[Items]):
     """A strategy whose filter is built once, kept for later calls, and saved with the index."""
 
+    is_kept = True
     saved_as: ClassVar[str]  # files hold this name, so it never changes
     state: SavedState
     needs: ClassVar[str] = ""  # a sentence for a user who asks for it on a space that it doesn't support

@@ -28,7 +28,7 @@ _EDGE_EFFECT = 1 / 30  # more of a sample lies at the edge, where a query meets 
 
 
 def _build_cost(space: Vectors, items: int, machine: Machine) -> float:
-    return machine.tree_call + items * (machine.tree_item + machine.tree_value * max(space.width - 10, 0))
+    return machine.tree_call + items * (machine.tree_item + machine.tree_value * space.width)
 
 
 class Tree(KeptStrategy[Vectors]):
