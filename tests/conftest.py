@@ -19,6 +19,26 @@ settings.register_profile(
 settings.register_profile("deep", settings.get_profile("quick"), derandomize=False, max_examples=3000)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
+_SLOW_FIXTURES = {"python", "client", "public_data", "fashion"}
+_SLOW_FILES = ("test_examples", "test_docs", "test_docstrings", "test_large", "test_peers", "test_report")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark the quick tier: the first case of each test that starts no process and reads no large data."""
+    seen = set()
+    for item in items:
+        case = item.path, item.originalname
+        if item.path.stem == "test_contract":  # once for each strategy
+            case += (item.callspec.params["setting"][-1],)
+        if (
+            case not in seen
+            and item.path.stem not in _SLOW_FILES
+            and not _SLOW_FIXTURES & set(item.fixturenames)
+        ):
+            item.add_marker(pytest.mark.quick)
+        seen.add(case)
+
 
 @pytest.fixture(scope="session")
 def public_data():

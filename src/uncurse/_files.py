@@ -11,7 +11,7 @@ from typing import Any
 
 @contextlib.contextmanager
 def replacing(path: Path, *, binary: bool = False) -> Iterator[Any]:
-    """A stream to what becomes `path`, unless the block fails. Enter it first, to fail early."""
+    """Open a stream that becomes `path`, unless the block fails. Enter it first, to fail early."""
     mode = "b" * binary
     options: dict[str, Any] = (
         {} if binary else {"encoding": "utf-8", "newline": "", "errors": "backslashreplace"}

@@ -23,7 +23,7 @@ def is_large(size: int) -> bool:
 
 
 def empty(shape: tuple[int, ...], dtype: Any, *, source: Array | None = None) -> Array:
-    """In a file that vanishes with it, if it is large; but in memory if its `source` is."""
+    """Make an array. A large one lies in a temporary file, unless its `source` is in memory."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if not is_large(size) or (source is not None and mapping_of(source) is None):
         return np.empty(shape, dtype)
@@ -43,7 +43,7 @@ def empty(shape: tuple[int, ...], dtype: Any, *, source: Array | None = None) ->
 
 
 def sealed(array: Array) -> Array:
-    """A filled array. If it is in a file, it becomes a read-only map, which an index uses in place."""
+    """Finish a filled array. One in a file becomes a read-only map, which an index uses in place."""
     if mapping_of(array) is None:
         return array
     mapped = array.view(np.memmap)

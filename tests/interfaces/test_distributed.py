@@ -176,3 +176,37 @@ def test_the_command_line(client, tmp_path, command, name):
 def test_misuse_is_explained(client, misuse, message):
     with pytest.raises((ValueError, TypeError), match=message):
         misuse()
+
+
+def test_a_shard_of_zeros_and_ones_takes_the_other_shards_numbers(client):
+    items = np.r_[RNG.integers(2, size=(403, 6)), RNG.integers(4, size=(297, 6))]
+    for metric in ("hamming", "tanimoto"):
+        one, many = uncurse.Index(items, metric), ShardedIndex(array(items), metric)
+        same(many.knn(items[-9:], 5), one.knn(items[-9:], 5))
+        same(many.knn_graph(3).compute(), one.knn_graph(3))
+
+
+def test_duplicates_are_grouped_without_their_pairs(client):
+    items = np.where(RNG.random((700, 1)) < 0.5, CLOUD[0], CLOUD)
+    one, many = uncurse.Index(items), ShardedIndex(array(items), max_results=5000)
+    np.testing.assert_array_equal(many.groups(0.1), one.groups(0.1))
+    same(many.knn_graph(5).compute(), one.knn_graph(5))
+
+
+def test_labels_are_taken_and_a_series_is_aligned(client, tmp_path):
+    table = pd.DataFrame(CLOUD).add_prefix("x").assign(id=[f"row {row}" for row in range(700)])
+    table.to_parquet(tmp_path / "table.parquet", index=False)
+    many = ShardedIndex(tmp_path / "table.parquet", shards=3)
+    np.testing.assert_array_equal(many.items(many.ids_of(["row 699", "row 2"])), CLOUD[[699, 2]])
+    where = pd.Series(np.arange(700) % 7 == 0, table.id).sample(frac=1, random_state=0)
+    assert (many.knn(CLOUD[:9], 4, where=where).indices % 7 == 0).all()
+
+
+def test_a_shard_that_is_read_again_from_a_changed_file_is_refused(client, tmp_path):
+    np.save(path := tmp_path / "a.npy", CLOUD)
+    many = ShardedIndex(path, shards=2)
+    np.save(path, CLOUD[::-1])
+    same(many.knn(CLOUD[:9], 3), uncurse.Index(CLOUD).knn(CLOUD[:9], 3))
+    client.restart_workers(list(client.nthreads()))
+    with pytest.raises(OSError, match=r"a\.npy has changed"):
+        many.knn(CLOUD[:9], 3)

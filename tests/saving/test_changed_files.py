@@ -84,3 +84,17 @@ def test_an_index_is_saved_over_its_own_file(largest, tmp_path, monkeypatch):
     (index := uncurse.load(path)).prepare().save(path)
     shutil.copy(path, tmp_path / "copy")
     assert_same(uncurse.load(tmp_path / "copy").knn(ROWS[:9]), index.knn(ROWS[:9]))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the cap is not on private memory")
+def test_an_index_opens_under_a_cap_that_its_copy_would_pass(python, tmp_path):
+    Index(np.random.default_rng(0).random((400_000, 128), np.float32)).save(tmp_path / "large")
+    Index(ROWS).save(tmp_path / "small")
+    program = """
+import re, resource, sys, pathlib, uncurse
+uncurse.load(f"{sys.argv[1]}/small", workers=1).knn([0.5] * 24)
+used = 1024 * int(re.search(r"VmData:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
+resource.setrlimit(resource.RLIMIT_DATA, (used + 150_000_000, resource.RLIM_INFINITY))
+print(uncurse.load(f"{sys.argv[1]}/large", workers=1).knn([0.5] * 128).indices.shape)
+"""
+    assert python("-c", program, tmp_path).stdout.strip() == "(1, 10)"

@@ -8,7 +8,8 @@ from engines import assert_same
 from rdkit import DataStructs
 from scipy.sparse import csr_array
 
-from uncurse import Index
+from uncurse import Bits, Index
+from uncurse.datasets import Dataset
 
 RNG = np.random.default_rng(0)
 
@@ -144,3 +145,11 @@ def test_an_object_that_is_no_collection_of_items_is_refused_at_once():
     for each in (Endless(), object(), {"a": [1, 2]}):
         with pytest.raises((TypeError, ValueError)):
             Index(each)
+
+
+@pytest.mark.parametrize("items", [["ash", "elm", "oak"], [{1}, {1, 2}, {3}], Bits([1, 2, 7])])
+def test_a_data_set_of_any_kind_serves_as_queries_and_as_new_items(items):
+    data = Dataset("any", items, labels=np.array(["a", "b", "c"]))
+    index = Index(data)
+    index.add(data, replace=True)
+    assert index.knn(data, 1).to_frame()[["query", "neighbor"]].to_numpy().tolist() == [[x, x] for x in "abc"]

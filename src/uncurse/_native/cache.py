@@ -42,7 +42,7 @@ def cache_folder() -> Path:
 
 
 def _prune(folder: Path) -> None:
-    """Each upgrade of this package or of Numba leaves a folder behind."""
+    """Delete the oldest caches: each upgrade of this package or of Numba leaves one behind."""
     versions = sorted(folder.glob("[0-9a-f]" * _DIGITS), key=os.path.getmtime)
     for old in versions[:-_VERSIONS_KEPT]:
         shutil.rmtree(old, ignore_errors=True)

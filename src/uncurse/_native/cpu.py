@@ -22,7 +22,7 @@ define i32 @dot(<16 x i8> %bytes, <16 x i8> %others) {
 
 
 def _target_features() -> frozenset[str]:
-    """What Numba compiles for, which NUMBA_CPU_NAME and NUMBA_CPU_FEATURES may narrow."""
+    """Return what Numba compiles for, which NUMBA_CPU_NAME and NUMBA_CPU_FEATURES may narrow."""
     listed = get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
     features = {feature[1:] for feature in listed.split(",") if feature.startswith("+")}
     triple = binding.get_process_triple()

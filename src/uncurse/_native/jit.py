@@ -39,7 +39,7 @@ def kernel(function: Function) -> Function:
 
 
 def kernel_around(inner: Callable[..., object], function: Function) -> Function:
-    """A kernel from a closure over `inner`. It takes that one's name, which is what the cache goes by."""
+    """Compile a closure over `inner`. The cache goes by names, so it takes that one's into its own."""
     function.__module__ = inner.__module__
     function.__qualname__ = f"{function.__name__}_{inner.__qualname__.replace('.<locals>.', '_')}"
     return kernel(function)

@@ -9,7 +9,7 @@ _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 
 
 def polynomial(x: Value, coefficients: list[float]) -> Value:
-    """By Estrin's scheme, whose short chains of dependent steps keep the registers busy."""
+    """Evaluate a polynomial by Estrin's scheme, whose short chains of steps keep the registers busy."""
     terms = [x.code.constant(coefficient, F64, x.lanes) for coefficient in coefficients]
     while len(terms) > 1:
         pairs = zip(terms[::2], terms[1::2], strict=False)
@@ -18,7 +18,7 @@ def polynomial(x: Value, coefficients: list[float]) -> Value:
 
 
 def log2(x: Value) -> Value:
-    """For x ≥ 0. It is finite: about −1023 at 0."""
+    """Return the binary logarithm of x ≥ 0. It is finite: about −1023 at 0."""
     exponent = (x.view(I64) - _SQRT_HALF_BITS) >> _MANTISSA_BITS
     mantissa = (x.view(I64) - (exponent << _MANTISSA_BITS)).view(F64)  # between √½ and √2
     ratio = (mantissa - 1) / (mantissa + 1)
@@ -36,7 +36,7 @@ def power(x: Value, p: Value) -> Value:
 
 
 def half_integer_power(x: Value, p: Value) -> Value:
-    """For p = ½, 1, 1½, …, by multiplying: exact on small integers."""
+    """Raise to p = ½, 1, 1½, … by multiplying, which is exact on small integers."""
     code = x.code
     halves = (p * 2).rounded()[1]
     product = Variable(code.constant(1, F64, x.lanes))

@@ -116,14 +116,14 @@ class Value:
         return self._builtin("fmuladd", factor, addend)
 
     def rounded(self) -> tuple[Value, Value]:
-        """The nearest whole number to each small float, as a float and as an integer of the same width."""
+        """Round each small float, and return it as a float and as an integer of the same width."""
         # Adding this leaves no room for a fraction, and the low bits then hold the integer.
         shift, integer = (1.5 * 2.0**23, I32) if self.element == F32 else (1.5 * 2.0**52, I64)
         shifted = self + shift
         return shifted - shift, shifted.view(integer) - self._like(shift).view(integer)
 
     def mask(self) -> Value:
-        """A comparison's lanes as the bits of an int64."""
+        """Return a comparison's lanes as the bits of an int64."""
         return self.view(ir.IntType(self.lanes)).to(I64, signed=False)
 
     def shift_right(self, bits: int) -> Value:
@@ -140,7 +140,7 @@ class Value:
         return self._builtin("ctpop")
 
     def any(self) -> Value:
-        """Whether a comparison holds in any lane."""
+        """Tell whether a comparison holds in any lane."""
         return self.view(ir.IntType(self.lanes)).compare("!=", 0)
 
     def trailing_zeros(self) -> Value:
@@ -161,7 +161,7 @@ class Value:
         return Value(self.code, emit(self.raw, _shaped(element, self.lanes)))
 
     def view(self, element: ir.Type) -> Value:
-        """The same bits, cut into lanes of another type."""
+        """Return the same bits, cut into lanes of another type."""
         lanes = self.lanes * _bits(self.element) // _bits(element)
         return Value(self.code, self.code.builder.bitcast(self.raw, _shaped(element, lanes)))
 
@@ -177,7 +177,7 @@ class Value:
         return first._shuffle(first, [0] * lanes)
 
     def pushed(self, filler: float) -> tuple[Value, Value]:
-        """Each lane moved up by one, with `filler` in the first; and the last lane, which falls off."""
+        """Move each lane up by one, with `filler` in the first. The last, which falls off, comes too."""
         moved = self._shuffle(self._like(filler), [self.lanes, *range(self.lanes - 1)])
         return moved, self.lane(self.lanes - 1)
 
@@ -216,7 +216,7 @@ class Memory:
         return self.code.builder.bitcast(address, _shaped(self.element, lanes).as_pointer())
 
     def __getitem__(self, index: Value | int) -> Memory:
-        """The sub-array at `index` along the first axis."""
+        """Return the sub-array at `index` along the first axis."""
         offset = self.code.index(index)
         for length in self.shape[1:]:
             offset *= length
@@ -281,7 +281,7 @@ class Code:
         return self.builder.if_then(condition.raw)
 
     def repeat_while(self, condition: Callable[[], Value]) -> Iterator[None]:
-        """A run-time loop that tests its condition before each pass."""
+        """Emit a loop that tests its condition before each pass."""
         test, body, end = (self.builder.append_basic_block(name) for name in ("test", "body", "end"))
         self.builder.branch(test)
         self.builder.position_at_end(test)
@@ -292,7 +292,7 @@ class Code:
         self.builder.position_at_end(end)
 
     def set_bits(self, mask: Value) -> Iterator[Value]:
-        """A run-time loop over the places of a mask's ones."""
+        """Emit a loop over the places of a mask's ones."""
         left = Variable(mask)
         for _ in self.range(0, mask.count_ones()):
             place = left.value.trailing_zeros()
@@ -300,7 +300,7 @@ class Code:
             yield place
 
     def range(self, start: Value | int, stop: Value, step: Value | int = 1) -> Iterator[Value]:
-        """A run-time loop, kept as written: LLVM's unrolling would only cost compile time."""
+        """Emit a loop, kept as written: LLVM's unrolling would only cost compile time."""
         builder = self.builder
         with cgutils.for_range_slice(builder, self.index(start).raw, stop.raw, self.index(step).raw) as (
             index,

@@ -22,7 +22,7 @@ _FIXED_BY_BUILD = ("metric", "p", "method", "pivots", "columns", "standardize")
 def open_index(
     name: str, options: dict[str, Any], *, progress: bool = True, with_target: bool = False
 ) -> Iterator[tuple[Any, Any]]:
-    """The index, and if asked for, the data's target, if it has one."""
+    """Open the index, with the data's target if that is asked for and there is one."""
     running = {key: options[key] for key in ("workers", "max_results") if options.get(key) is not None}
     choices = {key: options[key] for key in ("method", "pivots") if options.get(key) is not None}
     choices |= {

@@ -15,7 +15,7 @@ _VALUES_AT_ONCE = 1 << 20
 
 
 def standardized(dataset: Dataset, like: Layout | None) -> Dataset:
-    """By its own means and deviations, or by those of other data."""
+    """Standardise data by its own means and deviations, or by those of other data."""
     if hasattr(dataset.data, "tocsr") and like is not None:  # The items are dense, so their queries may be.
         dataset = replace(dataset, data=dataset.data.toarray())
     if hasattr(dataset.data, "tocsr") or isinstance(dataset.data, list):
@@ -44,7 +44,7 @@ def standardized(dataset: Dataset, like: Layout | None) -> Dataset:
 
 
 def _moments(rows: Array, runs: list[slice]) -> tuple[Array, Array]:
-    """Of the finite values, so that the index can name a bad cell itself."""
+    """Take the moments of the finite values alone, so that the index can name a bad cell itself."""
     counts, sums, squares = np.zeros((3, *rows.shape[1:]))
     # In C order, so that no bit of the sums depends on the file's layout.
     for values in (np.ascontiguousarray(rows[run], np.float64) for run in runs):

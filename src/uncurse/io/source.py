@@ -92,7 +92,7 @@ class Source:
                 raise FileError(f"it is not a whole {self.path.suffix} file ({error})") from None
 
     def file(self) -> Any:
-        """What a library's reader takes: the path, or else the bytes as a file."""
+        """Return what a library's reader takes: the path, or else the bytes as a file."""
         return self.path if self.is_plain_file else io.BytesIO(self.content)
 
     def text(self, stop: int | None = None) -> str:

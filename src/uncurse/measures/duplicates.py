@@ -1,4 +1,4 @@
-"""Finds repeated items and far strays from distances alone, whatever the metric."""
+"""Finds repeated items and far outliers from distances alone, whatever the metric."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from uncurse._native import Array
 from uncurse.measures.subject import Subject
 
 _ROUNDING = 1e-10  # of a typical distance
-_STRAY = 10  # times as far from the middle as 99% of the items
+_OUTLYING = 10  # times as far from the middle as 99% of the items
 _MOST_SPLITS = 48
 _PROBES = 128
 _CLOSEST = 1e-4  # of a typical distance to a neighbour
@@ -18,7 +18,7 @@ _CHANCE = 1e-4
 class Census(NamedTuple):
     originals: Array  # for each item, the first item that it equals
     distinct: Array  # the ids of the originals
-    strays: Array  # those of them that lie far from all the rest
+    outliers: Array  # those of them that lie far from all the rest
 
     @property
     def duplicates(self) -> int:
@@ -26,7 +26,7 @@ class Census(NamedTuple):
 
     def cleaned(self, subject: Subject) -> Subject:
         """Return the subject without its duplicates and outliers."""
-        return subject.subset(np.setdiff1d(self.distinct, self.strays, assume_unique=True))
+        return subject.subset(np.setdiff1d(self.distinct, self.outliers, assume_unique=True))
 
 
 def take_census(subject: Subject, rng: np.random.Generator) -> Census:
@@ -35,36 +35,36 @@ def take_census(subject: Subject, rng: np.random.Generator) -> Census:
         return Census(everyone, everyone, everyone[:0])
     some = subject.sample(9, rng)
     middle = int(some[subject.between(some).sum(axis=1).argmin()])
-    reach = subject.distances(middle, everyone)
-    typical = np.median(reach[reach > 0]) if reach.any() else 0.0
-    originals = _first_equals(subject, reach, _ROUNDING * typical)
+    radii = subject.distances(middle, everyone)
+    typical = np.median(radii[radii > 0]) if radii.any() else 0.0
+    originals = _first_equals(subject, radii, _ROUNDING * typical)
     distinct = np.flatnonzero(originals == everyone)
     originals = distinct[_first_near_equals(subject, distinct, rng)][np.searchsorted(distinct, originals)]
     distinct = np.flatnonzero(originals == everyone)
 
-    reach = reach[distinct]
-    bulk = np.sort(reach)[-1 - max(len(reach) // 100, 1)] if len(reach) > 10 else np.inf
-    return Census(originals, distinct, distinct[reach > _STRAY * bulk])
+    radii = radii[distinct]
+    bulk = np.sort(radii)[-1 - max(len(radii) // 100, 1)] if len(radii) > 10 else np.inf
+    return Census(originals, distinct, distinct[radii > _OUTLYING * bulk])
 
 
-def _first_equals(subject: Subject, reach: Array, tolerance: float) -> Array:
+def _first_equals(subject: Subject, radii: Array, tolerance: float) -> Array:
     """Equal items are equally far from any item. So split by that, and then by each group's first member."""
     originals = np.arange(len(subject))
     ids, groups = originals.copy(), np.zeros(len(subject), np.int64)
     for _ in range(_MOST_SPLITS):
         if not len(ids):
             return originals
-        order = np.argsort(reach)
+        order = np.argsort(radii)
         order = order[np.argsort(groups[order], kind="stable")]
-        ids, reach, groups = ids[order], reach[order], groups[order]
-        is_start = np.r_[True, (np.diff(reach) > tolerance) | (np.diff(groups) != 0)]
+        ids, radii, groups = ids[order], radii[order], groups[order]
+        is_start = np.r_[True, (np.diff(radii) > tolerance) | (np.diff(groups) != 0)]
         groups = np.cumsum(is_start) - 1
         leaders = np.minimum.reduceat(ids, np.flatnonzero(is_start))[groups]
         ids, groups, leaders = (column[ids != leaders] for column in (ids, groups, leaders))
-        reach = subject.distances(leaders, ids)
-        is_equal = reach <= tolerance
+        radii = subject.distances(leaders, ids)
+        is_equal = radii <= tolerance
         originals[ids[is_equal]] = leaders[is_equal]
-        ids, groups, reach = (column[~is_equal] for column in (ids, groups, reach))
+        ids, groups, radii = (column[~is_equal] for column in (ids, groups, radii))
     if len(ids):  # items that are all equally far apart do not split
         ids = np.sort(ids)
         originals[ids] = ids[_first_within(subject.subset(ids), tolerance)]

@@ -40,7 +40,7 @@ class NotApplicableError(ValueError):
 
 
 def beside_the_data(measure: Measure) -> Measure:
-    """For a public measure: a sharded index runs it where its items are."""
+    """Wrap a public measure, so that a sharded index runs it where its items are."""
 
     @functools.wraps(measure)
     def run(data: Any, *settings: Any, **named: Any) -> Any:
@@ -107,7 +107,7 @@ class Subject:
             )
 
     def afford(self, cheap: int, costly: int) -> int:
-        """The size of a sample: smaller where a distance is slow, as a call to a Python function is."""
+        """Choose a sample's size: smaller where a distance is slow, as a Python function is."""
         return cheap if self.space.threaded and self.space.cost < _COSTLY else costly
 
     @property
@@ -125,7 +125,7 @@ class Subject:
         return self if len(ids) == len(self) else Subject(self.index._over(self.space.subset(ids)))
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
-        """The ids of at most `count` random items, in ascending order."""
+        """Return the ids of at most `count` random items, in ascending order."""
         return (
             np.arange(len(self))
             if count >= len(self)
@@ -136,7 +136,7 @@ class Subject:
         return self.subset(self.sample(count, rng))
 
     def thinned_here(self, count: int, rng: np.random.Generator) -> Subject:
-        """The same, for a measure that reads its `space`: the items are in this process."""
+        """Thin the items for a measure that reads their `space`, and so needs them in this process."""
         return self.thinned(count, rng)
 
     def groups(self, radius: float) -> Array:
@@ -150,14 +150,14 @@ class Subject:
         )
 
     def nearest_among(self, ids: Array, k: int, centers: Array) -> Graph:
-        """The nearest of the items `ids`, more than k, to each centre, which is left out if it is one."""
+        """Find each centre's nearest among `ids`, of which there are more than k, leaving itself out."""
         found = self._neighbors_in(self.subset(ids), centers, k + 1)
         found = joins.without_themselves(replace(found, indices=ids[found.indices]), centers)
         lengths = self._lengths(found.distances, centers[:, np.newaxis], found.indices)
         return Graph(centers, found.indices, lengths)
 
     def search(self, queries: Any, k: int) -> tuple[Array, Array]:
-        """The ids and distances of the nearest items to a user's own queries."""
+        """Return the ids and distances of the nearest items to a user's own queries."""
         found = self.index.knn(queries, k)
         return found.indices, self.geometry.true_metric(found.distances)
 
@@ -173,12 +173,12 @@ class Subject:
             )
 
     def count(self, centers: Array, radii: Array | float) -> Array:
-        """How many other items lie within a radius of each centre."""
+        """Count the other items within a radius of each centre."""
         limits = np.full(len(centers), self.geometry.reported(radii), np.float64)
         return self._count(centers, limits) - (self.distances(centers, centers) <= radii)
 
     def distances(self, left: Array | int, right: Array | int) -> Array:
-        """From the items `left` to the items `right`, which broadcast against each other."""
+        """Measure from the items `left` to the items `right`, which broadcast against each other."""
         left, right = np.broadcast_arrays(left, right)
         rows, ids = left.astype(np.int32).ravel(), right.astype(np.int32).ravel()
         back: Array | slice = slice(None)
@@ -189,7 +189,7 @@ class Subject:
         return self._lengths(self._measure(rows, ids)[back].reshape(left.shape), left, right)
 
     def between(self, groups: Array) -> Array:
-        """The matrix of distances within each group of items, which is the last axis."""
+        """Return the matrix of distances within each group of items, which is the last axis."""
         size = groups.shape[-1]
         first, second = np.triu_indices(size, 1)
         groups = groups.astype(np.int32)
@@ -201,7 +201,7 @@ class Subject:
         return matrices
 
     def as_true_metric(self) -> Space[Any]:
-        """The space, for pivots. A matrix is taken for a metric if a sample of it is one."""
+        """Return the space for pivots. A matrix is taken for a metric if a sample of it is one."""
         if self.space.geometry is not None:
             return self.space
         if isinstance(self.space, Precomputed):
@@ -223,7 +223,7 @@ class Subject:
         return self.space
 
     def coordinates(self, ids: Array | slice) -> Array:
-        """In float64, and of length 1 under cosine."""
+        """Return items' coordinates in float64, scaled to length 1 under cosine."""
         return as_float64(self.vectors("This").items, ids)
 
     def _about(self, kind: Kind, centers: Array, **asked: Any) -> Request:

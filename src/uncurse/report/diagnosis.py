@@ -96,7 +96,7 @@ def diagnose(
         n_items=len(subject),
         width=subject.space.width if isinstance(subject.space, Vectors) else None,
         duplicates=census.duplicates,
-        strays=census.strays,
+        strays=census.outliers,
         dominant_column=dominant_column(subject, generator),
         dimension=dimension,
         concentration=attempt("concentration", concentration, index),

@@ -88,7 +88,7 @@ def item_ids(ids: Any, items: int, name: str = "ids") -> Array:
 
 
 def pivots(value: Any, items: int, most: int) -> int | list[int]:
-    """A count, which stops at the number of items, or distinct ids."""
+    """Check a count of pivots, which stops at the number of items, or a list of their ids."""
     if np.ndim(value) == 0:
         chosen: int | list[int] = min(whole_number(value, "pivots"), items)
     else:

@@ -15,7 +15,7 @@ _LARGEST_EXACT = 2**53  # float64 holds every whole number up to this
 
 
 def column_names(values: Any) -> list[Any] | None:
-    """The columns of a data frame, whichever library made it."""
+    """Return the columns of a data frame, whichever library made it."""
     columns = getattr(values, "column_names", getattr(values, "columns", None))
     return None if columns is None else list(columns)
 
@@ -25,7 +25,7 @@ class Borrowed(np.ndarray[Any, Any]):
 
 
 def needs_copy(values: Any) -> bool:
-    """Whether someone could change these values while an index relies on them."""
+    """Tell whether someone could change these values while an index relies on them."""
     values = bare(values)
     is_mapped = isinstance(values, np.memmap) and values.mode == "r"
     return not (is_mapped or isinstance(values, Borrowed) or _mapped.is_frozen(values))

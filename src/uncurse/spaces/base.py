@@ -43,7 +43,7 @@ class Encodings(NamedTuple):
 
 
 def first_invalid(distances: Array) -> int:
-    """The place of the first NaN or negative value."""
+    """Return the place of the first NaN or negative value."""
     return int(np.argmin(distances >= 0))
 
 
@@ -75,7 +75,7 @@ class Geometry(NamedTuple):
         return np.sqrt(2 * distances) if self.squared else distances
 
     def reported(self, lengths: Any) -> Any:
-        """The inverse of `true_metric`."""
+        """Turn values of the true metric back into the distances that the space reports."""
         return lengths**2 / 2 if self.squared else lengths
 
 
@@ -124,7 +124,7 @@ class Space(ABC, Generic[Batch]):
         return self.nbytes
 
     def holding(self, items: Batch) -> Self:
-        """A space like this one, with other items."""
+        """Return a space like this one, with other items."""
         other = self._copied()
         other._hold(items)
         return other
@@ -136,15 +136,15 @@ class Space(ABC, Generic[Batch]):
         return other
 
     def subset(self, ids: Array) -> Self:
-        """The space of these items alone, numbered in this order."""
+        """Return the space of these items alone, numbered in this order."""
         return self.holding(self.take(self.items, ids))
 
     def of_new_items(self, values: Any, first_id: int, team: Team) -> Self:
-        """The space of a user's further items. Queries that it admits serve the earlier spaces too."""
+        """Make the space of a user's further items. Queries that it admits serve the earlier ones too."""
         return self.holding(self.admit(values, team, NEW_ITEMS))
 
     def merged(self, parts: Sequence[Self], team: Team) -> Self:
-        """The space of all the parts' items, in order. It keeps nothing else that they held."""
+        """Return the space of all the parts' items, in order. It keeps nothing else that they held."""
         return self.holding(self._concatenate([part.items for part in parts]))
 
     def saved(self) -> dict[str, Any]:
@@ -152,14 +152,14 @@ class Space(ABC, Generic[Batch]):
         return {name.lstrip("_"): getattr(self, name) for name in self._settings} | self._saved_items()
 
     def restore(self, saved: Mapping[str, Any]) -> None:
-        """In place of the constructor. Raises ValueError unless kernels could safely read the items."""
+        """Take the place of the constructor. Raise ValueError unless kernels could safely read the items."""
         for name in self._settings:
             # A setting that older files lack has its default on the class.
             setattr(self, name, saved[key] if (key := name.lstrip("_")) in saved else getattr(self, name))
         self._hold(self._restored_items(saved))
 
     def texts(self) -> Array | None:
-        """The items, if they are text, and so their own names."""
+        """Return the items, if they are text, and so their own names."""
         return None
 
     def encodings(self, ids: Array | slice) -> Encodings | None:
@@ -213,7 +213,7 @@ class Space(ABC, Generic[Batch]):
 
     @abstractmethod
     def measure(self, queries: Batch, rows: Array, ids: Array) -> Array:
-        """The true distance from query `rows[i]` to item `ids[i]`, for each i; both are int32.
+        """Return the true distance from query `rows[i]` to item `ids[i]`, for each i; both are int32.
 
         This has the last word in every search. It depends on the pair alone.
         """

@@ -15,7 +15,7 @@ class Reduced(Space[Batch]):
 
     @abstractmethod
     def reduce(self, queries: Batch, team: Team) -> tuple[Any, Array]:
-        """The queries as a batch of the proxy, and for each a number that `proxy_thresholds` needs."""
+        """Return the queries as a batch of the proxy, and a number for each that `proxy_thresholds` needs."""
 
     @abstractmethod
     def proxy_thresholds(self, thresholds: Array, scales: Array) -> Array:

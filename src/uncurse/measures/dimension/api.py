@@ -84,8 +84,8 @@ def intrinsic_dimension(
     results = {"auto": automatic(subject, census, for_auto)} if "auto" in names else {}
     if sample is None:
         sample = len(subject) if len(subject) <= _MOST_QUERIED_WHOLE else _SAMPLE
-    reach = max((each.neighbors for each in chosen), default=0)
-    near = Neighborhoods(subject, subject.sample(sample, for_classic), reach, for_classic)
+    largest_k = max((each.neighbors for each in chosen), default=0)
+    near = Neighborhoods(subject, subject.sample(sample, for_classic), largest_k, for_classic)
     for estimator in chosen:
         values = _apply(estimator, near, census)
         results[estimator.name] = _plain(values[np.isfinite(values)].mean(), estimator.name, census)
@@ -163,4 +163,4 @@ def _apply(estimator: Estimator, near: Neighborhoods, census: Census) -> Array:
 
 
 def _plain(value: float, method: str, census: Census) -> Dimension:
-    return Dimension(float(value), method, len(census.originals), census.duplicates, len(census.strays))
+    return Dimension(float(value), method, len(census.originals), census.duplicates, len(census.outliers))

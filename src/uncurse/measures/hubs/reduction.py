@@ -60,12 +60,12 @@ def reduce_hubness(
     """
     k = arguments.whole_number(k, "k")
     arguments.one_of(method, METHODS, "method")
-    reach = (
+    candidates = (
         max(10 * k, 100) if candidates is None else arguments.whole_number(candidates, "candidates", least=k)
     )
     subject = Subject.of(data, metric, metric_params, workers)
     subject.require(3, "Reducing hubness")
-    graph = subject.graph(reach, np.arange(len(subject)))
+    graph = subject.graph(candidates, np.arange(len(subject)))
 
     if method == "mutual-proximity":
         corrected = _mutual_proximity(subject, graph, np.random.default_rng(rng))

@@ -107,7 +107,7 @@ def learning_curve(
             "The neighbours predict the target without error at every size, so there is no curve."
         )
     positive = np.maximum(means, 0.5 / count if task == "classification" else 1e-12 * means.max())
-    doubts = np.where(
+    standard_errors = np.where(
         means > 0, np.maximum(np.std(losses / positive[:, None], axis=1) / math.sqrt(count), 0.002), 1
     )
 
@@ -115,8 +115,10 @@ def learning_curve(
         dimension = intrinsic_dimension(subject.index, rng=generator).value
     elif not dimension > 0:
         raise ValueError(f"dimension must be above 0, not {dimension!r}.")
-    power, doubts = (2, _SHARED_RESIDUALS * doubts) if task == "regression" else (1, doubts)
-    law = power_law.fit(ladder, positive, doubts, _FALL[task] / dimension, _FLOORLESS[task])
+    power, standard_errors = (
+        (2, _SHARED_RESIDUALS * standard_errors) if task == "regression" else (1, standard_errors)
+    )
+    law = power_law.fit(ladder, positive, standard_errors, _FALL[task] / dimension, _FLOORLESS[task])
     return LearningCurve(
         task=task,
         k=k,

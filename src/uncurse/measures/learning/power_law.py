@@ -44,13 +44,19 @@ class PowerLaw(NamedTuple):
             )
 
 
-def fit(sizes: Array, losses: Array, doubts: Array, expected_exponent: float, floorless: float) -> PowerLaw:
-    """Fit the law to positive `losses`, whose logarithms have the standard errors `doubts`.
+def fit(
+    sizes: Array, losses: Array, standard_errors: Array, expected_exponent: float, floorless: float
+) -> PowerLaw:
+    """Fit the law to positive `losses`, whose logarithms have the `standard_errors`.
 
     `floorless` is the chance, before the data is seen, that there is no floor at all.
     """
     kept = sizes >= min(sizes[-1] / _RANGE, sizes[-2])
-    spans, logs, doubts = np.log(sizes[kept] / sizes[-1]), np.log(losses[kept]), doubts[kept]
+    spans, logs, standard_errors = (
+        np.log(sizes[kept] / sizes[-1]),
+        np.log(losses[kept]),
+        standard_errors[kept],
+    )
     shares = np.linspace(0, 0.995, _FLOORS + 1)
     deviations = ndtri((np.arange(101) + 0.5) / 101)
     floors, exponents = (
@@ -59,8 +65,8 @@ def fit(sizes: Array, losses: Array, doubts: Array, expected_exponent: float, fl
     shapes = np.log(floors[:, None] + (1 - floors[:, None]) * np.exp(-exponents[:, None] * spans))
 
     # The same queries serve every size, so much of their error moves the whole curve.
-    strays = _SMOOTHNESS**2 * np.minimum.outer(-spans, -spans) * np.outer(1 - spans, 1 - spans) ** 0.5
-    precision = np.linalg.inv(np.diag(doubts**2 / 3) + strays)
+    deviations = _SMOOTHNESS**2 * np.minimum.outer(-spans, -spans) * np.outer(1 - spans, 1 - spans) ** 0.5
+    precision = np.linalg.inv(np.diag(standard_errors**2 / 3) + deviations)
     weights = precision.sum(axis=0)
     offsets = (logs - shapes) @ weights / weights.sum()
     residuals = logs - shapes - offsets[:, None]
@@ -72,7 +78,7 @@ def fit(sizes: Array, losses: Array, doubts: Array, expected_exponent: float, fl
     drawn = np.searchsorted(chances, (np.arange(_DRAWS) + 0.5) / _DRAWS * chances[-1])
 
     rng, normal = np.random.default_rng(0), ndtri((np.arange(_DRAWS) + 0.5) / _DRAWS)
-    levels = np.exp(offsets[drawn] + doubts[-1] * rng.permutation(normal))
+    levels = np.exp(offsets[drawn] + standard_errors[-1] * rng.permutation(normal))
     return PowerLaw(
         float(sizes[-1]), levels, floors[drawn], exponents[drawn] * np.exp(_DRIFT * rng.permutation(normal))
     )

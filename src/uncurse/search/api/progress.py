@@ -36,7 +36,7 @@ class _Bar:
 
 
 def reporter(progress: Progress | bool | None, *, may_be_slow: bool) -> Progress | None:
-    """What one activity reports to, given an index's `progress` argument."""
+    """Return the function that one activity reports to, given an index's `progress` argument."""
     if progress is None:
         return _Bar(_PATIENCE) if may_be_slow else None
     if isinstance(progress, bool):

@@ -58,6 +58,7 @@ class Machine(NamedTuple):
     cell: float = 100e3
     listed_item: float = 200
     listed_value: float = 1
+    tuned_byte: float = 1 / 450  # sweeping, as tuning weighs it against `candidate`: only their ratio counts
     probe: float = 1200  # finding a query's cells, and coding it for each
     swept_share: float = 0.4  # what cells and projection leave of a sweep, before that is known
     pruned_share: float = 1 / 6  # and on data of few dimensions,

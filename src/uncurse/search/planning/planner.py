@@ -202,9 +202,9 @@ class Planner:
             return sorted([*candidates, own], key=_cost) if kept.precision == Precision.WORDS else candidates
         hopeful = [each for each in candidates if each.strategy.is_speculative]
         others = [each for each in candidates if not each.strategy.is_speculative]
-        return [*hopeful, own, *(others if self._is_in_doubt(kept, job) else ())]
+        return [*hopeful, own, *(others if self._needs_pilot(kept, job) else ())]
 
-    def _is_in_doubt(self, kept: KeptStrategy[Any], job: Job) -> bool:
+    def _needs_pilot(self, kept: KeptStrategy[Any], job: Job) -> bool:
         """Tell whether the kept filter needs a pilot. A modest batch is taken to be like the one before."""
         if kept.precision == Precision.FULL or len(job) < pilot.FEWEST_QUERIES:
             return False

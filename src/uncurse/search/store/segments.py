@@ -122,7 +122,7 @@ class Segment:
         return self.space.subset(places), places.astype(np.int32) if self.ids is None else self.ids[places]
 
     def without_duplicates(self, queries: int, k: int, preferences: Preferences) -> Segment:
-        """For a search of the k nearest: leave out each item that k equal ones precede, if those are many."""
+        """Leave out, for a k-NN search, each item that k equal ones precede, if those are many."""
         shared = self._shared
         shared.queries += queries
         if (

@@ -48,7 +48,7 @@ class Snapshot:
         )
 
     def part(self, places: Array) -> Snapshot:
-        """Of a whole snapshot: return these items alone, numbered anew, with a planner of their own."""
+        """Return these items of a whole snapshot, numbered anew, with a planner of their own."""
         return Snapshot.of(self.newest.subset(places), self.preferences.automatic)
 
     def items(self, ids: Array, team: Team) -> Space[Any]:
@@ -64,7 +64,7 @@ class Snapshot:
         return self.newest.merged(spaces, team).subset(order)
 
     def places_of(self, ids: Array) -> Array:
-        """Of a whole snapshot: return the place of each of these items."""
+        """Return the place of each of these items in a whole snapshot."""
         return self._located(ids, "has been removed")[0]
 
     def _located(self, ids: Array, fault: str) -> list[Array]:

@@ -30,7 +30,7 @@ class Words(NamedTuple):
 
 @helper
 def jaccard(differing: int, total: int) -> float:
-    """Of two sets with `total` members between them, `differing` of which only one has."""
+    """Return the distance of two sets with `total` members, `differing` of which only one has."""
     return differing / max((total + differing) // 2, 1)
 
 

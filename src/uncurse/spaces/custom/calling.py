@@ -48,7 +48,7 @@ def call_in_processes(call: Function, function: Function, columns: list[Array], 
 
 
 def as_native(objects: Array, array: Array | None) -> Any:
-    """The items as compiled code can index them, or None if they are not all of one type that it knows."""
+    """Return the items as compiled code can index them, or None unless all have one type that it knows."""
     try:
         if array is not None:
             numba.typeof(array)

@@ -59,13 +59,13 @@ def _check_sample(space: Space[Any], geometry: Geometry, rng: np.random.Generato
 
 
 def typical_distance(distances: Array) -> float:
-    """What absolute errors are measured against: near 0, no function keeps its relative precision."""
+    """Return the scale of absolute errors: near 0, no function keeps its relative precision."""
     usable = distances[(distances > 0) & (distances < np.inf)]
     return float(np.quantile(usable, 0.5, method="lower")) if usable.size else 1.0
 
 
 def broken_triangle(space: Space[Any], *triple: int) -> NotAMetricError:
-    """For three items of which one side is known to be longer than the other two together."""
+    """Describe three items of which one side is known to be longer than the other two together."""
     ids = np.array(triple, np.int32)
     sides = space.measure(space.items, ids, np.roll(ids, -1))
     turn = -int(sides.argmax())

@@ -96,7 +96,7 @@ def _multiply_tile(
 
 @kernel
 def _multiply(rows: Array, matrix: Array, out: Array) -> None:
-    """In one order of summation: BLAS's depends on the batch, and equal rows must stay equal."""
+    """Multiply in one order of summation: BLAS's depends on the batch, and equal rows must stay equal."""
     for column in range(0, out.shape[1], _LANES):
         for first in range(0, len(rows), _ROWS):
             _multiply_tile(rows, first, matrix, column, out)

@@ -44,7 +44,7 @@ class Rows(NamedTuple):
 
 @functools.cache
 def stored_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """The smallest stored type that holds every value of `dtype` as exactly as float64 does."""
+    """Return the smallest stored type that holds every value of `dtype` as exactly as float64 does."""
     return next((stored for stored in STORED_TYPES if np.can_cast(dtype, stored)), STORED_TYPES[-1])
 
 
@@ -61,7 +61,7 @@ def as_rows(matrix: Array) -> Rows:
 
 
 def typed(rows: Rows) -> Array:
-    """As they are stored: without their factors, and with a stand-in for each spilled row."""
+    """Return the rows as stored: without their factors, and with a placeholder for each spilled one."""
     return rows.bytes.view(STORED_TYPES[rows.kind])
 
 
@@ -76,7 +76,7 @@ def take_rows(rows: Rows, some: Array | slice) -> Rows:
 
 
 def as_float64(rows: Rows, some: Array | slice) -> Array:
-    """The coordinates of some rows."""
+    """Return the coordinates of some rows."""
     rows = take_rows(rows, some)
     values = typed(rows).astype(np.float64)
     if rows.spill_places.size:
@@ -86,7 +86,7 @@ def as_float64(rows: Rows, some: Array | slice) -> Array:
 
 
 def spaced_sample(rows: Rows, count: int) -> Array:
-    """The coordinates of `count` evenly spaced rows."""
+    """Return the coordinates of `count` evenly spaced rows."""
     return as_float64(rows, np.arange(count) * len(rows.bytes) // count)
 
 
@@ -115,7 +115,7 @@ def _reader(values: Memory, *, signed: bool) -> Reader:
 def stretch_sums(
     code: Code, length: Value, count: int, terms: Callable[[Value, int], Iterable[Value]], add: Combine
 ) -> list[Value]:
-    """The sums of `count` values from `terms(column, lanes)`, in an order fixed by the length alone."""
+    """Sum `count` values from `terms(column, lanes)`, in an order fixed by the length alone."""
 
     def accumulate(sums: list[Variable], column: Value, lanes: int) -> None:
         for total, term in zip(sums, terms(column, lanes), strict=True):
@@ -137,7 +137,7 @@ def stretch_sums(
 def row_sum(
     code: Code, rows: Any, row: Value, width: Value, term: Callable[..., Value], add: Combine = Value.__add__
 ) -> Value:
-    """The sum of `term(values, column)` over a row, a stretch at a time."""
+    """Return the sum of `term(values, column)` over a row, a stretch at a time."""
 
     def add_stretch(read: Reader, start: Value, length: Value) -> None:
         def terms(place: Value, lanes: int) -> list[Value]:
@@ -180,14 +180,14 @@ def difference_sum(
     term: Callable[[Value], Value],
     add: Combine = Value.__add__,
 ) -> Value:
-    """The sum of `term(difference)` between a widened query and an item."""
+    """Return the sum of `term(difference)` between a widened query and an item."""
     return row_sum(
         code, items, item, query.shape[0], lambda values, at: term(values - query.load(at, values.lanes)), add
     )
 
 
 def pairwise(distance: Callable[..., float]) -> Callable[..., None]:
-    """The kernel that applies `distance(widened query, its factor, items, item, parameter)` to pairs."""
+    """Make the kernel that applies `distance(widened query, factor, items, item, parameter)` to pairs."""
 
     def measure(
         queries: Rows, rows: Array, items: Rows, ids: Array, parameter: float, query: Array, out: Array

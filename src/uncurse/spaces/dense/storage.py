@@ -26,7 +26,7 @@ class _TooNarrowError(Exception):
 
 
 def store(array: Array, width: int, team: Team, *, copy: bool) -> tuple[Rows, Array]:
-    """The rows as kernels read them, and their squared lengths. Without `copy`, only where it must."""
+    """Store rows as kernels read them, with their squared lengths. Without `copy`, copy only if need be."""
     for dtype in _narrower_types(array) if copy else []:
         with contextlib.suppress(_TooNarrowError):
             return _store_narrowed(array, width, dtype, Team(team.size))
@@ -40,7 +40,7 @@ def store(array: Array, width: int, team: Team, *, copy: bool) -> tuple[Rows, Ar
 
 
 def concatenate(batches: Sequence[Rows]) -> Rows:
-    """In the first one's type, if that holds the others exactly."""
+    """Join batches of rows in the first one's type, if that holds the others exactly."""
     matrices = [typed(rows) for rows in batches]
     whole = _scratch.empty(
         (sum(map(len, matrices)), matrices[0].shape[1]), matrices[0].dtype, source=matrices[0]

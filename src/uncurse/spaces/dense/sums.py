@@ -57,7 +57,7 @@ def _as_it_is(total: float, query: Array, factor: float, items: Rows, item: int)
 def summing(
     term: Combine, finish: Callable[..., float] = _as_it_is, add: Combine = Value.__add__
 ) -> tuple[Any, Any]:
-    """The kernels, for pairs and for blocks, of `finish(total, widened query, its factor, items, item)`.
+    """Make the kernels, for pairs and for blocks, of `finish(total, widened query, factor, items, item)`.
 
     The total is that of `term(item's values, query's values)`.
     """

@@ -111,7 +111,7 @@ class Vectors(Space[Rows]):
         return distances
 
     def _from_block(self, queries: Rows, rows: Array, ids: Array) -> Array | None:
-        """None unless the pairs fill most of a block."""
+        """Measure the pairs as a block, or return None unless they fill most of one."""
         if self.block_kernel is None or self.batch_cost is None:
             return None
         lines, columns = (range(int(each.min()), int(each.max()) + 1) for each in (rows, ids))
@@ -121,7 +121,7 @@ class Vectors(Space[Rows]):
         return block.distances.take((rows - lines.start) * len(block.ids) + (ids - columns.start))
 
     def _by_item(self, queries: Rows, rows: Array, ids: Array) -> Array | None:
-        """An order in which each item is loaded once for a cacheful of queries; None if few share one."""
+        """Order the pairs so that an item is loaded once for many queries; return None if few share one."""
         size, together = self.items.bytes.shape[1], _CACHE_BYTES // queries.bytes.shape[1] + 1
         if size < _WIDE_BYTES or self.nbytes < _LAST_CACHE_BYTES:
             return None
@@ -241,7 +241,7 @@ class Transformed(Vectors):
 
     @abstractmethod
     def _map(self, values: Array, first_row: int, role: str) -> Array:
-        """The coordinates of some rows. Each depends on its own row alone, to the last bit."""
+        """Return the coordinates of some rows. Each depends on its own row alone, to the last bit."""
 
 
 def _saved_rows(rows: Rows) -> dict[str, Array]:

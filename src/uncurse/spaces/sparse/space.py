@@ -33,7 +33,7 @@ class Entries(NamedTuple):
 
 
 def unpacked(entries: Entries) -> tuple[Array, Array, Array]:
-    """How many entries each row has, and their columns and values, end to end."""
+    """Return how many entries each row has, and their columns and values, end to end."""
     starts, counts = entries.spans[:, 0], entries.spans[:, 1] - entries.spans[:, 0]
     return (
         counts,

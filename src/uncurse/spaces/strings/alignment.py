@@ -53,7 +53,7 @@ class Strip:
         return Carry((~steady).shift_right(self._top), falls.shift_right(self._top), swap)
 
     def total(self, rows: Value) -> Value:
-        """How far the value changes down the rows in this mask."""
+        """Return how far the value changes down the rows in this mask."""
         return (self.plus.value & rows).count_ones() - (self.minus.value & rows).count_ones()
 
 
@@ -77,7 +77,7 @@ class IndelStrip(Strip):
 
 
 def within_a_strip(code: Code, kind: type[Strip], matches: Matches, columns: Value, rows: Value) -> Value:
-    """The distance, less `columns`, of patterns that fit in a lane. `rows` masks their length."""
+    """Return the distance, less `columns`, of patterns that fit in a lane. `rows` masks their length."""
     zero = rows & 0
     strip = kind(zero)
     for column in code.range(0, columns):
@@ -101,7 +101,7 @@ def across_strips(
     band: Band,
     scratch: Memory,
 ) -> Value:
-    """The distance if it is within the band's limit, and otherwise some greater number.
+    """Return the distance if it is within the band's limit, and otherwise some greater number.
 
     Only cells that a path within the limit can reach are filled (Ukkonen 1985). `scratch` holds, for each
     column and one more, the strip's last row and then its swaps.

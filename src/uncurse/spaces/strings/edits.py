@@ -20,7 +20,7 @@ class Scratch(NamedTuple):
 
 
 def pairwise(distance: Callable[..., int]) -> Callable[..., None]:
-    """The kernel that applies `distance(queries, start, length, items, start, length, scratch)` to pairs."""
+    """Make the kernel for pairs of `distance(queries, start, length, items, start, length, scratch)`."""
 
     def measure(queries: Texts, rows: Array, items: Texts, ids: Array, scratch: Scratch, out: Array) -> None:
         for pair in range(ids.size):
@@ -93,7 +93,7 @@ def aligned(kind: type[Strip]) -> Callable[..., int]:
 def mismatches(
     queries: Texts, start: int, length: int, items: Texts, item: int, columns: int, _: Scratch
 ) -> int:
-    """The longer string's extra symbols all count."""
+    """Count the places that differ. The longer string's extra symbols all count."""
     count = abs(length - columns)
     if queries.step == items.step == 1:  # this loop vectorises
         ones, others = queries.bytes[start:], items.bytes[item:]

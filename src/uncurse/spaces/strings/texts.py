@@ -30,7 +30,7 @@ def symbol_at(code: Code, texts: Any, start: Value, place: Value) -> Value:
 
 
 def as_list(values: Any, role: str, what: str) -> list[Any]:
-    """The items of a list, an array or a column."""
+    """Return the items of a list, an array or a column."""
     if isinstance(values, Mapping | set | frozenset | str | bytes) or not isinstance(values, Iterable):
         raise TypeError(f"The {role} must be a list of {what}, not one {type(values).__name__}.")
     if not hasattr(values, "__array__"):
@@ -73,7 +73,7 @@ def packed(symbols: Array, lengths: Array) -> Texts:
 
 
 def symbols_of(texts: Texts) -> Array:
-    """Those of its strings alone, end to end."""
+    """Return the symbols of a batch's own strings, end to end."""
     return gather(texts.bytes[:-4].view(f"u{texts.step}"), texts.spans[:, 0] // texts.step, texts.spans[:, 1])
 
 

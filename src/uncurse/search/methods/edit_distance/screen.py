@@ -85,7 +85,7 @@ def _decode(code: Code, table: Any, block: Memory, scratch: Any) -> None:
 def _screen_with(metric: str, kind: type[Strip] | None) -> Callable[..., tuple[int, int]]:
     @emitted("boolean")
     def compare(code: Code, table: Any, block: Memory, scratch: Any, slot: Value, limit: Value) -> Value:
-        """Whether any item of the block is within the limit. If so, it writes all their distances."""
+        """Tell whether any item of the block is within the limit. If so, write their distances."""
         start = scratch.offsets.load(slot)
         columns, is_hit = scratch.offsets.load(slot + 1) - start, Variable(code.index(0).compare("!=", 0))
         for element in map(IntType, LANE_BITS):
@@ -176,7 +176,7 @@ def _excess(
     limit: Value,
     edges: Memory,
 ) -> Value:
-    """Each lane's distance less the query's length, which fits in any lane."""
+    """Return each lane's distance less the query's length, which fits in any lane."""
     strips, element = block.load(STRIPS), lengths.element
     longer_by = (lengths - columns.min(MAX_LENGTH if element.width > 16 else 16).to(element)).max(0)
     if kind is None:

@@ -55,7 +55,7 @@ def _fill_entries(words: Array, mask: Array, ids: Array, out: Array) -> None:
 
 @kernel
 def _mark_first_agreements(words: Array, masks: Array, left: Array, right: Array, out: Array) -> None:
-    """Whether each pair agrees under the last mask, and under no earlier one."""
+    """Mark the pairs that agree under the last mask, and under no earlier one."""
     for pair in range(out.size):
         one, other, out[pair] = words[left[pair]], words[right[pair]], False
         for table in range(len(masks)):

@@ -9,7 +9,7 @@ from uncurse.search.methods.pivots.table import PivotTable
 
 
 def survivors(table: PivotTable, queries: Array, thresholds: Array, stages: Array, team: Team) -> Array:
-    """For each count of pivots in `stages`, which ascend, and each column of thresholds: the mean items left.
+    """Return the mean items left, for each count of pivots in `stages` and each column of thresholds.
 
     `queries` are items, each with a row of thresholds. Neither a query nor a pivot counts as left.
     """

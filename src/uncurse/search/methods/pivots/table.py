@@ -58,7 +58,7 @@ class PivotTable(ABC):
 
     @abstractmethod
     def positions_of(self, ids: Array) -> Array:
-        """The positions of items. Between two of these, the bound is the same either way, to the bit."""
+        """Return items' positions. Between two of them, the bound is the same either way, to the bit."""
 
     @abstractmethod
     def truncated(self, positions: Array, pivots: int) -> Array:
@@ -73,7 +73,7 @@ class PivotTable(ABC):
         """Choose, for each query, the pivots that are worth taking next, padded with −1."""
 
     def novelty(self, isolation: Array) -> Array:
-        """How unlike the pivots each item is, given its distance to the nearest one."""
+        """Rate how unlike the pivots each item is, given its distance to the nearest one."""
         return isolation
 
     def bounds_from(self, ids: Array, team: Team | None = None) -> BoundMatrix:

@@ -18,7 +18,7 @@ _NEAR_SHARE = 0.25  # of a graph's work
 
 
 def find_pairs(codes: Codes, job: Job) -> None:
-    """With one radius for all, either end can find a pair."""
+    """Find the pairs within a radius. It is the same for all, so either end can find a pair."""
     modes = np.where(_goes_first(len(codes.sizes)), _MUTUAL, _NEVER)
     np.fill_diagonal(modes, _ONE_WAY)
     _join_cells(codes, job, modes, share=1)

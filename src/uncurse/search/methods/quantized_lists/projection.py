@@ -57,7 +57,7 @@ class Projection:
         return min(max(_FRAMED_BYTES // (4 * self.space.width), 64), 4096)
 
     def __call__(self, batch: Any, rows: Array) -> tuple[Array, Array]:
-        """The points of some rows, and for each a bound on how far rounding has moved it."""
+        """Return the points of some rows, and for each a bound on how far rounding has moved it."""
         points = np.zeros((len(rows), padded(self.width)), np.float32)
         return points, np.sqrt(self._frame(batch, rows, points)) * PLAIN_ERROR + LEAST_ERROR
 

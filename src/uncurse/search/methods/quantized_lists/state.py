@@ -59,7 +59,7 @@ def _projection(space: EuclideanSpace, state: saved.State) -> Projection:
 
 
 def _cells(state: saved.State, count: int, width: int) -> Cells:
-    """Their values only decide which cells are visited, so none can lead a kernel astray."""
+    """Restore the cells. Their values only decide which are visited, so none can mislead a kernel."""
     return Cells(
         centres=saved.array(state, "centres", np.float32, count, width),
         weights=saved.array(state, "weights", np.float32, width, count),

@@ -100,7 +100,7 @@ class Sweeper:
         return self._scaled_radii
 
     def needs(self) -> Array:
-        """Whether each query, by its present threshold, needs each cell."""
+        """Tell whether each query, by its present threshold, needs each cell."""
         return self._probes.lower_bounds <= self._current_radii()[:, np.newaxis]
 
     def follow(self, routes: list[Route], first_cell: int = 0, *, mutual: bool = False) -> None:

@@ -34,7 +34,7 @@ _DEFLATION = 1 - 2.0**-19
 
 def sweep_cost(items: float, size: int) -> float:
     """Estimate comparing a query's code, of so many bytes, with these items' codes, in a batch."""
-    return items * (size + _TERM_BYTES) * MACHINE.swept_byte
+    return items * (size + _TERM_BYTES) * MACHINE.tuned_byte
 
 
 class Table(NamedTuple):

@@ -67,7 +67,7 @@ def encode_query(
 
 
 def _dots(code: Code, items: Memory, is_fine: Value, scratch: Any, slots: list[Value]) -> list[list[Value]]:
-    """The dot products of each slot's code with a block's, in one register for each strip of items."""
+    """Multiply each slot's code by a block's, in one register for each strip of items."""
     biases = [scratch.terms[slot].view(I32).load(_BIAS).splat(_LANES) for slot in slots]
     sums = [[Variable(bias) for _ in _STRIPS] for bias in biases]
     for add, is_used in ((BYTE_DOT.add, ~is_fine), (add_word_products, is_fine)):
