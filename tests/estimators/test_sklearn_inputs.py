@@ -144,6 +144,11 @@ def test_hamming_is_a_share_of_packed_bits_too():
     np.testing.assert_array_equal(packed.kneighbors()[0], plain.kneighbors()[0])
 
 
+def test_a_matrix_without_a_zero_under_jaccard_is_read_as_scikit_learn_reads_it():
+    search = ours.NearestNeighbors(metric="jaccard").fit(np.array([[1, 2], [3, 4]]))
+    assert search.kneighbors(np.array([[5, 0]]), 2)[0].tolist() == [[0.5, 0.5]]
+
+
 def test_lists_of_numbers_under_jaccard_are_a_matrix_with_a_warning():
     with pytest.warns(DataConversionWarning, match="pass each as a set"):
         search = ours.NearestNeighbors(metric="jaccard").fit([[1, 2, 0], [4, 5, 6]])

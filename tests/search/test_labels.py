@@ -44,6 +44,11 @@ def test_a_mask_that_lacks_an_item_names_it():
         Index(SHUFFLED).knn(TABLE[:1], where=(TENANT == "A").drop(7))
 
 
+def test_a_mask_with_a_missing_value_names_its_row():
+    with pytest.raises(ValueError, match="row 3 holds <NA>"):
+        Index(TABLE).knn(TABLE[:1], where=(TENANT == "A").astype("boolean").mask(TENANT.index == 3))
+
+
 def test_a_shuffled_series_for_bare_rows_is_ambiguous():
     with pytest.raises(ValueError, match="to_numpy"):
         Index(SHUFFLED.to_numpy()).knn(TABLE[:1], where=(TENANT == "A")[SHUFFLED.index])

@@ -83,6 +83,12 @@ def test_no_digit_of_a_whole_number_is_lost(form):
     assert first_row(np.array(times) - times[0], "euclidean") == [0, 100, 200]
 
 
+def test_a_float_beside_a_whole_number_does_not_hide_its_loss():
+    for rows in ([[2**60 + 1, 0.5]], pd.DataFrame({"time": [2**60 + 1], "price": [0.5]})):
+        with pytest.raises(ValueError, match=f"holds {2**60 + 1}"):
+            Index(rows)
+
+
 @pytest.mark.parametrize(
     ("form", "metric"), [(np.array, "euclidean"), (np.array, "dot"), (csr_array, "euclidean")]
 )

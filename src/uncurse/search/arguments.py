@@ -104,6 +104,9 @@ def mask(where: Any, ids: int) -> Array:
     allowed = np.array(where)  # a copy, which no other thread can change during the search
     if allowed.dtype == object and set(map(type, allowed.flat)) <= {bool, np.bool_}:  # pandas's own booleans
         allowed = allowed.astype(bool)
+    elif allowed.dtype == object and allowed.shape == (ids,):
+        row = next(row for row, each in enumerate(allowed) if not isinstance(each, bool | np.bool_))
+        raise ValueError(f"where must be a boolean for each id, but row {row} holds {allowed[row]!r}.")
     if allowed.dtype != bool or allowed.shape != (ids,):
         raise ValueError(
             f"where must be a boolean for each of the {ids:,} ids given so far, "

@@ -82,9 +82,11 @@ def rounded_integers(given: Any, array: Array) -> Iterator[tuple[int, int]]:
         return
     if array.dtype.kind != "f":
         cells = array
-    elif (names := column_names(given)) is None or hasattr(given, "iloc"):
+    elif hasattr(given, "iloc"):
+        cells = given.astype(object).to_numpy()
+    elif (names := column_names(given)) is None:
         cells = np.array(given, object)
-    else:  # other frames convert to one type before they convert to objects
+    else:  # frames convert to one type before they convert to objects
         cells = np.column_stack([np.asarray(given[name]).astype(object) for name in names])
     for place in np.flatnonzero((array >= _LARGEST_EXACT) | (array <= -_LARGEST_EXACT)):
         if isinstance(value := cells.flat[place], Integral) and int(value) != float(int(value)):
