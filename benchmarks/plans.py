@@ -113,7 +113,11 @@ def run(first_seed: int) -> None:
         ],
     )
     rows = [
-        [str(draws.draw(seed)), f"{chosen} {duration(planned)}", f"{name} {duration(best)}"]
+        [
+            str(draws.draw(seed)._replace(interface="Index")),
+            f"{chosen} {duration(planned)}",
+            f"{name} {duration(best)}",
+        ]
         for seed, (planned, chosen, best, name) in zip(seeds, found, strict=True)
         if planned > 1.3 * best
     ]

@@ -138,6 +138,13 @@ def test_the_diagnose_command(run, tmp_path):
     assert printed["learning_curve"]["task"] == "regression"
 
 
+def test_a_file_of_targets_may_name_its_rows(run, tmp_path):
+    lines = (f"item {row},{value}\n" for row, value in enumerate(CUBE.sum(axis=1)))
+    (tmp_path / "target.csv").write_text("name,price\n" + "".join(lines))
+    named, bare = (run(f"diagnose cube.npy --target target.{kind} --json").stdout for kind in ("csv", "npy"))
+    assert json.loads(named)["learning_curve"] == json.loads(bare)["learning_curve"]
+
+
 def test_the_dimension_command(run):
     assert re.match(r"Intrinsic dimension: \S+ \(95% .*\nVerdict: stable", run("dimension cube.npy").stdout)
     printed = json.loads(run("dimension example:sphere-3 --json").stdout)
