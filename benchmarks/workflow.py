@@ -32,7 +32,7 @@ def _changes(dataset: str) -> dict[str, float]:
     def singly(index: uncurse.Index, **options: Any) -> float:
         return _seconds(lambda: [index.knn(query, **options) for query in queries[:300]])
 
-    batch(fresh), singly(fresh, where=np.arange(len(items)) % 2 == 0)  # compiles
+    batch(fresh), singly(fresh), singly(fresh, where=np.arange(len(items)) % 2 == 0)  # compiles
     adding = []
     for _ in range(3):
         grown = _built(items[:first])

@@ -24,9 +24,7 @@ MAX_THREADS = 256
 WORTH_A_THREAD = 200e3
 UNINTERRUPTED = 50e6  # the most between two chances to stop
 
-# `os.environ.get` takes half a microsecond to miss, which a lone query would feel.
-_ENVIRONMENT: dict[Any, Any] = os.environ._data  # type: ignore[attr-defined]
-_LIMIT_VARIABLES = [os.environ.encodekey(name) for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS")]
+_LIMIT_VARIABLES = ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS")
 # These BLAS libraries use every core by default, unless a variable of their own says otherwise.
 _BLAS_VARIABLES = {"openblas": ("OPENBLAS_NUM_THREADS", "GOTO_NUM_THREADS"), "mkl": ("MKL_NUM_THREADS",)}
 
@@ -45,10 +43,7 @@ def available_cores() -> int:
     OMP_NUM_THREADS and NUMBA_NUM_THREADS are limits, and joblib sets both in its workers.
     `threadpool_limits` leaves no trace but in the libraries that it has limited, so they are asked.
     """
-    cores = process_cores()
-    for name in _LIMIT_VARIABLES:
-        if name in _ENVIRONMENT:
-            cores = min(cores, _thread_count(_ENVIRONMENT[name]))
+    cores = min(process_cores(), *(_thread_count(os.environ.get(name, "")) for name in _LIMIT_VARIABLES))
     for library, usual in _limitable_libraries(len(sys.modules)):
         if cores > 1 and library.get_num_threads() < usual:  # but `serial_blas` may be the cause
             threads = serial_blas.threads_outside(library)
@@ -57,9 +52,9 @@ def available_cores() -> int:
 
 
 @functools.lru_cache(maxsize=8)
-def _thread_count(setting: str | bytes) -> int:
+def _thread_count(setting: str) -> int:
     """Read a variable such as OMP_NUM_THREADS, which may list a count for each level of nesting."""
-    first = os.fsdecode(setting).partition(",")[0].strip()
+    first = setting.partition(",")[0].strip()
     return int(first) if first.isdecimal() and int(first) else MAX_THREADS
 
 

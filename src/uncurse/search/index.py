@@ -111,7 +111,7 @@ class Index(Queries):
         """Drop all that was derived from the items."""
         self._updating, self._lone = ForkSafeLock(), LoneQueries(self._max_results)
         self._lookup: Lookup | None = None
-        self._overhead = 0.0  # the time lost on each extra segment since the last update, in nanoseconds
+        self._overhead = 0.0
 
     def _start(self, data: Any, labels: Any, *choices: Any, insist: bool = False) -> None:
         watch = _mapped.watch_of(bare(data))

@@ -125,7 +125,9 @@ class Reader:
         return self._for_metric(X, self._is_swapped if is_swapped is None else is_swapped)
 
     def _for_metric(self, matrix: Any, is_swapped: bool) -> Any:
-        if self._metric == "precomputed":
+        if self._metric == "precomputed" and (
+            self._is_sparse or issparse(matrix)
+        ):  # an index checks the rest
             check_distances(matrix)
         if self._metric == "jaccard" and not issparse(matrix) and matrix.all() and np.isfinite(matrix).all():
             return matrix != 0  # `Index` would ask whether rows without a zero list their members

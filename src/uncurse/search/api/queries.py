@@ -16,6 +16,7 @@ from uncurse.search import arguments
 from uncurse.search.api import chunks, joins, searching
 from uncurse.search.api.limits import check_size
 from uncurse.search.api.lone import LoneQueries
+from uncurse.search.planning.machine import MACHINE
 from uncurse.search.planning.request import Kind, Request
 from uncurse.search.results import Matches, Neighbors, Pairs, named
 from uncurse.search.store.labels import Labels, pandas_index
@@ -32,6 +33,7 @@ class Queries(ABC):
     _max_results: int
     _watch: _mapped.Watch | None  # on the file that holds the items, if they are mapped
     _lone: LoneQueries
+    _overhead: float  # the nanoseconds that searches have lost on each extra segment since the last update
 
     @abstractmethod
     def _settled(self, *, is_lone: bool = False) -> Snapshot:
@@ -404,6 +406,8 @@ class Queries(ABC):
         state, batch = self._admit(queries := unwrapped(queries))
         space, radii = state.newest, None
         names = Labels.of(queries, size := space.size(batch))
+        if len(state.segments) > 1:
+            self._overhead += size * MACHINE.query
         if is_lazy and _mapped.watch_of(bare(queries)) is None:  # the caller may change its array meanwhile
             batch = space.take(batch, np.arange(size))
         if kind != "knn" or radius is not None:

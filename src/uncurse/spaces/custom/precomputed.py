@@ -135,7 +135,7 @@ def _checked(matrix: Array, role: str, team: Team, *, private: bool) -> Array:
         column = int(kept[row].argmin())
         raise ValueError(
             f"Found {kept[row, column]} in row {row}, column {column} of the {role}. "
-            "A distance must be a number, and not negative."
+            "Negative values in data are no distances, and nor is NaN."  # as scikit-learn has it
         )
     return kept
 

@@ -31,6 +31,11 @@ def _sweep(space: EuclideanSpace, size: int, machine: Machine) -> float:
     return len(space) * (machine.swept_item + size * machine.swept_byte)
 
 
+def _waste(space: EuclideanSpace, request: Request, machine: Machine) -> float:
+    """Estimate what a query measures in vain under 8-bit codes. Distances concentrate as rows widen."""
+    return ((request.k or 0) + 10) * space.width * machine.quantization_waste * space.cost
+
+
 class Lists(KeptStrategy[EuclideanSpace]):
     name, method, saved_as, state = "quantised lists", "codes", "quantized_lists", state
 
@@ -56,7 +61,8 @@ class Lists(KeptStrategy[EuclideanSpace]):
 
     def query_cost(self, request: Request, machine: Machine) -> float:
         swept = machine.swept_share * _sweep(self.space, self.space.width, machine)
-        return request.passes * (machine.probe + swept) + refinement_cost(self.space, request, machine)
+        query = machine.probe + swept + _waste(self.space, request, machine)
+        return request.passes * query + refinement_cost(self.space, request, machine)
 
     def estimate(self, request: Request, machine: Machine) -> Estimate:
         swept = min(
@@ -82,13 +88,10 @@ class ByteScan(Strategy[EuclideanSpace]):
         size = space.width * (1 + is_fine)
         item = machine.encoded_item + machine.encoded_value * (space.width + size)
         build = machine.encoding_call + machine.encoding_column * space.width + len(space) * item
-        # Distances concentrate as coordinates multiply, so rounding leaves ever more to be measured.
-        waste = (
-            0 if is_fine else ((request.k or 0) + 10) * space.width * machine.quantization_waste * space.cost
+        query = request.passes * (
+            _sweep(space, size, machine) + (0 if is_fine else _waste(space, request, machine))
         )
-        query = request.passes * (_sweep(space, size, machine) + waste) + refinement_cost(
-            space, request, machine
-        )
+        query += refinement_cost(space, request, machine)
         return Estimate(build, query, len(space) * size)
 
     def build(self, request: Request, team: Team) -> Filter:
