@@ -202,11 +202,17 @@ def test_labels_are_taken_and_a_series_is_aligned(client, tmp_path):
     assert (many.knn(CLOUD[:9], 4, where=where).indices % 7 == 0).all()
 
 
-def test_a_shard_that_is_read_again_from_a_changed_file_is_refused(client, tmp_path):
+def test_a_shard_that_is_read_again_from_a_changed_file_is_refused(tmp_path):
     np.save(path := tmp_path / "a.npy", CLOUD)
-    many = ShardedIndex(path, shards=2)
-    np.save(path, CLOUD[::-1])
-    same(many.knn(CLOUD[:9], 3), uncurse.Index(CLOUD).knn(CLOUD[:9], 3))
-    client.restart_workers(list(client.nthreads()))
-    with pytest.raises(OSError, match=r"a\.npy has changed"):
-        many.knn(CLOUD[:9], 3)
+    with (
+        LocalCluster(n_workers=1, processes=False, dashboard_address=None) as cluster,
+        Client(cluster, set_as_default=False) as own,
+    ):
+        many = ShardedIndex(path, shards=2, client=own)
+        np.save(path, CLOUD[::-1])
+        same(many.knn(CLOUD[:9], 3), uncurse.Index(CLOUD).knn(CLOUD[:9], 3))
+        cluster.sync(cluster.workers[0].close)
+        cluster.scale(2)
+        own.wait_for_workers(1)
+        with pytest.raises(OSError, match=r"a\.npy has changed"):
+            many.knn(CLOUD[:9], 3)

@@ -9,6 +9,7 @@ from engines import assert_same
 import uncurse
 from uncurse.search.engine import budgets
 from uncurse.search.engine.job import Job
+from uncurse.search.planning import pilot
 from uncurse.search.planning.planner import Planner
 
 RNG = np.random.default_rng(0)
@@ -34,6 +35,7 @@ def test_outliers_are_not_measured_against_every_item(monkeypatch):
 def test_giving_up_changes_no_answer(metric, k, monkeypatch):
     # So that many are given up, at any stage.
     monkeypatch.setattr(Planner, "_with_budget", lambda _, plan, request: replace(plan, budget=k))
+    monkeypatch.setattr(pilot, "is_within", lambda *_: True)
     monkeypatch.setattr(budgets, "_FIRST_GIVEN_UP", 0)
     items = np.r_[FLAT[1000:4000], FLAT[[1500] * 30]]
     index, scan = uncurse.Index(items, metric).prepare(), uncurse.Index(items, metric, "scan")

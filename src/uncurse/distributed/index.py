@@ -469,9 +469,8 @@ class ShardedIndex:
             return [
                 (slice(*ends), each) for ends, each in zip(itertools.pairwise(edges), futures, strict=True)
             ]
-        state, batch = self._model._admit(
-            queries := unwrapped(queries)
-        )  # so that an error names the right row
+        # They are admitted whole, so that an error names the right row.
+        state, batch = self._model._admit(queries := unwrapped(queries))
         count = state.newest.size(batch)
         if count <= 1:
             return [(slice(0, count), shards.sent(queries))]

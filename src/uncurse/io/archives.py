@@ -65,7 +65,7 @@ def _shape(archive: zipfile.ZipFile, name: str) -> tuple[int, ...]:
 
 
 def safetensors(source: Source, request: Request) -> Dataset:
-    library = required("safetensors", "reading safetensors", "safetensors")
+    library = required("safetensors", "reading safetensors")
     try:  # Unlike its loader for NumPy, this takes bfloat16 too.
         tensors = dict(sorted(library.deserialize(source.content[:]), key=lambda pair: pair[0]))
     except library.SafetensorError as error:
@@ -83,7 +83,7 @@ def safetensors(source: Source, request: Request) -> Dataset:
 
 
 def hdf5(source: Source, request: Request) -> Dataset:
-    h5py = required("h5py", "reading HDF5", "hdf5")
+    h5py = required("h5py", "reading HDF5")
     try:
         with h5py.File(source.file(), "r") as file:
             if "obs" in file and "var" in file:

@@ -14,7 +14,7 @@ from uncurse.io.tables.delimited import delimited
 
 def xlsx(source: Source, request: Request) -> Dataset:
     """Read a sheet as its CSV would be read, since it may have a title, or numbers stored as text."""
-    openpyxl = required("openpyxl", "reading Excel files", "excel")
+    openpyxl = required("openpyxl", "reading Excel files")
     try:
         with warnings.catch_warnings(action="ignore"):  # It warns of styles and extensions that it drops.
             book = openpyxl.load_workbook(io.BytesIO(source.content), read_only=True, data_only=True)

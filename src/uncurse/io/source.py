@@ -35,12 +35,12 @@ class FileError(ValueError):
     """A file can't be read as it is. The message says where and why."""
 
 
-def required(module: str, purpose: str, extra: str) -> Any:
+def required(module: str, purpose: str) -> Any:
     """Import the library of an extra, or say how to install it."""
     try:
         return importlib.import_module(module)
     except ImportError:
-        raise FileError(f'{purpose} needs {module}. Install it: pip install "uncurse[{extra}]"') from None
+        raise FileError(f"{purpose} needs {module}. Install it: pip install {module}") from None
 
 
 def named(parts: Mapping[str, Any], name: str) -> Any:

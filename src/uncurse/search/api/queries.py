@@ -83,11 +83,10 @@ class Queries(ABC):
             >>> hits.indices, hits.distances.round(2)
             (array([[1, 2]]), array([[1.  , 4.24]]))
         """
-        if (
-            where is None
-            and (lone := self._lone.knn(self._settled(is_lone=True), queries, k, max_distance)) is not None
-        ):
-            return lone if self._watch is None else self._checked(lone)
+        if where is None:
+            lone = self._lone.knn(self._settled(is_lone=True), queries, k, max_distance)
+            if lone is not None:
+                return self._checked(lone)
         state, request, names = self._request("knn", queries, where, max_distance, k=k)
         check_size(request.size * (request.k or 0), self._max_results, "Use knn_chunks() to get it in pieces")
         if max_distance is None:
@@ -117,12 +116,10 @@ class Queries(ABC):
             >>> uncurse.Index(["cat", "cart", "dog"]).range("cast", radius=1)[0]
             (array([0, 1]), array([1., 1.]))
         """
-        if (
-            where is None
-            and (lone := self._lone.range(self._settled(is_lone=True), queries, radius, inclusive))
-            is not None
-        ):
-            return self._checked(lone)
+        if where is None:
+            lone = self._lone.range(self._settled(is_lone=True), queries, radius, inclusive)
+            if lone is not None:
+                return self._checked(lone)
         state, request, names = self._request("range", queries, where, radius, inclusive=inclusive)
         return self._checked(named(searching.matches(state, request), state.labels.values, names))
 
