@@ -97,13 +97,13 @@ def _embed_wordnet() -> Matrix:
     """Under all-MiniLM-L6-v2. Takes a few minutes."""
     import onnxruntime
     from huggingface_hub import hf_hub_download
-    from tokenizers import Tokenizer
+    from tokenizers import Padding, Tokenizer, Truncation
 
     definitions = sorted(wordnet(), key=len)
     repository = "Xenova/all-MiniLM-L6-v2"
-    tokenizer = Tokenizer.from_file(hf_hub_download(repository, "tokenizer.json"))
-    tokenizer.enable_truncation(max_length=64)
-    tokenizer.enable_padding()
+    settings = Tokenizer.from_file(hf_hub_download(repository, "tokenizer.json"))
+    settings.truncation, settings.padding = Truncation(max_length=64), Padding()
+    tokenizer = settings.compile()
     network = onnxruntime.InferenceSession(hf_hub_download(repository, "onnx/model.onnx"))
     fields = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
     sums = []

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import pickle
 import signal
 import struct
 import subprocess
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import released_estimators
 import xxhash
 from engines import assert_same
 from released import CASES
@@ -141,3 +143,12 @@ def test_joblib_takes_an_index_to_other_processes():
     index = Index(np.tile(POINTS, (3, 1)), "cosine").prepare()  # large enough for joblib to map it, read-only
     for found in Parallel(2)(delayed(uncurse.Index.knn)(index, POINTS[:4]) for _ in range(2)):
         assert_same(found, index.knn(POINTS[:4]))
+
+
+def test_estimators_that_the_first_release_pickled_answer_as_new_ones():
+    saved = pickle.loads(released_estimators.FILE.read_bytes())
+    for old, (new, samples) in zip(saved, released_estimators.CASES, strict=True):
+        new.fit(samples, released_estimators.TARGET)
+        np.testing.assert_allclose(old.kneighbors(samples), new.kneighbors(samples), atol=1e-15)
+        if hasattr(new, "predict"):
+            np.testing.assert_array_equal(old.predict(samples), new.predict(samples))

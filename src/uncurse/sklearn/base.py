@@ -88,6 +88,17 @@ class NeighborSearch(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
         for name, value in shared.items():
             setattr(self, name, value)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_engine" in state and "_reader" not in state:  # version 0.1.0 pickled it
+            self._reader = None
+            if isinstance(self._engine, Exact):
+                is_sparse, width = (
+                    self._engine.index._state.newest.family == "sparse",
+                    state.get("n_features_in_"),
+                )
+                self._reader = Reader.by_position(self.metric, width, is_sparse=is_sparse)
+
     def _queries(self, X: Any) -> Any:
         check_is_fitted(self)
         return X if X is None or self._reader is None else self._reader.queries(self, X)

@@ -77,6 +77,8 @@ class Exact:
 class Theirs:
     """Answers from scikit-learn's own search."""
 
+    _n_jobs: int | None = None  # as it stays in a pickle from version 0.1.0
+
     def __init__(self, data: Any, settings: dict[str, Any]) -> None:
         # Its regressor takes a `DistanceMetric`, which the class used here can search with but would refuse.
         with config_context(skip_parameter_validation=isinstance(settings["metric"], DistanceMetric) or None):

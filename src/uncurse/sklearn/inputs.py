@@ -74,6 +74,16 @@ class Reader:
 
     def __init__(self, metric: Any, params: dict[str, Any] | None) -> None:
         self._metric, self._params = metric, params or {}
+        self._columns: list[Any] | None = None
+        self._item_shape: tuple[int, ...] = ()
+        self._is_declared = self._is_swapped = self._is_sparse = self.is_matrix = False
+
+    @classmethod
+    def by_position(cls, metric: Any, width: int | None, *, is_sparse: bool) -> "Reader":
+        """Make the reader for samples whose columns were taken by position, or that were no matrix."""
+        reader = cls(None if metric == "haversine" else metric, None)
+        reader.is_matrix, reader._is_sparse, reader._item_shape = width is not None, is_sparse, (width or 0,)
+        return reader
 
     def samples(self, estimator: Any, X: Any) -> Any:
         forget_features(estimator)
@@ -125,9 +135,8 @@ class Reader:
         return self._for_metric(X, self._is_swapped if is_swapped is None else is_swapped)
 
     def _for_metric(self, matrix: Any, is_swapped: bool) -> Any:
-        if self._metric == "precomputed" and (
-            self._is_sparse or issparse(matrix)
-        ):  # an index checks the rest
+        # An index checks a dense matrix itself, as it copies it.
+        if self._metric == "precomputed" and (self._is_sparse or issparse(matrix)):
             check_distances(matrix)
         if self._metric == "jaccard" and not issparse(matrix) and matrix.all() and np.isfinite(matrix).all():
             return matrix != 0  # `Index` would ask whether rows without a zero list their members
