@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from uncurse.datasets.dataset import Dataset, Layout
+from uncurse.spaces.packing import Bits
 
-_PLAIN = frozenset({np.ndarray, list, str})
+_PLAIN = frozenset({np.ndarray, list, str, Bits})
 _DEEPEST = 8  # levels of nesting; a stack of colour videos has five
 
 

@@ -68,13 +68,14 @@ class _Search:
 
     def _bind(self, state: Snapshot, number: int, before: _Bound | None) -> _Bound | None:
         whole = segment = state.segments[number]
+        is_small = _is_small(whole)
         # Added items get a filter that costs about as much as one job, unless the next add would discard it.
-        is_lasting = number > 0 and (number < len(state.segments) - 1 or not _is_small(whole))
+        is_lasting = number > 0 and (number < len(state.segments) - 1 or not is_small)
         if is_lasting and 0 < whole.planner.first_build_cost < 2 * MACHINE.call:
             whole.planner.prepare()
         if whole.planner.settled is not None:
             segment = whole.without_duplicates(LEAST_QUERIES, self.k, state.preferences)
-        elif not _is_small(whole):
+        elif not is_small:
             return None
         if (planner := segment.planner).settled is None:
             return _Bound(

@@ -166,17 +166,15 @@ class DirectSteps:
         )
 
     def step(self, space: Space[Any], ids: Array | None) -> Step:
-        if len(space) > len(self._places):
-            self._rows, self._places = (
-                np.zeros(2 * len(space), np.int32),
-                np.arange(2 * len(space), dtype=np.int32),
-            )
-        every, (_, thresholds, evaluations, scratch) = self._places[: len(space)], self._answer
+        if (size := len(space)) > len(self._places):
+            self._rows, self._places = np.zeros(2 * size, np.int32), np.arange(2 * size, dtype=np.int32)
+        every, (_, thresholds, evaluations, scratch) = self._places[:size], self._answer
 
         def measure_all(allowed: Array) -> bool:
-            places = every[allowed] if len(allowed) else every
+            places, found = every, every if ids is None else ids
+            if len(allowed):
+                places, found = places[allowed], found[allowed]
             rows = self._rows[: len(places)]
-            found = places if ids is None else ids[allowed] if len(allowed) else ids
             self._insert(rows, found, space.measure(self._query, rows, places), thresholds, False, scratch)
             evaluations[0] += len(places)
             return True

@@ -74,14 +74,15 @@ class Snapshot:
         return found
 
     def added(self, space: Space[Any], labels: Labels, team: Team) -> Snapshot:
-        first, total = len(self.segments), len(space)
+        first = len(self.segments)
+        total = count = labels.count
         while first and (
             (before := self.segments[first - 1]).size < _GROWTH * total
             or (first > 1 and before.space.nbytes < _SMALL_BYTES)
         ):
             first, total = first - 1, total + before.size
-        ids = np.arange(self.next_id, self.next_id + len(space), dtype=np.int32)
-        parts = [*(segment.kept() for segment in self.segments[first:]), (space, ids)]
+        parts = [segment.kept() for segment in self.segments[first:]]
+        parts.append((space, np.arange(self.next_id, self.next_id + count, dtype=np.int32)))
         return self._ending_with(first, parts, self.labels.extended(labels), team)
 
     def removed(self, ids: Array, team: Team) -> Snapshot:
@@ -110,7 +111,8 @@ class Snapshot:
         spaces, ids = zip(*parts, strict=True)
         is_new = first == len(self.segments)
         space = spaces[0] if is_new else spaces[-1].merged(spaces, team)
-        last = self._segment(first, space, None if len(space) == labels.count else np.concatenate(ids))
+        every = np.concatenate(ids)
+        last = self._segment(first, space, None if len(every) == labels.count else every)
         return Snapshot((*self.segments[:first], last), labels, self.preferences)
 
     def _segment(self, number: int, space: Space[Any], ids: Array | None) -> Segment:

@@ -102,8 +102,9 @@ class BitRows(Space[Words]):
             except (ValueError, TypeError) as error:
                 raise type(error)(f"{error} If they are packed, wrap them in uncurse.Bits.") from None
             return _as_words(self._packed(array, role), team)
-        packed = values.packed if len(values) else np.zeros((0, -(-self.bits // 8)), np.uint8)
-        if packed.shape[1] != -(-self.bits // 8):
+        size = -(-self.bits // 8)
+        packed = values.packed if len(values.packed) else np.zeros((0, size), np.uint8)
+        if packed.shape[1] != size:
             raise ValueError(
                 f"The items have {self.bits:,} bits, but the {role} have {8 * packed.shape[1]:,}."
             )
