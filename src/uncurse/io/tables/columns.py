@@ -27,6 +27,7 @@ class Column:
         self.name, self.odd = name, np.zeros(0, bool)
         self.cells = self.values = arrow_types.plain(cells)
         self.is_text = types.is_large_string(self.cells.type)
+        self._is_plain = False  # The cells are whole numbers, written just as they print.
         self._deciding = slice(DECIDING_ROWS if decimal_mark is None else None)
         if self.is_text:
             self.kind = self._parse(decimal_mark, kind)
@@ -47,7 +48,7 @@ class Column:
 
     def _parse(self, decimal_mark: str | None, kind: str | None) -> str:
         if decimal_mark is not None and (whole := integers(self.cells, plainly=True)) is not None:
-            self.values = whole
+            self.values, self._is_plain = whole, True
             return NUMBERS
         first = [cell for cell in present(self.cells[:1000]).drop_null()[:20].to_pylist() if cell != "[]"]
         if kind is None and 2 * sum(bool(re.fullmatch(lists.SET, cell)) for cell in first) > len(first):
@@ -76,7 +77,7 @@ class Column:
     @property
     def is_padded(self) -> bool:
         """Whether some cell has a leading zero, which a quantity would not."""
-        return self.is_text and bool(matches(self.cells, r"\s*0[0-9]+\s*").any())
+        return self.is_text and not self._is_plain and bool(matches(self.cells, r"\s*0[0-9]+\s*").any())
 
     @property
     def is_whole(self) -> bool:
@@ -109,8 +110,10 @@ class Column:
             return arrow_types.labels(self.cells)
         whole = None
         if self.kind in (NUMBERS, CODES):
-            whole = integers(self.cells, plainly=True) or integers(
-                pc.replace_substring_regex(self.cells, r"^\s+|(\.0)?\s*$", ""), plainly=True
+            whole = (
+                self.values
+                if self._is_plain
+                else integers(pc.replace_substring_regex(self.cells, r"^\s+|(\.0)?\s*$", ""), plainly=True)
             )
         return np.array(self.texts(), object) if whole is None else whole.to_numpy()
 
