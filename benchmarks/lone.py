@@ -62,7 +62,12 @@ def run() -> None:
     rows = []
     for title, ours, peer, name in [
         *(
-            (f"{shape[0]:,} × {shape[1]}", alone(_ours, shape), alone(_faiss, shape), "FAISS Flat")
+            (
+                f"a query among {shape[0]:,} × {shape[1]}",
+                alone(_ours, shape),
+                alone(_faiss, shape),
+                "FAISS Flat",
+            )
             for shape in _SHAPES
         ),
         (
