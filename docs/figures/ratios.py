@@ -22,7 +22,7 @@ BARS = [
     ("Random workloads, the worst · fastest peer", "all", 3),
     ("A small job on the command line · FAISS script", "10,000 × 64, 100 queries", 1),
     ("GloVe, building alone · FAISS Panorama", "build, against FAISS Panorama", 3),
-    ("One query among 1,000 vectors · FAISS", "1,000 × 32", 1),
+    ("Indexing 1,000 vectors for one query · FAISS", "1,000 × 32", 1),
 ]
 
 lines = (HERE.parent / "benchmarks.md").read_text(encoding="utf-8").splitlines()
