@@ -52,6 +52,7 @@ def test_the_example_to_a_file(run, tmp_path):
     done = run("knn example:digits -k 50 --metric cosine -o out.csv --explain")
     assert (done.exit_code, done.stdout) == (0, "")
     assert "1,797 vectors" in done.stderr
+    assert f"Ran:     {Index(load_digits().data, 'cosine').knn_graph(50).plan.strategy}:" in done.stderr
     table, digits = np.loadtxt(tmp_path / "out.csv", delimiter=",", skiprows=1), load_digits().data
     expected = np.sort(oracle.distances(digits, digits, "cosine"), axis=1)[:, 1:51]
     np.testing.assert_allclose(table[:, 3], expected.ravel(), rtol=1e-11)

@@ -97,9 +97,18 @@ def _search(data: str, queries: str | None, options: dict[str, Any], query: str,
         with open_output(options["output"]) as write, open_index(data, options) as (index, _):
             if queries is not None:
                 settings["queries"] = read_queries(queries, index, options)
-            write(_pieces(index, query, options, settings))
+            plans: dict[str, str] = {}
+            write(_noting_plans(_pieces(index, query, options, settings), plans))
             if options["explain"]:
-                say(*str(index.explain()).split("\n"))
+                say(*str(index.explain()).split("\n"), *(f"Ran:     {plan}" for plan in plans.values()))
+
+
+def _noting_plans(pieces: Iterable[Any], plans: dict[str, str]) -> Iterable[Any]:
+    """Pass the pieces on, and keep the first plan of each strategy that made one. Groups have none."""
+    for piece in pieces:
+        if hasattr(piece, "plan"):
+            plans.setdefault(piece.plan.strategy, str(piece.plan))
+        yield piece
 
 
 def _pieces(index: Any, query: str, options: dict[str, Any], settings: dict[str, Any]) -> Iterable[Any]:
