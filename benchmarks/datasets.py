@@ -48,11 +48,23 @@ def fashion_labels() -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
 
 
 def minilm() -> tuple[Matrix, Matrix]:
-    cached = _CACHE / "minilm.npy"
-    if not cached.exists():
+    """One vector for each of WordNet's definitions."""
+    return _held_out(_embedded("minilm"))
+
+
+def tokens(items: int = 1_000_000) -> tuple[Matrix, Matrix]:
+    """The contextual vectors of the word pieces in those definitions."""
+    rows = _embedded("tokens")
+    return np.array(rows[QUERIES : QUERIES + items]), np.array(rows[:QUERIES])
+
+
+def _embedded(name: str) -> Matrix:
+    if not (cached := _CACHE / f"{name}.npy").exists():
         _CACHE.mkdir(parents=True, exist_ok=True)
-        np.save(cached, _embed_wordnet())
-    return _held_out(np.load(cached))
+        sentences, pieces = _embed_wordnet()
+        np.save(_CACHE / "minilm.npy", sentences)
+        np.save(_CACHE / "tokens.npy", np.random.default_rng(0).permutation(pieces))
+    return np.load(cached, mmap_mode="r")
 
 
 def wordnet() -> list[str]:
@@ -93,8 +105,8 @@ def morgan() -> Path:
     return path
 
 
-def _embed_wordnet() -> Matrix:
-    """Under all-MiniLM-L6-v2. Takes a few minutes."""
+def _embed_wordnet() -> list[Matrix]:
+    """Embed the definitions and their word pieces with all-MiniLM-L6-v2. This takes a few minutes."""
     import onnxruntime
     from huggingface_hub import hf_hub_download
     from tokenizers import Padding, Tokenizer, Truncation
@@ -106,15 +118,19 @@ def _embed_wordnet() -> Matrix:
     tokenizer = settings.compile()
     network = onnxruntime.InferenceSession(hf_hub_download(repository, "onnx/model.onnx"))
     fields = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
-    sums = []
+    sums, pieces = [], []
     for batch in np.array_split(np.array(definitions, object), 1000):
         encoded = tokenizer.encode_batch(list(batch))
         inputs = {
             name: np.array([getattr(text, field) for text in encoded]) for name, field in fields.items()
         }
-        sums.append(np.einsum("btd,bt->bd", network.run(None, inputs)[0], inputs["attention_mask"]))
-    vectors = np.concatenate(sums)
-    return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
+        hidden = network.run(None, inputs)[0]
+        sums.append(np.einsum("btd,bt->bd", hidden, inputs["attention_mask"]))
+        is_piece = inputs["attention_mask"].astype(bool)
+        is_piece[:, 0] = is_piece[np.arange(len(batch)), is_piece.sum(axis=1) - 1] = False  # the two markers
+        pieces.append(hidden[is_piece])
+    both = np.concatenate(sums), np.concatenate(pieces)
+    return [(rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32) for rows in both]
 
 
 def glove() -> tuple[Matrix, Matrix]:
