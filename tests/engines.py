@@ -9,9 +9,10 @@ from samples import OTHERS, VECTORS
 
 import uncurse
 from uncurse._native.threads import Team
+from uncurse.search.engine import sampling
+from uncurse.search.engine.projection import SubspaceProjection
 from uncurse.search.methods import STRATEGIES
-from uncurse.search.methods.quantized_lists import build, tuning
-from uncurse.search.methods.quantized_lists.projection import SubspaceProjection
+from uncurse.search.methods.quantized_lists import build
 from uncurse.search.methods.quantized_lists.strategy import Lists
 from uncurse.search.planning.strategy import KeptStrategy
 
@@ -22,10 +23,12 @@ def _on_axes(space, *, with_height):
     Flat data lies within the principal axes, where heights are all rounding; random axes cut across it.
     """
     rng = np.random.default_rng(0)
-    rows = tuning.draw(tuning.choose_frame(space), 200, Team(1), rng)[:, : space.width]
+    rows = sampling.draw(sampling.choose_frame(space), 200, Team(1), rng)[:, : space.width]
     spanned = rows if with_height else rng.standard_normal((space.width, space.width))
     basis = np.linalg.svd(spanned.astype(float))[2][: max(space.width * 2 // 3, 1)].T
-    projection = SubspaceProjection.onto(tuning.choose_frame(space), basis, with_height=with_height, rng=rng)
+    projection = SubspaceProjection.onto(
+        sampling.choose_frame(space), basis, with_height=with_height, rng=rng
+    )
     codes = build.in_cells(projection, max(len(space) // 12, 1), Team(2), rng, is_fine=not with_height)
     codes.join = codes.join_cells
     return codes

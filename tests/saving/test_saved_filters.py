@@ -14,8 +14,9 @@ from scipy.sparse import csr_array
 from uncurse import Index, Metric, _mapped, load
 from uncurse._native.cpu import BYTE_DOT
 from uncurse._native.threads import Team
+from uncurse.search.engine import sampling
 from uncurse.search.methods import STRATEGIES
-from uncurse.search.methods.quantized_lists import build, tuning
+from uncurse.search.methods.quantized_lists import build
 from uncurse.search.planning.registry import kept_kinds
 from uncurse.search.store.saving import container
 
@@ -51,7 +52,9 @@ def prepared(name):
     index = Index(*CASES[name])
     if name == "fine codes":  # which tuning chooses only for far larger data
         space, planner = index._state.newest, planner_of(index)
-        fine = build.in_cells(tuning.choose_frame(space), 5, Team(1), np.random.default_rng(0), is_fine=True)
+        fine = build.in_cells(
+            sampling.choose_frame(space), 5, Team(1), np.random.default_rng(0), is_fine=True
+        )
         planner.adopt(fine, np.inf)
     return index
 

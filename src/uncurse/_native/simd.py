@@ -192,6 +192,19 @@ class Value:
         low, high = Value.join(parts[: len(parts) // 2]), Value.join(parts[len(parts) // 2 :])
         return low._shuffle(high, range(2 * low.lanes))
 
+    def every(self, stride: int, first: int = 0) -> Value:
+        """Take every so many lanes, from the `first` on."""
+        return self._shuffle(self, range(first, self.lanes, stride))
+
+    @staticmethod
+    def sums(parts: Sequence[Value]) -> Value:
+        """Sum the lanes of each of a power of two of equal vectors, into one lane for each."""
+        total = Value.join(parts)
+        while (run := total.lanes // len(parts)) > 1:
+            lows = [lane for lane in range(total.lanes) if lane % run < run // 2]
+            total = total._shuffle(total, lows) + total._shuffle(total, [lane + run // 2 for lane in lows])
+        return total
+
     def reduce(self, combine: Callable[[Value, Value], Value] = __add__) -> Value:
         """Fold the lanes by halves, in the same order on every CPU."""
         half = self.lanes // 2

@@ -8,12 +8,13 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.threads import Team, serial_blas
 from uncurse.search.engine.block_scan import scattered
+from uncurse.search.engine.projection import Projection, padded
+from uncurse.search.engine.sampling import choose_frame, clip_outliers, draw
 from uncurse.search.methods.quantized_lists import cells as partition
 from uncurse.search.methods.quantized_lists.filter import QuantizedLists
-from uncurse.search.methods.quantized_lists.projection import Projection, padded
 from uncurse.search.methods.quantized_lists.sweeper import Codes
 from uncurse.search.methods.quantized_lists.table import BLOCK, empty_table, store_items
-from uncurse.search.methods.quantized_lists.tuning import choose_frame, choose_projection, clip_outliers, draw
+from uncurse.search.methods.quantized_lists.tuning import choose_projection
 from uncurse.spaces import arrays
 from uncurse.spaces.dense.vectors import EuclideanSpace
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.jit import helper, kernel
-from uncurse.search.methods.quantized_lists.projection import LEAST_ERROR, ROUNDOFF, squared_length
+from uncurse.search.engine.projection import LEAST_ERROR, ROUNDOFF, squared_length
 
 NEAREST, NEAR, FAR = range(3)  # the stages of a query's visits
 _NEAR_CELLS = 8

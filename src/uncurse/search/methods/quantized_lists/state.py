@@ -9,9 +9,9 @@ from uncurse._native.cpu import BYTE_DOT
 from uncurse._native.simd import aligned
 from uncurse._native.threads import Team
 from uncurse.search.engine import saved_state as saved
+from uncurse.search.engine.projection import Projection, SubspaceProjection, padded
 from uncurse.search.methods.quantized_lists.cells import Cells
 from uncurse.search.methods.quantized_lists.filter import QuantizedLists
-from uncurse.search.methods.quantized_lists.projection import Projection, SubspaceProjection, padded
 from uncurse.search.methods.quantized_lists.sweeper import Codes
 from uncurse.search.methods.quantized_lists.table import BLOCK, PADDING_TERMS, TERMS, Table, code_words
 from uncurse.spaces.base import Space

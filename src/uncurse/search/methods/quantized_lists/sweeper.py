@@ -8,10 +8,10 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse.search.engine.job import Job
+from uncurse.search.engine.projection import Projection
 from uncurse.search.engine.shortlist import empty_shortlist
 from uncurse.search.engine.units import Units
 from uncurse.search.methods.quantized_lists.cells import FAR, NEAR, NEAREST, Cells, locate
-from uncurse.search.methods.quantized_lists.projection import Projection
 from uncurse.search.methods.quantized_lists.sweep import Probes, Route, find_scaled_radii, sweep
 from uncurse.search.methods.quantized_lists.table import BLOCK, Table
 from uncurse.search.methods.quantized_lists.tile import QUERIES, empty_scratch

@@ -11,9 +11,9 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.cpu import BYTE_DOT
 from uncurse._native.jit import kernel
-from uncurse._native.simd import F32, I8, I16, I32, Code, Memory, Value, Variable, aligned, emitted
+from uncurse._native.simd import I8, I32, Code, Memory, Value, aligned, emitted
+from uncurse.search.engine.quantization import encode
 from uncurse.search.engine.saved_state import block_starts
-from uncurse.search.methods.quantized_lists.projection import LANES
 from uncurse.search.planning.machine import MACHINE
 
 BLOCK = BYTE_DOT.block
@@ -25,11 +25,7 @@ TERMS = 3
 PADDING_TERMS = (0, np.inf, 0)  # which put a place that has no item at infinity
 
 _ITEM_OFFSET = BYTE_DOT.item_offset
-LONGEST = 45_000  # of a code before rounding, so that dot products fit in int32
 _TERM_BYTES = 6  # the test of an item's terms takes as long as so many bytes of its code
-_LEAST_STEP = 2.0**-50
-# Squared lengths are stored this much too small, which outweighs all rounding in the float32 comparison.
-_DEFLATION = 1 - 2.0**-19
 
 
 def sweep_cost(items: float, size: int) -> float:
@@ -66,44 +62,6 @@ def empty_table(cell_sizes: Array, width: int, anchors: Array, cell_anchors: Arr
     codes = aligned((blocks, code_words(width, is_fine), BLOCK), np.int32)
     codes[starts[1:] - 1] = 0  # padding is saved too, and must not hold what was in that memory before
     return Table(codes, terms, np.zeros((blocks, BLOCK), np.int32), starts, anchors, cell_anchors, is_fine)
-
-
-def encode(
-    code: Code, point: Memory, anchor: Memory, error: Value, levels: int, is_fine: Value, out: Memory
-) -> list[Value]:
-    """Emit the rounding of `point` into `out`. Gives the terms, and then the sum of the code."""
-    width = point.shape[0]
-    peaks, lengths = (Variable(code.constant(0, F32, LANES)) for _ in range(2))
-
-    def offset(column: Value) -> Value:
-        return point.load(column, LANES) - anchor.load(column, LANES)
-
-    for column in code.range(0, width, LANES):
-        peaks.value = offset(column).abs().max(peaks.value)
-    step = Variable(peaks.value.reduce(Value.max) / code.constant(32_767, F32).where(is_fine, levels))
-    with code.when(is_fine | width.compare(">", (LONGEST // 127) ** 2)):
-        for column in code.range(0, width, LANES):
-            lengths.value = offset(column).fma(offset(column), lengths.value)
-        step.value = step.value.max(lengths.value.reduce().sqrt() / LONGEST)
-    unit = step.value.max(_LEAST_STEP)
-    inverse = code.constant(1, F32) / unit
-
-    misses = Variable(code.constant(0, F32, LANES))
-    squares, sums = (Variable(code.constant(0, I32, LANES)) for _ in range(2))
-    for element, is_used in ((I8, ~is_fine), (I16, is_fine)):
-        for column in code.range(0, width.where(is_used, 0), LANES):
-            exact = offset(column) * inverse
-            nearest, level = exact.rounded()
-            miss = exact - nearest
-            misses.value = miss.fma(miss, misses.value)
-            squares.value += level * level
-            sums.value += level
-            out.view(element).store(column, level.to(element))
-
-    # `exact` is itself off by three roundings of its length; 1.01 covers the sums and the comparison.
-    missed = misses.value.reduce().sqrt() + LONGEST * 2.0**-22
-    square = squares.value.reduce().to(F32) * (unit * unit) * _DEFLATION
-    return [unit, square, missed.fma(unit, error.to(F32)) * 1.01, sums.value.reduce()]
 
 
 @emitted()

@@ -16,7 +16,8 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.cpu import BYTE_DOT, add_word_products
 from uncurse._native.simd import F32, I32, I64, Code, Memory, Value, Variable, aligned, emitted
-from uncurse.search.methods.quantized_lists.table import BLOCK, ERROR, SQUARE, STEP, TERMS, encode
+from uncurse.search.engine.quantization import encode
+from uncurse.search.methods.quantized_lists.table import BLOCK, ERROR, SQUARE, STEP, TERMS
 
 QUERIES = BYTE_DOT.queries
 _LANES, _STRIPS = BYTE_DOT.lanes, range(0, BLOCK, BYTE_DOT.lanes)
