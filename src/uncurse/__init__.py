@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from uncurse.search.loading import load as load
     from uncurse.search.plan import Explanation as Explanation
     from uncurse.search.plan import Plan as Plan
+    from uncurse.search.plan import Recall as Recall
     from uncurse.search.results import Matches as Matches
     from uncurse.search.results import Neighbors as Neighbors
     from uncurse.search.results import Pairs as Pairs
@@ -59,7 +60,7 @@ _NAMES = {
     "search.index": ["Index"],
     "search.loading": ["load"],
     "io.read": ["read"],
-    "search.plan": ["Explanation", "Plan"],
+    "search.plan": ["Explanation", "Plan", "Recall"],
     "search.results": ["Matches", "Neighbors", "Pairs", "ResultTooLargeError"],
     "spaces.base": ["DataWarning"],
     "spaces.metric": ["Metric", "NotAMetricError", "UndeclaredMetricWarning"],

@@ -1,6 +1,6 @@
 """Checks on the arguments of a search."""
 
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,6 +21,14 @@ def whole_number(value: Any, name: str, *, least: int | None = 1) -> int:
     if least is not None and value < least:
         raise ValueError(f"{name} must be at least {least}, not {value}.")
     return int(value)
+
+
+def recall(value: Any) -> float:
+    if not isinstance(value, Real) or isinstance(value, bool):
+        raise TypeError(f"recall must be a number, such as 0.99, not {value!r}.")
+    if not 0 < float(value) <= 1:
+        raise ValueError(f"recall must be a share above 0 and at most 1, such as 0.99, not {value}.")
+    return float(value)
 
 
 def one_of(value: Any, choices: tuple[str, ...], name: str) -> None:

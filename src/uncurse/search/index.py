@@ -17,6 +17,7 @@ from uncurse._native import Array
 from uncurse._native.threads import ForkSafeLock, Progress, Team
 from uncurse.datasets.dataset import Dataset, Layout
 from uncurse.search import arguments
+from uncurse.search.api import promise
 from uncurse.search.api.lone import LoneQueries
 from uncurse.search.api.progress import reporter
 from uncurse.search.api.queries import Queries
@@ -36,9 +37,9 @@ from uncurse.spaces.registry import make_space
 
 
 class Index(Queries):
-    """Exact nearest-neighbour search. Items are numbered from 0, in the order given.
+    """Nearest-neighbour search, exact unless a `recall` is asked for. Items are numbered from 0.
 
-    Answers are those of a float64 scan, ordered by (distance, id), whatever the method, the batch and
+    Exact answers are those of a float64 scan, ordered by (distance, id), whatever the method, the batch and
     the number of threads. Any number of threads may search one index at once, and while it is updated:
     each search sees the items as they were before an update, or as they are after it.
 
@@ -60,8 +61,8 @@ class Index(Queries):
         max_results: The most entries that one answer may have, at 16 bytes each.
         progress: True for a bar on a terminal, False for none, or a function to call, from any thread, with
             an activity's name and the share of it that is done. By default, slow work under your own
-            metric shows a bar.
-        rng: Seed or generator for the samples that tune the filter. It affects speed, never answers.
+            metric shows a bar, as does the slow build of a graph.
+        rng: Seed or generator for the samples that tune the filter. It never affects exact answers.
 
     Raises:
         ValueError: The data holds NaN or is otherwise unfit for the metric, or an option is unknown.
@@ -204,8 +205,13 @@ class Index(Queries):
         found = self._checked(state.items(own, Team(self._threads)).originals())
         return found.reshape(*shape, *found.shape[1:]) if shape and isinstance(found, np.ndarray) else found
 
-    def prepare(self) -> Self:
+    def prepare(self, *, recall: float = 1, k: int = 10) -> Self:
         """Build the filter now, over all the items, so that no query pays for it.
+
+        Args:
+            recall: The recall that queries will ask for. Below 1, a graph is built and calibrated instead
+                of the exact filter, wherever that is quicker.
+            k: The number of neighbours to calibrate for. Any other is calibrated once queries pay for it.
 
         Returns:
             The index itself.
@@ -218,7 +224,11 @@ class Index(Queries):
             >>> uncurse.Index(np.arange(200).reshape(100, 2)).prepare().explain().method
             'tree'
         """
-        self._whole().segments[0].planner.prepare()
+        recall, k, whole = arguments.recall(recall), arguments.whole_number(k, "k"), self._whole()
+        if recall < 1 and whole.size:
+            promise.prepare(whole, k, recall)
+        else:
+            whole.segments[0].planner.prepare()
         return self._checked(self)
 
     def explain(self) -> Explanation:
@@ -403,12 +413,14 @@ class Index(Queries):
                 state = self._publish(state.merged(0, Team(self._threads)))
         return state
 
-    def _settled(self, *, is_lone: bool = False) -> Snapshot:
+    def _settled(self, *, is_lone: bool = False, is_approximate: bool = False) -> Snapshot:
         """Return the items to search, in fewer segments if recent searches have paid for merging them."""
         if self._watch is not None:
             self._watch.check()
         if len((state := self._state).segments) > 1:
             self._overhead += MACHINE.lone_call if is_lone else MACHINE.call
+            if is_approximate:  # the later segments are searched exactly
+                self._overhead += sum(each.approximator.pass_cost for each in state.segments[1:])
             if self._overhead >= MACHINE.call and (first := state.worth_merging(self._overhead)) is not None:
                 self._overhead, merged = 0, state.merged(first, Team(self._threads))
                 with self._updating:
@@ -427,8 +439,10 @@ class Index(Queries):
         return other
 
 
-def _new_team(threads: int, progress: Progress | bool | None, may_be_slow: bool, activity: str) -> Team:
-    return Team(threads, reporter(progress, may_be_slow=may_be_slow), activity)
+def _new_team(
+    threads: int, progress: Progress | bool | None, is_opaque: bool, activity: str, may_be_slow: bool = False
+) -> Team:
+    return Team(threads, reporter(progress, may_be_slow=is_opaque or may_be_slow), activity)
 
 
 def _check_ids(count: int) -> None:

@@ -35,7 +35,7 @@ def load(
         processes: As for `Index`.
         max_results: As for `Index`.
         progress: As for `Index`.
-        rebuild: True ignores the saved filter, which is then built anew when queries pay for it.
+        rebuild: True ignores the saved filter and graph, which are then built anew when queries pay for them.
 
     Returns:
         The `Index`, with its ids, its labels and its filter.
@@ -52,5 +52,5 @@ def load(
     """
     with container.opened(Path(path), Team(arguments.thread_count(workers, "workers"))) as saved:
         if rebuild:
-            saved = saved | {"filter": None}
+            saved = saved | {"filter": None, "approximation": None}
         return Index._restored(saved, metric, items, (workers, processes, max_results, progress))

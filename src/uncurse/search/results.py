@@ -12,7 +12,7 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse.search.engine import union_find
-from uncurse.search.plan import NOTHING_TO_SEARCH, Plan
+from uncurse.search.plan import EXACT, NOTHING_TO_SEARCH, Plan, Recall
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -101,6 +101,7 @@ class Neighbors(Table):
         labels: The items' labels by id, or None.
         query_labels: The queries' labels by row, or None.
         plan: What ran for this call, and why.
+        recall: The share of the true answer that this holds, as a `Recall`.
     """
 
     indices: Array
@@ -111,6 +112,7 @@ class Neighbors(Table):
     labels: Array | None = None
     query_labels: Array | None = None
     plan: Plan = NOTHING_TO_SEARCH
+    recall: Recall = EXACT
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -165,6 +167,7 @@ class Matches(Table):
         labels: The items' labels by id, or None.
         query_labels: The queries' labels by row, or None.
         plan: What ran for this call, and why.
+        recall: The share of the true answer that this holds, as a `Recall`.
     """
 
     offsets: Array
@@ -174,6 +177,7 @@ class Matches(Table):
     labels: Array | None = None
     query_labels: Array | None = None
     plan: Plan = NOTHING_TO_SEARCH
+    recall: Recall = EXACT
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -212,6 +216,7 @@ class Pairs(Table):
         n_items: How many ids the index has given out, those of removed items included.
         labels: The items' labels by id, or None.
         plan: What ran for this call, and why.
+        recall: The share of the true answer that this holds, as a `Recall`.
     """
 
     left: Array
@@ -221,6 +226,7 @@ class Pairs(Table):
     n_items: int
     labels: Array | None = None
     plan: Plan = NOTHING_TO_SEARCH
+    recall: Recall = EXACT
 
     def __len__(self) -> int:
         return len(self.left)

@@ -145,7 +145,7 @@ class Space(ABC, Generic[Batch]):
 
     def merged(self, parts: Sequence[Self], team: Team) -> Self:
         """Return the space of all the parts' items, in order. It keeps nothing else that they held."""
-        return self.holding(self._concatenate([part.items for part in parts]))
+        return self.holding(self.concatenated([part.items for part in parts]))
 
     def saved(self) -> dict[str, Any]:
         """Arrays and plain values, from which `restore` makes this space again."""
@@ -200,7 +200,7 @@ class Space(ABC, Generic[Batch]):
         """Set the items, and all that follows from them."""
 
     @abstractmethod
-    def _concatenate(self, batches: Sequence[Batch]) -> Batch: ...
+    def concatenated(self, batches: Sequence[Batch]) -> Batch: ...
 
     @abstractmethod
     def _saved_items(self) -> dict[str, Any]: ...

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from uncurse.search.api import joins, searching
+from uncurse.search.api import joins, promise, searching
 from uncurse.search.api.limits import check_size
 from uncurse.search.planning.request import Request
 from uncurse.search.results import Matches, Neighbors, Pairs, ResultTooLargeError
@@ -40,32 +40,35 @@ class Sizes(NamedTuple):
 
 def neighbors(state: Snapshot, request: Request, sizes: Sizes) -> Iterator[Neighbors]:
     for run in sizes.runs(request.size, request.k or 0):
-        found = searching.neighbors(state, request.part(state.newest, run))
+        found = promise.neighbors(state, request.part(state.newest, run))
         yield replace(found, query_ids=run.start + found.query_ids)
 
 
-def graph(whole: Snapshot, k: int, sizes: Sizes) -> Iterator[Neighbors]:
+def graph(whole: Snapshot, k: int, sizes: Sizes, recall: float) -> Iterator[Neighbors]:
     for run in (runs := sizes.runs(whole.size, k)):
-        yield joins.graph(whole, k, np.arange(run.start, run.stop) if len(runs) > 1 else None)
+        yield joins.graph(whole, k, np.arange(run.start, run.stop) if len(runs) > 1 else None, recall)
 
 
 def matches(state: Snapshot, request: Request, sizes: Sizes) -> Iterator[tuple[int, Matches]]:
-    found = sizes.at_once(lambda limit: searching.matches(state, request._replace(limit=limit)))
+    found = sizes.at_once(lambda limit: promise.matches(state, request._replace(limit=limit)))
     yield from _counted(state, request, sizes) if found is None else [(0, found)]
 
 
-def pairs(whole: Snapshot, threshold: float, sizes: Sizes) -> Iterator[Pairs]:
-    if (at_once := sizes.at_once(lambda limit: joins.pairs(whole, threshold, limit))) is not None:
+def pairs(whole: Snapshot, threshold: float, sizes: Sizes, recall: float) -> Iterator[Pairs]:
+    if (at_once := sizes.at_once(lambda limit: joins.pairs(whole, threshold, limit, recall))) is not None:
         yield at_once
         return
     ids, total = whole.ids(), 0
-    for first, found in _counted(whole, Request.join("range", whole.newest, threshold), Sizes(sizes.piece)):
+    request = Request.join("range", whole.newest, threshold, recall=recall)
+    for first, found in _counted(whole, request, Sizes(sizes.piece)):
         left = ids[first : first + len(found)].repeat(np.diff(found.offsets))
         later = np.flatnonzero(found.indices > left)
         sizes.check(total := total + len(later), "at least ")
         later = later[np.argsort(left[later] * whole.next_id + found.indices[later])]
         columns = left[later], found.indices[later], found.distances[later]
-        yield Pairs(*columns, int(found.evaluations.sum()), whole.next_id, plan=found.plan)
+        yield Pairs(
+            *columns, int(found.evaluations.sum()), whole.next_id, plan=found.plan, recall=found.recall
+        )
 
 
 def _counted(state: Snapshot, request: Request, sizes: Sizes) -> Iterator[tuple[int, Matches]]:
@@ -78,5 +81,5 @@ def _counted(state: Snapshot, request: Request, sizes: Sizes) -> Iterator[tuple[
         while done < len(totals):
             room = sizes.piece + (totals[done - 1] if done else 0)
             end = max(int(np.searchsorted(totals, room, side="right")), done + 1)
-            yield first + done, searching.matches(state, counted.part(space, slice(done, end)))
+            yield first + done, promise.matches(state, counted.part(space, slice(done, end)))
             done = end

@@ -6,9 +6,10 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.threads import Team
-from uncurse.search.api import searching
+from uncurse.search.api import promise, searching
 from uncurse.search.engine import union_find
 from uncurse.search.engine.collectors import Linked
+from uncurse.search.plan import pooled
 from uncurse.search.planning.request import Request
 from uncurse.search.results import Matches, Neighbors, Pairs
 from uncurse.search.store.near_duplicates import crowded_balls
@@ -17,13 +18,14 @@ from uncurse.search.store.snapshot import Snapshot
 _LEAST_OPAQUE_WASTE = 400  # pairs of duplicates for each item: leaving them out costs a new pivot table
 
 
-def graph(whole: Snapshot, k: int, places: Array | None = None) -> Neighbors:
+def graph(whole: Snapshot, k: int, places: Array | None = None, recall: float = 1) -> Neighbors:
     """Find the k nearest others of the items at these places, or of all."""
     space, ids = whole.newest, whole.segments[0].ids
     if places is not None:
-        found = searching.neighbors(whole, Request.of("knn", space, space.take(space.items, places), k=k + 1))
+        own, queries = places.astype(np.int32), space.take(space.items, places)
+        found = promise.neighbors(whole, Request.of("knn", space, queries, k=k + 1, recall=recall, own=own))
         return without_themselves(found, places if ids is None else ids[places])
-    found = _graph_of_distinct(whole, k)
+    found = _graph_of_distinct(whole, k, recall)
     if ids is None:
         return found
     return replace(
@@ -48,12 +50,12 @@ def _representatives(whole: Snapshot, kept: int) -> Array | None:
     return found
 
 
-def _graph_of_distinct(whole: Snapshot, k: int) -> Neighbors:
+def _graph_of_distinct(whole: Snapshot, k: int, recall: float) -> Neighbors:
     """Return the graph in places. Each duplicate after the first k + 1 copies its representative's row."""
     if (representatives := _representatives(whole, k + 1)) is None:
-        return _graph_in_parts(whole, k)
+        return _graph_in_parts(whole, k, recall)
     kept = np.flatnonzero(representatives == np.arange(whole.size))
-    found, rows = _graph_in_parts(whole.part(kept), k), np.searchsorted(kept, representatives)
+    found, rows = _graph_in_parts(whole.part(kept), k, recall), np.searchsorted(kept, representatives)
     evaluations = np.zeros(whole.size, np.int64)
     evaluations[kept] = found.evaluations
     plan = replace(found.plan, duplicates=whole.size - len(kept))
@@ -64,10 +66,11 @@ def _graph_of_distinct(whole: Snapshot, k: int) -> Neighbors:
         np.arange(whole.size),
         whole.size,
         plan=plan,
+        recall=found.recall,
     )
 
 
-def _graph_in_parts(whole: Snapshot, k: int) -> Neighbors:
+def _graph_in_parts(whole: Snapshot, k: int, recall: float) -> Neighbors:
     """Return the graph in places. A ball of near-duplicates is joined by itself, on its own scale."""
     space, team = whole.newest, _team(whole)
     parts, bounds, is_left = list[Array](), np.full(whole.size, np.inf), np.ones(whole.size, bool)
@@ -75,47 +78,65 @@ def _graph_in_parts(whole: Snapshot, k: int) -> Neighbors:
         parts.append(ball.members)
         bounds, is_left[ball.members] = np.minimum(bounds, ball.lower_bounds()), False
     if not parts or len(parts[0]) == whole.size:
-        return searching.neighbors(whole, Request.join("knn", space, k=k))
+        return promise.neighbors(whole, Request.join("knn", space, k=k, recall=recall))
 
     assert space.geometry is not None
     indices, distances = np.empty((whole.size, k), np.int64), np.full((whole.size, k), np.inf)
-    evaluations, plans = np.zeros(whole.size, np.int64), []
+    evaluations, plans, recalls, sizes = np.zeros(whole.size, np.int64), [], [], []
     for places in (np.flatnonzero(is_left), *parts):
         if len(places) > k:
-            found = _graph_of_distinct(whole.part(places), k)
+            found = _graph_of_distinct(whole.part(places), k, recall)
             indices[places], distances[places], evaluations[places] = (
                 places[found.indices],
                 found.distances,
                 found.evaluations,
             )
             plans.append(found.plan)
+            recalls.append(found.recall)
+            sizes.append(len(places))
     if len(unsure := np.flatnonzero(~(space.geometry.true_metric(distances[:, -1]) < bounds))):
-        found = graph(whole, k, unsure)  # another part may hold some of their neighbours
+        found = graph(whole, k, unsure, recall)  # another part may hold some of their neighbours
+        recalls.append(found.recall)
+        sizes.append(len(unsure))
         indices[unsure] = whole.places_of(found.indices.ravel()).reshape(-1, k)
         distances[unsure], evaluations[unsure] = found.distances, found.evaluations
         plans.append(found.plan)
     return Neighbors(
-        indices, distances, evaluations, np.arange(whole.size), whole.size, plan=searching.combined(plans)
+        indices,
+        distances,
+        evaluations,
+        np.arange(whole.size),
+        whole.size,
+        plan=searching.combined(plans),
+        recall=pooled(recalls, sizes),
     )
 
 
-def pairs(whole: Snapshot, threshold: float, limit: float) -> Pairs:
-    request = Request.join("range", whole.newest, threshold, limit=limit)
-    team, plan = searching.collect(whole, request, collector := searching.within(whole, request))
-    found, ids = collector.pairs(team), whole.segments[0].ids
+def pairs(whole: Snapshot, threshold: float, limit: float, recall: float = 1) -> Pairs:
+    def search(whole: Snapshot, request: Request) -> Pairs:
+        team, plan = searching.collect(whole, request, collector := searching.within(whole, request))
+        return replace(collector.pairs(team), plan=plan)
+
+    request = Request.join("range", whole.newest, threshold, limit=limit, recall=recall)
+    found, ids = promise.kept(whole, request, search), whole.segments[0].ids
     if ids is not None:
         found = replace(found, left=ids[found.left].astype(np.int64), right=ids[found.right].astype(np.int64))
-    return replace(found, n_items=whole.next_id, plan=plan)
+    return replace(found, n_items=whole.next_id)
 
 
-def range_graph(whole: Snapshot, threshold: float, limit: int) -> Matches:
-    space, ids = whole.newest, whole.ids()
-    request = Request.join("range", space, threshold, limit=limit // 2 if space.symmetric else limit)
-    if space.symmetric:
+def range_graph(whole: Snapshot, threshold: float, limit: int, recall: float = 1) -> Matches:
+    def mirrored(whole: Snapshot, request: Request) -> Matches:
         team, plan = searching.collect(whole, request, collector := searching.within(whole, request))
-        found = replace(collector.mirrored().matches(team), plan=plan)
+        return replace(collector.mirrored().matches(team), plan=plan)
+
+    space, ids = whole.newest, whole.ids()
+    request = Request.join(
+        "range", space, threshold, limit=limit // 2 if space.symmetric else limit, recall=recall
+    )
+    if space.symmetric:
+        found = promise.kept(whole, request, mirrored)
         return found if whole.size == whole.next_id else replace(found, indices=ids[found.indices])
-    found = searching.matches(whole, request.part(space, slice(None)))
+    found = promise.matches(whole, request.part(space, slice(None)))
     others = found.indices != ids.repeat(np.diff(found.offsets))
     offsets = np.r_[0, others.cumsum()][found.offsets]
     return replace(found, offsets=offsets, indices=found.indices[others], distances=found.distances[others])

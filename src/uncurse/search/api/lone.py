@@ -14,7 +14,8 @@ from uncurse.search import arguments
 from uncurse.search.api.searching import combined
 from uncurse.search.engine.lone import Answer, DirectSteps, HasLoneStep, Lone, Step
 from uncurse.search.engine.top_k import FILLED
-from uncurse.search.plan import Plan
+from uncurse.search.plan import EXACT, Plan
+from uncurse.search.planning.approximator import Stream
 from uncurse.search.planning.machine import MACHINE
 from uncurse.search.planning.planner import Planner
 from uncurse.search.results import Matches, Neighbors
@@ -23,6 +24,7 @@ from uncurse.search.store.snapshot import Snapshot
 from uncurse.spaces.base import QuerySlot
 
 Result = TypeVar("Result")
+Key = int | tuple[int, float, str]  # k; and for an approximate search, its level of effort and the reason
 
 _LARGEST_K = 256
 _MOST_MATCHES = 128  # a range is searched as so many nearest, and by a job if that is too few
@@ -43,7 +45,9 @@ class _Bound(NamedTuple):
 class _Search:
     """One thread's scratch for one k, and its step for each segment."""
 
-    def __init__(self, slot: QuerySlot, k: int) -> None:
+    def __init__(self, slot: QuerySlot, k: int, stream: Stream | None) -> None:
+        """With a stream, the first segment is searched approximately."""
+        self.stream = stream
         self.slot, self.k, self.answer = slot, k, Answer.empty(k)
         self.ids, self.distances = self.answer.lists.ids, self.answer.lists.ordinals.view(np.float64)
         self._states, self._blank = self.answer.lists.states, self.answer.lists.states.copy()
@@ -68,6 +72,16 @@ class _Search:
 
     def _bind(self, state: Snapshot, number: int, before: _Bound | None) -> _Bound | None:
         whole = segment = state.segments[number]
+        if not number and (stream := self.stream) is not None:
+            if (
+                stream.way is None
+                or stream.way.planner is not whole.planner
+                or whole.planner.space is not whole.space
+            ):
+                return None
+            lone = Lone(self.slot.batch, self.answer, whole.ids)
+            walk = before.step if before else stream.way.lone_step(lone, stream.level)
+            return _Bound(whole, whole.planner, walk, whole.allowed, stream.plan)
         is_small = _is_small(whole)
         # Added items get a filter that costs about as much as one job, unless the next add would discard it.
         is_lasting = number > 0 and (number < len(state.segments) - 1 or not is_small)
@@ -123,7 +137,7 @@ class LoneQueries:
     def __init__(self, max_results: int) -> None:
         self._largest_k, self._is_first = min(_LARGEST_K, max_results), True
         self._most_matches = min(_MOST_MATCHES, max_results)
-        self._idle: dict[int, _Search] = {}  # a thread takes its search out for as long as it runs
+        self._idle: dict[Key, _Search] = {}  # a thread takes its search out for as long as it runs
 
     def forget(self) -> None:
         """Let go of the segments that the searches are bound to."""
@@ -134,16 +148,33 @@ class LoneQueries:
             return None
         if max_distance is not None:
             return self._within(state, query, k, max_distance, True, False, _Search.matches)
-        idle = self._idle
-        if (search := self._taken(idle, state, query, k)) is None:
+        return self._nearest(state, query, k, None)
+
+    def approximate_knn(self, state: Snapshot, query: Any, k: Any, recall: float) -> Neighbors | None:
+        """Answer as the last plan for such a query says, for as long as that holds."""
+        if type(k) is not int or not 0 < k <= self._largest_k or k > state.size:
+            return None
+        if not (approximator := state.segments[0].approximator).may_pay:
+            return self._nearest(state, query, k, None)
+        stream = approximator.streams.get((k, recall))
+        if stream is None or stream.asked >= stream.left or state.size not in stream.items:
+            return None
+        if (hits := self._nearest(state, query, k, stream if stream.way else None)) is not None:
+            stream.asked += 1
+            if stream.ledger is not None and stream.ledger.note(hits.distances.item(k - 1)):
+                stream.left = 0
+        return hits
+
+    def _nearest(self, state: Snapshot, query: Any, k: int, stream: Stream | None) -> Neighbors | None:
+        idle, key = self._idle, k if stream is None else (k, stream.level, stream.plan.reason)
+        if (search := self._taken(idle, key, state, query, k, stream)) is None:
             return None
         hits = None
         if search.run(math.inf, False) == k:
             columns = search.ids.copy(), search.distances.copy(), search.answer.evaluations.copy()
-            hits = Neighbors(
-                *columns, np.zeros(1, np.int64), state.next_id, state.labels.values, None, search.plan
-            )
-        idle[k] = search
+            names, recall = state.labels.values, EXACT if stream is None else stream.recall
+            hits = Neighbors(*columns, np.zeros(1, np.int64), state.next_id, names, None, search.plan, recall)
+        idle[key] = search
         return hits
 
     def range(self, state: Snapshot, query: Any, radius: Any, inclusive: bool) -> Matches | None:
@@ -165,29 +196,31 @@ class LoneQueries:
         idle = self._idle
         if type(radius) not in _NUMBERS or not radius >= 0:
             return None
-        if (search := self._taken(idle, state, query, k)) is None:
+        if (search := self._taken(idle, k, state, query, k, None)) is None:
             return None
         found = search.run(arguments.threshold(float(radius), state.newest, inclusive), is_range)
         answer = None if found is None else result(search, found, state)
         idle[k] = search
         return answer
 
-    def _taken(self, idle: dict[int, _Search], state: Snapshot, query: Any, k: int) -> _Search | None:
+    def _taken(
+        self, idle: dict[Key, _Search], key: Key, state: Snapshot, query: Any, k: int, stream: Stream | None
+    ) -> _Search | None:
         """Return a search that is bound to these items and holds this query, if there can be one."""
-        if (search := idle.pop(k, None) or self._new(state, query, k)) is None:
+        if (search := idle.pop(key, None) or self._new(state, query, k, stream)) is None:
             return None
         if (search.state is state or search.bind(state)) and search.slot.fill(query):
             return search
-        idle[k] = search
+        idle[key] = search
         return None
 
-    def _new(self, state: Snapshot, query: Any, k: int) -> _Search | None:
+    def _new(self, state: Snapshot, query: Any, k: int, stream: Stream | None) -> _Search | None:
         first, is_first, self._is_first = state.segments[0], self._is_first, False
         # One query alone would not repay the binding, unless its index was prepared for many.
-        if first.planner.settled is None and (is_first or not _is_small(first)):
+        if stream is None and first.planner.settled is None and (is_first or not _is_small(first)):
             return None
         if (slot := state.newest.query_slot(query)) is None:
             return None
         if len(self._idle) >= _MOST_SEARCHES:
             self._idle.clear()
-        return _Search(slot, k)
+        return _Search(slot, k, stream)

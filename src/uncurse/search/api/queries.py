@@ -13,7 +13,7 @@ from uncurse import _mapped
 from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.search import arguments
-from uncurse.search.api import chunks, joins, searching
+from uncurse.search.api import chunks, joins, promise, searching
 from uncurse.search.api.limits import check_size
 from uncurse.search.api.lone import LoneQueries
 from uncurse.search.planning.machine import MACHINE
@@ -36,7 +36,7 @@ class Queries(ABC):
     _overhead: float  # the nanoseconds that searches have lost on each extra segment since the last update
 
     @abstractmethod
-    def _settled(self, *, is_lone: bool = False) -> Snapshot:
+    def _settled(self, *, is_lone: bool = False, is_approximate: bool = False) -> Snapshot:
         """Return the items to search."""
 
     @abstractmethod
@@ -45,12 +45,24 @@ class Queries(ABC):
 
     @overload
     def knn(
-        self, queries: Any, k: int = 10, *, max_distance: None = None, where: ArrayLike | None = None
+        self,
+        queries: Any,
+        k: int = 10,
+        *,
+        max_distance: None = None,
+        where: ArrayLike | None = None,
+        recall: float = 1,
     ) -> Neighbors: ...
 
     @overload
     def knn(
-        self, queries: Any, k: int = 10, *, max_distance: ArrayLike, where: ArrayLike | None = None
+        self,
+        queries: Any,
+        k: int = 10,
+        *,
+        max_distance: ArrayLike,
+        where: ArrayLike | None = None,
+        recall: float = 1,
     ) -> Matches: ...
 
     def knn(
@@ -60,6 +72,7 @@ class Queries(ABC):
         *,
         max_distance: ArrayLike | None = None,
         where: ArrayLike | None = None,
+        recall: float = 1,
     ) -> Neighbors | Matches:
         """Find the k nearest items of each query.
 
@@ -69,6 +82,9 @@ class Queries(ABC):
             max_distance: No item beyond this is found. It is one number, or one for each query.
             where: A boolean for each id; only the items that it allows are found. A pandas Series is
                 aligned by label.
+            recall: The share of the true neighbours that must be found, over the queries asked. Below 1 the
+                search may be approximate and much quicker. Distances are still the true ones, and the
+                result's `recall` says what was reached.
 
         Returns:
             `Neighbors`, with k columns. With `max_distance`, `Matches`, with at most k for each query.
@@ -84,17 +100,29 @@ class Queries(ABC):
             (array([[1, 2]]), array([[1.  , 4.24]]))
         """
         if where is None:
-            lone = self._lone.knn(self._settled(is_lone=True), queries, k, max_distance)
+            lone: Neighbors | Matches | None = None
+            if type(recall) is float and 0 < recall < 1 and max_distance is None:
+                lone = self._lone.approximate_knn(
+                    self._settled(is_lone=True, is_approximate=True), queries, k, recall
+                )
+            elif (state := self._exact_for_lone(recall)) is not None:
+                lone = self._lone.knn(state, queries, k, max_distance)
             if lone is not None:
                 return self._checked(lone)
-        state, request, names = self._request("knn", queries, where, max_distance, k=k)
+        state, request, names = self._request("knn", queries, where, max_distance, k=k, recall=recall)
         check_size(request.size * (request.k or 0), self._max_results, "Use knn_chunks() to get it in pieces")
         if max_distance is None:
-            return self._checked(named(searching.neighbors(state, request), state.labels.values, names))
-        return self._checked(named(searching.matches(state, request), state.labels.values, names))
+            return self._checked(named(promise.neighbors(state, request), state.labels.values, names))
+        return self._checked(named(promise.matches(state, request), state.labels.values, names))
 
     def range(
-        self, queries: Any, radius: ArrayLike, *, inclusive: bool = True, where: ArrayLike | None = None
+        self,
+        queries: Any,
+        radius: ArrayLike,
+        *,
+        inclusive: bool = True,
+        where: ArrayLike | None = None,
+        recall: float = 1,
     ) -> Matches:
         """Find the items within a radius of each query.
 
@@ -103,6 +131,7 @@ class Queries(ABC):
             radius: The largest distance, as one number or one for each query.
             inclusive: Whether an item exactly at the radius is found.
             where: As for `knn`.
+            recall: The share of all the queries' matches that must be found, as for `knn`.
 
         Returns:
             The `Matches` of each query, nearest first.
@@ -116,12 +145,14 @@ class Queries(ABC):
             >>> uncurse.Index(["cat", "cart", "dog"]).range("cast", radius=1)[0]
             (array([0, 1]), array([1., 1.]))
         """
-        if where is None:
-            lone = self._lone.range(self._settled(is_lone=True), queries, radius, inclusive)
+        if where is None and (state := self._exact_for_lone(recall)) is not None:
+            lone = self._lone.range(state, queries, radius, inclusive)
             if lone is not None:
                 return self._checked(lone)
-        state, request, names = self._request("range", queries, where, radius, inclusive=inclusive)
-        return self._checked(named(searching.matches(state, request), state.labels.values, names))
+        state, request, names = self._request(
+            "range", queries, where, radius, inclusive=inclusive, recall=recall
+        )
+        return self._checked(named(promise.matches(state, request), state.labels.values, names))
 
     def count(
         self, queries: Any, radius: ArrayLike, *, inclusive: bool = True, where: ArrayLike | None = None
@@ -152,7 +183,7 @@ class Queries(ABC):
         state, request, _ = self._request("count", queries, where, radius, inclusive=inclusive)
         return self._checked(searching.count(state, request))
 
-    def knn_graph(self, k: int = 10, *, ids: ArrayLike | None = None) -> Neighbors:
+    def knn_graph(self, k: int = 10, *, ids: ArrayLike | None = None, recall: float = 1) -> Neighbors:
         """Find the k nearest other items of every item.
 
         An item is left out of its own row by its id, so its duplicates stay in.
@@ -160,6 +191,7 @@ class Queries(ABC):
         Args:
             k: How many to find. If there are fewer other items, all are found.
             ids: Only the rows of these items are made, in this order.
+            recall: As for `knn`.
 
         Returns:
             `Neighbors`, whose `query_ids` say which item each row belongs to.
@@ -173,21 +205,24 @@ class Queries(ABC):
             >>> uncurse.Index([0, 1, 5]).knn_graph(k=1).indices.tolist()
             [[1], [0], [1]]
         """
-        state = self._whole()
+        state, recall = self._whole(), arguments.recall(recall)
         k, places = (
             _graph_k(state, k),
             None if ids is None else state.places_of(arguments.item_ids(ids, state.next_id)),
         )
         rows = state.size if places is None else len(places)
         check_size(rows * k, self._max_results, "Use knn_graph_chunks() to get it in pieces")
-        return self._checked(named(joins.graph(state, k, places), state.labels.values, state.labels.values))
+        return self._checked(
+            named(joins.graph(state, k, places, recall), state.labels.values, state.labels.values)
+        )
 
-    def pairs(self, radius: float, *, inclusive: bool = True) -> Pairs:
+    def pairs(self, radius: float, *, inclusive: bool = True, recall: float = 1) -> Pairs:
         """Find every pair of items within a radius of each other.
 
         Args:
             radius: The largest distance.
             inclusive: Whether a pair exactly at the radius is found.
+            recall: The share of the pairs that must be found, as for `knn`.
 
         Returns:
             `Pairs`, each once, with the smaller id on the left.
@@ -203,7 +238,8 @@ class Queries(ABC):
             (array([0]), array([1]))
         """
         state, threshold = self._join(radius, inclusive)
-        return self._checked(named(joins.pairs(state, threshold, self._max_results), state.labels.values))
+        found = joins.pairs(state, threshold, self._max_results, arguments.recall(recall))
+        return self._checked(named(found, state.labels.values))
 
     def groups(self, radius: float, *, inclusive: bool = True) -> Array:
         """Group the items that a chain of pairs within a radius connects, without holding the pairs.
@@ -225,12 +261,13 @@ class Queries(ABC):
         """
         return self._checked(joins.groups(*self._join(radius, inclusive)))
 
-    def range_graph(self, radius: float, *, inclusive: bool = True) -> Matches:
+    def range_graph(self, radius: float, *, inclusive: bool = True, recall: float = 1) -> Matches:
         """Find the other items within a radius of every item.
 
         Args:
             radius: The largest distance.
             inclusive: Whether an item exactly at the radius is found.
+            recall: As for `range`.
 
         Returns:
             `Matches`, with a row for each item, in the order of `ids`.
@@ -245,7 +282,8 @@ class Queries(ABC):
             [[1], [0], []]
         """
         state, threshold = self._join(radius, inclusive)
-        found, labels = joins.range_graph(state, threshold, self._max_results), state.labels.values
+        found = joins.range_graph(state, threshold, self._max_results, arguments.recall(recall))
+        labels = state.labels.values
         return self._checked(named(found, labels, state.ids() if labels is None else labels[state.ids()]))
 
     def knn_chunks(
@@ -256,6 +294,7 @@ class Queries(ABC):
         where: ArrayLike | None = None,
         size: int = chunks.SIZE,
         limit: float = np.inf,
+        recall: float = 1,
     ) -> Iterator[Neighbors]:
         """Give the answer of `knn` in consecutive pieces, for the queries and the items as they are now.
 
@@ -265,6 +304,7 @@ class Queries(ABC):
             where: As for `knn`.
             size: The most entries in a piece, unless one query alone has more.
             limit: The most entries in all the pieces.
+            recall: As for `knn`. It is promised for each piece.
 
         Returns:
             An iterator of `Neighbors`, whose `query_ids` number their queries.
@@ -279,7 +319,7 @@ class Queries(ABC):
             >>> [piece.query_ids.tolist() for piece in index.knn_chunks([1, 2, 4], k=1, size=2)]
             [[0, 1], [2]]
         """
-        state, request, names = self._request("knn", queries, where, None, k=k, is_lazy=True)
+        state, request, names = self._request("knn", queries, where, None, k=k, recall=recall, is_lazy=True)
         pieces = self._watched(chunks.neighbors(state, request, self._sizes(size, limit)), queries)
         return (named(piece, state.labels.values, names) for piece in pieces)
 
@@ -292,6 +332,7 @@ class Queries(ABC):
         where: ArrayLike | None = None,
         size: int = chunks.SIZE,
         limit: float = np.inf,
+        recall: float = 1,
     ) -> Iterator[tuple[int, Matches]]:
         """Give the answer of `range` in consecutive pieces, for the queries and the items as they are now.
 
@@ -302,6 +343,7 @@ class Queries(ABC):
             where: As for `range`.
             size: The most entries in a piece, unless one query alone has more.
             limit: The most entries in all the pieces.
+            recall: As for `knn`. It is promised for each piece.
 
         Returns:
             An iterator of pairs: the number of a piece's first query, and the `Matches` from there on.
@@ -316,7 +358,7 @@ class Queries(ABC):
             [0, 2]
         """
         state, request, names = self._request(
-            "range", queries, where, radius, inclusive=inclusive, is_lazy=True
+            "range", queries, where, radius, inclusive=inclusive, recall=recall, is_lazy=True
         )
         names = np.arange(request.size) if names is None else names
         pieces = self._watched(chunks.matches(state, request, self._sizes(size, limit)), queries)
@@ -326,7 +368,7 @@ class Queries(ABC):
         )
 
     def knn_graph_chunks(
-        self, k: int = 10, *, size: int = chunks.SIZE, limit: float = np.inf
+        self, k: int = 10, *, size: int = chunks.SIZE, limit: float = np.inf, recall: float = 1
     ) -> Iterator[Neighbors]:
         """Give the answer of `knn_graph` in consecutive pieces, for the items as they are now.
 
@@ -334,6 +376,7 @@ class Queries(ABC):
             k: As for `knn_graph`.
             size: The most entries in a piece, unless k is more.
             limit: The most entries in all the pieces.
+            recall: As for `knn`. It is promised for each piece.
 
         Returns:
             An iterator of `Neighbors`, whose `query_ids` say which item each row belongs to.
@@ -348,11 +391,19 @@ class Queries(ABC):
             [[[1], [0]], [[1]]]
         """
         state = self._whole()
-        pieces = self._watched(chunks.graph(state, _graph_k(state, k), self._sizes(size, limit)))
+        pieces = self._watched(
+            chunks.graph(state, _graph_k(state, k), self._sizes(size, limit), arguments.recall(recall))
+        )
         return (named(piece, state.labels.values, state.labels.values) for piece in pieces)
 
     def pairs_chunks(
-        self, radius: float, *, inclusive: bool = True, size: int = chunks.SIZE, limit: float = np.inf
+        self,
+        radius: float,
+        *,
+        inclusive: bool = True,
+        size: int = chunks.SIZE,
+        limit: float = np.inf,
+        recall: float = 1,
     ) -> Iterator[Pairs]:
         """Give the answer of `pairs` in consecutive pieces, for the items as they are now.
 
@@ -361,6 +412,7 @@ class Queries(ABC):
             inclusive: As for `pairs`.
             size: The most pairs in a piece, unless one item alone has more.
             limit: The most pairs in all the pieces.
+            recall: As for `knn`. It is promised for each piece.
 
         Returns:
             An iterator of `Pairs`.
@@ -375,8 +427,17 @@ class Queries(ABC):
             3
         """
         state, threshold = self._join(radius, inclusive)
-        pieces = self._watched(chunks.pairs(state, threshold, self._sizes(size, limit)))
+        pieces = self._watched(
+            chunks.pairs(state, threshold, self._sizes(size, limit), arguments.recall(recall))
+        )
         return (named(piece, state.labels.values) for piece in pieces)
+
+    def _exact_for_lone(self, recall: Any) -> Snapshot | None:
+        """Return the items to search, if a lone query's answer is to be exact without more ado."""
+        state = self._settled(is_lone=True)
+        if (type(recall) is int and recall == 1) or arguments.recall(recall) == 1:
+            return state
+        return None if state.segments[0].approximator.may_pay else state
 
     def _admit(self, queries: Any) -> tuple[Snapshot, Any]:
         """Return the items to search, and the queries as a batch of their space."""
@@ -397,6 +458,7 @@ class Queries(ABC):
         *,
         k: Any = None,
         inclusive: bool = True,
+        recall: float = 1,
         is_lazy: bool = False,
     ) -> tuple[Snapshot, Request, Array | None]:
         """Return the items that the mask allows, what is asked of them, and the queries' labels."""
@@ -414,7 +476,8 @@ class Queries(ABC):
         k = arguments.whole_number(k, "k") if kind == "knn" else None
         mask = None if where is None else state.labels.mask(where, state.ids)
         return *searching.narrowed(
-            state, Request(kind, batch, size, k, radii, mask, self._max_results)
+            state,
+            Request(kind, batch, size, k, radii, mask, self._max_results, recall=arguments.recall(recall)),
         ), names.values
 
     def _join(self, radius: float, inclusive: bool) -> tuple[Snapshot, float]:

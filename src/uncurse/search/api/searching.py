@@ -22,7 +22,8 @@ def collect(state: Snapshot, request: Request, collector: Collector) -> tuple[Te
     with state.preferences.new_team("Searching") as team:
         for whole in state.segments if request.size and collector.k != 0 else ():
             segment = whole
-            if collector.k and not joining:
+            is_approximate = request.effort is not None and whole is state.segments[0]
+            if collector.k and not joining and not is_approximate:
                 segment = whole.without_duplicates(request.size, collector.k, state.preferences)
             if not len(segment.space):
                 continue
@@ -39,7 +40,10 @@ def collect(state: Snapshot, request: Request, collector: Collector) -> tuple[Te
                 ids,
                 segment.allowed,
             )
-            plan = segment.planner.run(job, request, is_first=not plans)
+            if is_approximate:
+                plan = segment.approximator.run(job, request)
+            else:
+                plan = segment.planner.run(job, request, is_first=not plans)
             if plans:
                 evaluations += collector.evaluations
             plans.append(plan if segment is whole else replace(plan, duplicates=whole.size - segment.size))
@@ -57,7 +61,8 @@ def combined(plans: list[Plan]) -> Plan:
 def narrowed(state: Snapshot, request: Request) -> tuple[Snapshot, Request]:
     """Apply the request's mask, and ask for no more neighbours than there are items."""
     if request.mask is not None:
-        state, request = state.only(request.mask, request.size), request._replace(mask=None)
+        every, state = state.size, state.only(request.mask, request.size)
+        request = request._replace(mask=None, allowed_share=state.size / every if state.size else 1)
     return state, request if request.k is None or request.k <= state.size else request._replace(k=state.size)
 
 

@@ -30,6 +30,23 @@ class Allowance(Hook):
         return (rows[:0], ids[:0]) if is_range or self.left < 0 else (rows, ids)
 
 
+class OverspentError(Exception):
+    pass
+
+
+class Overspent(Hook):
+    """Ends a job by an error, once it has measured so many pairs in vain. A range's matches are free."""
+
+    def __init__(self, evaluations: float) -> None:
+        self._left = evaluations
+
+    def before_offer(self, job: Job, rows: Array, ids: Array, distances: Array) -> None:
+        is_range = job.collector.k is None
+        self._left -= np.count_nonzero(distances > job.collector.thresholds[rows]) if is_range else len(rows)
+        if self._left < 0:
+            raise OverspentError
+
+
 class QueryBudget(Hook):
     """Gives up each k-NN query that has taken more than so many evaluations."""
 

@@ -142,13 +142,13 @@ class Within(Count):
         self._parts: list[tuple[Array, Array, Array]] = []
         self._size = 0
         self._lock = threading.Lock()
-        self._check_size = check_size
+        self.check_size = check_size
 
     def _keep(self, rows: Array, ids: Array, distances: Array) -> None:
         if len(rows):
             with self._lock:
                 self._size += len(rows)
-                self._check_size(self._size)
+                self.check_size(self._size)
             self._parts.append((rows.copy(), ids.copy(), distances.copy()))
 
     def mirrored(self) -> "Within":

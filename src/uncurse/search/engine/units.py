@@ -10,6 +10,7 @@ from uncurse._native.jit import helper, kernel
 from uncurse.spaces.base import Geometry
 
 _SAFETY = 2.0**-20  # outweighs a few float32 roundings
+_FURTHEST = 2.0**55  # beyond any two points, yet its square is a float32
 
 
 class Units(NamedTuple):
@@ -33,6 +34,12 @@ def to_scaled_radius(threshold: float, units: Units) -> float:
     """Return the filter's distance beyond which no item is within the threshold."""
     distance = max(threshold, 0.0) + units.slack
     return (math.sqrt(2 * distance) if units.squared else distance) * units.scale * (1 + _SAFETY)
+
+
+@helper
+def to_short_radius(threshold: float, units: Units) -> np.float32:
+    """Return the scaled radius as a float32, for filters whose points are."""
+    return np.float32(min(to_scaled_radius(threshold, units), _FURTHEST))
 
 
 @helper

@@ -64,6 +64,15 @@ class Machine(NamedTuple):
     pruned_share: float = 1 / 6  # and on data of few dimensions,
     pruned_sweep: float = 2000  # where it takes at most this
 
+    # Approximate search.
+    graph_call: float = 20e6
+    linked_item: float = 3000  # ordering a node and pruning its candidates
+    leaf_item: float = 220  # finding them in one tree
+    leaf_byte: float = 1.8
+    graph_node: float = 6  # a search's visit to a node
+    graph_byte: float = 0.04
+    streamed_byte: float = 1 / 50  # a pass over codes that no other query shares
+
     # Uniform quantisation.
     grid_item: float = 8
     grid_value: float = 0.5

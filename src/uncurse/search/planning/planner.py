@@ -11,6 +11,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from uncurse._native import Array
 from uncurse._native.threads import ForkSafeLock
 from uncurse.search.engine.budgets import QueryBudget
@@ -92,6 +94,17 @@ class Planner:
     @property
     def first_build_cost(self) -> float:
         return 0 if self.kept is None else self.kept.build_cost(MACHINE)
+
+    @property
+    def rng(self) -> np.random.Generator:
+        return self._preferences.rng
+
+    def cost_of(self, request: Request) -> float:
+        """Estimate the exact answer to a request, by what is built now."""
+        cost = next(each.cost for each in self._estimated(request) if not each.strategy.is_speculative)
+        if self.kept is not None and self.kept.filter is not None:
+            return min(cost, self.kept.query_cost(request, MACHINE))
+        return cost
 
     def force(self, kind: type[Strategy[Any]]) -> None:
         """Use this strategy for every request that it serves, whatever it costs: for tests and benchmarks."""

@@ -29,7 +29,7 @@ class Preferences(NamedTuple):
     selection: str
     rng: np.random.Generator
     threads: int
-    new_team: Callable[[str], Team]  # for an activity, whose progress it reports
+    new_team: Callable[..., Team]  # for an activity, whose progress it reports, and if it `may_be_slow`
 
     @property
     def asked(self) -> str | None:

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from uncurse._native import Array
 from uncurse.search.engine.job import EVERYTHING
-from uncurse.search.methods import STRATEGIES
+from uncurse.search.methods import APPROXIMATIONS, STRATEGIES
 from uncurse.search.plan import Explanation
+from uncurse.search.planning.approximation import KeptApproximation
+from uncurse.search.planning.approximator import Approximator
 from uncurse.search.planning.planner import Planner
 from uncurse.search.planning.strategy import Preferences
 from uncurse.search.store.duplicates import Duplicates
@@ -42,9 +45,13 @@ class _Shared:
 
     def __init__(self, space: Space[Any], preferences: Preferences) -> None:
         self.planner, self.duplicates = Planner(space, STRATEGIES, preferences), Duplicates(space)
-        self.queries = 0
+        self._space, self._preferences, self.queries = space, preferences, 0
         # For any k up to a number: the items that it can find, as a mask or as a segment of their own.
         self.distinct: tuple[int, Array | Segment] | None = None
+
+    @cached_property
+    def approximator(self) -> Approximator:
+        return Approximator(self._space, self.planner, APPROXIMATIONS, self._preferences)
 
 
 class Segment:
@@ -81,6 +88,14 @@ class Segment:
     @property
     def duplicates(self) -> Duplicates:
         return self._shared.duplicates
+
+    @property
+    def approximator(self) -> Approximator:
+        return self._shared.approximator
+
+    @property
+    def built_approximation(self) -> KeptApproximation[Any] | None:
+        return self.approximator.built if "approximator" in vars(self._shared) else None
 
     def places_of(self, ids: Array) -> Array:
         """Return each id's place, or −1 if it is not here or has been removed."""
@@ -149,6 +164,13 @@ class Segment:
         return copied
 
     def explain(self) -> Explanation:
+        told = self._explain_exact()
+        if (way := self.built_approximation) is None:
+            return told
+        details = f"{told.details}; for a recall below 1, {way.describe()}"
+        return replace(told, details=details, index_bytes=told.index_bytes + way.nbytes)
+
+    def _explain_exact(self) -> Explanation:
         whole, distinct = self.planner.explain(), self._shared.distinct
         if distinct is None or not isinstance(distinct[1], Segment) or self.is_masked:
             return whole

@@ -51,6 +51,13 @@ class Snapshot:
         """Return these items of a whole snapshot, numbered anew, with a planner of their own."""
         return Snapshot.of(self.newest.subset(places), self.preferences.automatic)
 
+    def unwatched(self) -> Snapshot:
+        """Return the same items for searches that report no progress, as they are steps of another."""
+        threads = self.preferences.threads
+        return Snapshot(
+            self.segments, self.labels, self.preferences._replace(new_team=lambda _: Team(threads))
+        )
+
     def items(self, ids: Array, team: Team) -> Space[Any]:
         """Return the space of these items, in this order."""
         found = self._located(ids, "has been removed")
@@ -122,6 +129,8 @@ class Snapshot:
         # Queries stay as quick as they were; but a user's function is not called unless they repay it.
         if self.segments[0].planner.is_built and not space.opaque:
             segment.planner.prepare()
+        if (earlier := self.segments[0].built_approximation) is not None:
+            segment.approximator.carry(earlier, segment.places_of(self.segments[0].all_ids))
         return segment
 
     def worth_merging(self, overhead: float) -> int | None:
@@ -131,6 +140,8 @@ class Snapshot:
             if len(parts) > 1 and not self.newest.opaque:
                 cost = MACHINE.copy_byte * sum(each.space.nbytes for each in parts)
                 cost += parts[0].planner.first_build_cost if parts[0].planner.is_built else 0
+                if (way := parts[0].built_approximation) is not None:
+                    cost += way.carrying_cost(MACHINE)
                 if overhead * (len(parts) - 1) > cost:
                     return first
         return None

@@ -141,7 +141,7 @@ class BitRows(Space[Words]):
         self.items, self.nbytes = items, items.words.nbytes + items.counts.nbytes
         self.cost = 4 + self.bits / 400
 
-    def _concatenate(self, batches: Sequence[Words]) -> Words:
+    def concatenated(self, batches: Sequence[Words]) -> Words:
         words, counts = zip(*batches, strict=True)
         return Words(np.concatenate(words), np.concatenate(counts))
 

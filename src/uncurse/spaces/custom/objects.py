@@ -108,7 +108,7 @@ class Objects(Space[Things]):
         self.cost = 500.0 if self.threaded else 20e3 / self._processes  # unknown, so taken to be high
         self.nbytes = items.objects.nbytes + (0 if items.array is None else items.array.nbytes)
 
-    def _concatenate(self, batches: Sequence[Things]) -> Things:
+    def concatenated(self, batches: Sequence[Things]) -> Things:
         batches = [batch for batch in batches if len(batch.objects)] or batches[:1]
         objects, matrices, _, ids = zip(*batches, strict=True)
         is_alike = len({array is None or (array.shape[1:], array.dtype) for array in matrices}) == 1

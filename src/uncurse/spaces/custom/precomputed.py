@@ -76,7 +76,7 @@ class Precomputed(Space[Array]):
     def merged(self, parts: Sequence[Self], team: Team) -> Self:
         """An older item's distance to a newer one is taken to be that of the newer to it."""
         places, batches = np.concatenate([part.places for part in parts]), [part.items for part in parts]
-        matrix = self._concatenate(batches)
+        matrix = self.concatenated(batches)
         for batch, stop in zip(batches, np.cumsum([len(batch) for batch in batches]), strict=True):
             own, later = slice(stop - len(batch), stop), np.flatnonzero(places >= batch.shape[1])
             matrix[own, places[later]] = matrix[np.ix_(later, places[own])].T
@@ -94,7 +94,7 @@ class Precomputed(Space[Array]):
     def _hold(self, items: Array) -> None:
         self.items, self.nbytes = items, items.nbytes
 
-    def _concatenate(self, batches: Sequence[Array]) -> Array:
+    def concatenated(self, batches: Sequence[Array]) -> Array:
         width = self.items.shape[1]
         return np.concatenate([np.pad(batch, ((0, 0), (0, width - batch.shape[1]))) for batch in batches])
 

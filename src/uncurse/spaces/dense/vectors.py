@@ -142,7 +142,7 @@ class Vectors(Space[Rows]):
         if self.block_kernel is not None and self.width >= _NARROWEST_BLOCK:
             self.batch_cost = 6 + self.width * self.coordinate_cost / self.block_speedup
 
-    def _concatenate(self, batches: Sequence[Rows]) -> Rows:
+    def concatenated(self, batches: Sequence[Rows]) -> Rows:
         return concatenate(batches)
 
     def _saved_items(self) -> dict[str, Any]:

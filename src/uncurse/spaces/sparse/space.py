@@ -112,7 +112,7 @@ class SparseRows(Space[Entries]):
         self.usual_entries = used / max(len(self), 1)
         self.nbytes, self.cost = 12 * used + 24 * len(self), 15 + 5 * self.usual_entries
 
-    def _concatenate(self, batches: Sequence[Entries]) -> Entries:
+    def concatenated(self, batches: Sequence[Entries]) -> Entries:
         return self._assembled(*map(np.concatenate, zip(*map(unpacked, batches), strict=True)))
 
     def _saved_items(self) -> dict[str, Any]:

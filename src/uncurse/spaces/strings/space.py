@@ -54,7 +54,7 @@ class Strings(Space[Texts]):
         return np.array(decode(self.items, self._kind), object)
 
     def originals(self) -> list[Any]:
-        return decode(self._concatenate([self.items]), self._kind)
+        return decode(self.concatenated([self.items]), self._kind)
 
     def encodings(self, ids: Array | slice) -> Encodings:
         texts = self.take(self.items, ids)
@@ -70,7 +70,7 @@ class Strings(Space[Texts]):
         self.usual_length, self.nbytes = total / max(len(self), 1), total * items.step + items.spans.nbytes
         self.cost = self._cost(self.usual_length)
 
-    def _concatenate(self, batches: Sequence[Texts]) -> Texts:
+    def concatenated(self, batches: Sequence[Texts]) -> Texts:
         lengths = np.concatenate([texts.spans[:, 1] for texts in batches])
         return packed(np.concatenate([symbols_of(texts) for texts in batches]), lengths)
 

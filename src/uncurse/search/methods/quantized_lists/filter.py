@@ -6,7 +6,7 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.cpu import BYTE_DOT
-from uncurse._native.threads import serial_blas
+from uncurse._native.threads import Team, serial_blas
 from uncurse.search.engine.job import Job
 from uncurse.search.engine.lone import Lone, Step
 from uncurse.search.methods.quantized_lists import join
@@ -19,6 +19,7 @@ from uncurse.search.planning.machine import MACHINE
 from uncurse.search.planning.strategy import candidate_cost
 
 _MUTUAL_WASTE = 2  # items measured for each neighbour, over the share of the sweep that is saved
+_FIXED_THREADS = 4
 _FEW_QUERIES = 48  # threads then divide the cells, not the queries
 _BYTES_WORTH_A_THREAD = 16 << 20
 _LONGEST_LONE = 500e6  # nanoseconds without a chance to stop, if a lone query had to measure every item
@@ -46,10 +47,24 @@ class QuantizedLists:
         if len(job) <= _FEW_QUERIES:
             self._search_few(job)
             return
-        at_once = max(_SORTED_BYTES // (4 * sum(self.codes.cells.centres.shape)), 64 * job.team.size)
+        self.search_stretched(job, 1)
+
+    def search_stretched(self, job: Job, stretch: float) -> float:
+        """Search as if cells were so many times further than their bounds say. Beyond 1 that is approximate.
+
+        Returns:
+            How many codes lay in the cells that the queries then needed, if that was approximate.
+        """
+        # What is skipped depends on when thresholds fall, so the groups must then not depend on the threads.
+        cutter = job.team if stretch == 1 else Team(_FIXED_THREADS)
+        at_once = max(_SORTED_BYTES // (4 * sum(self.codes.cells.centres.shape)), 64 * cutter.size)
         with serial_blas:
-            for slab in job.team.split(len(job), most=at_once, least=len(job)):
-                self._search_many(job.unshared(), np.arange(slab.start, slab.stop, dtype=np.int32))
+            return sum(
+                self._search_many(
+                    job.unshared(), np.arange(slab.start, slab.stop, dtype=np.int32), stretch, cutter
+                )
+                for slab in cutter.split(len(job), most=at_once, least=len(job))
+            )
 
     def join(self, job: Job) -> None:
         # A mutual join halves the sweep, but under early thresholds, which let more through to be measured.
@@ -87,18 +102,25 @@ class QuantizedLists:
             job.team.run(lambda thread: sweepers[thread].follow(shared, thread), range(threads))
         job.team.advance(1)
 
-    def _search_many(self, job: Job, rows: Array) -> None:
+    def _search_many(self, job: Job, rows: Array, stretch: float, cutter: Team) -> float:
         codes, pieces = self.codes, dict[int, Probes]()
-        parts = job.team.split(len(rows), most=codes.projection.rows_at_once, least=64)
+        parts = cutter.split(len(rows), most=codes.projection.rows_at_once, least=64)
         job.team.run(lambda part: pieces.update({part.start: codes.probe(job.queries, rows[part])}), parts)
         probes = Probes(*map(np.concatenate, zip(*(pieces.pop(part.start) for part in parts), strict=True)))
         order = probes.nearest_cells.argsort(kind="stable")  # neighbours visit the same cells
         routes = codes.routes(job.space, len(job), job.collector.k, codes.cells.stages, FAR)
+        needed = []
+        if stretch > 1:
+            probes.lower_bounds[...] *= stretch
 
         def search(part: slice) -> None:
             some = order[part]
-            Sweeper(codes, job, rows[some], Probes(*(array[some] for array in probes))).follow(routes)
+            sweeper = Sweeper(codes, job, rows[some], Probes(*(array[some] for array in probes)))
+            sweeper.follow(routes)
+            if stretch > 1:
+                needed.append(int(sweeper.needs().sum(axis=0) @ codes.sizes))
             job.team.advance(len(some) / len(job))
 
         most = group_size(job)
-        job.team.run(search, job.team.taper(len(rows), most=most, least=min(_FEW_QUERIES, most)))
+        job.team.run(search, cutter.taper(len(rows), most=most, least=min(_FEW_QUERIES, most)))
+        return sum(needed)

@@ -1,15 +1,24 @@
-"""The strategies on 8-bit and 16-bit codes: lists that are kept, and scans for one call."""
+"""The strategies on 8-bit and 16-bit codes: lists that are kept, exact or not, and scans for one call."""
 
 from typing import Any
 
+import numpy as np
+
+from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.search.engine.block_scan import CountedAsScan
 from uncurse.search.engine.filter import Filter, KeptFilter
+from uncurse.search.engine.job import Job
 from uncurse.search.methods.quantized_lists import state
 from uncurse.search.methods.quantized_lists.build import cell_count, plain_codes, tuned_codes
+from uncurse.search.methods.quantized_lists.filter import QuantizedLists
 from uncurse.search.methods.quantized_lists.table import MAX_WIDTH
 from uncurse.search.methods.quantized_lists.tuning import MAX_AXES, SAMPLED_ROWS
-from uncurse.search.planning.machine import Machine
+from uncurse.search.planning.approximation import Approximation
+from uncurse.search.planning.evidence import LEVELS
+from uncurse.search.planning.ledger import SMALLEST_BATCH
+from uncurse.search.planning.machine import MACHINE, Machine
+from uncurse.search.planning.planner import Planner
 from uncurse.search.planning.request import Request
 from uncurse.search.planning.strategy import (
     Estimate,
@@ -20,6 +29,9 @@ from uncurse.search.planning.strategy import (
 )
 from uncurse.spaces.base import Space
 from uncurse.spaces.dense.vectors import EuclideanSpace
+
+_MOST_STRETCH = 12  # of the cells' bounds, at the least effort
+_UNSKIPPED = 0.4  # of an exact sweep, on embeddings
 
 
 def _is_codable(space: Space[Any]) -> bool:
@@ -74,6 +86,44 @@ class Lists(KeptStrategy[EuclideanSpace]):
 
     def built_for(self, queries: float, team: Team) -> KeptFilter:
         return tuned_codes(self.space, team, self.preferences.rng)
+
+
+class CellSkipping(Approximation[EuclideanSpace]):
+    """The kept lists, less the cells whose bisecting plane lies beyond a share of the threshold."""
+
+    name, method, handles_duplicates = "quantised lists, skipping far cells", "codes", False
+
+    @classmethod
+    def supports(cls, planner: Planner) -> bool:
+        return isinstance(planner.kept, Lists)
+
+    def serves(self, request: Request) -> bool:
+        return request.size >= SMALLEST_BATCH  # it is the sharing of each cell that makes it quick
+
+    @property
+    def is_built(self) -> bool:
+        return self.planner.is_built
+
+    def build_cost(self, machine: Machine) -> float:
+        return self.planner.first_build_cost
+
+    def usual_cost(self, request: Request, machine: Machine) -> float:
+        return machine.probe + _UNSKIPPED * machine.swept_share * _sweep(
+            self.space, self.space.width, machine
+        )
+
+    def build(self, team: Team) -> None:
+        self.planner.prepare()
+
+    def search(self, job: Job, request: Request) -> tuple[Array, float]:
+        assert self.planner.kept is not None
+        lists = self.planner.kept.filter
+        assert isinstance(lists, QuantizedLists)
+        assert request.effort is not None
+        swept = lists.search_stretched(job, _MOST_STRETCH ** (1 - request.effort.level / LEVELS))
+        size = lists.codes.projection.width * (1 + lists.codes.table.is_fine)
+        cost = len(job) * MACHINE.probe + swept / len(self.space) * _sweep(self.space, size, MACHINE)
+        return np.empty(0, np.int32), cost
 
 
 class ByteScan(Strategy[EuclideanSpace]):

@@ -9,7 +9,7 @@ from uncurse._native import Array
 from uncurse._native.jit import helper, kernel
 from uncurse._native.simd import lowest_bit
 from uncurse.search.engine.shortlist import SPARE, Shortlist
-from uncurse.search.engine.units import Units, to_bound, to_scaled_radius
+from uncurse.search.engine.units import Units, to_bound, to_short_radius
 from uncurse.search.methods.quantized_lists.table import BLOCK, ERROR, SQUARE, Table
 from uncurse.search.methods.quantized_lists.tile import (
     QUERIES,
@@ -21,7 +21,6 @@ from uncurse.search.methods.quantized_lists.tile import (
     prefetch_share,
 )
 
-_FURTHEST = 2.0**55  # beyond any two points, yet its square is a float32
 _EVERY_LANE = -1 if BLOCK == 64 else (1 << BLOCK) - 1
 _GROUPS_AT_ONCE = (1 << 29) // BLOCK  # of work between two chances to stop
 
@@ -47,15 +46,10 @@ class Route(NamedTuple):
     two_sided: bool = False  # items have thresholds too, and a pair within either one is a hit
 
 
-@helper
-def _scaled_radius(threshold: float, units: Units) -> np.float32:
-    return np.float32(min(to_scaled_radius(threshold, units), _FURTHEST))
-
-
 @kernel
 def find_scaled_radii(thresholds: Array, rows: Array, units: Units, out: Array) -> None:
     for slot in range(rows.size):
-        out[slot] = _scaled_radius(thresholds[rows[slot]], units)
+        out[slot] = to_short_radius(thresholds[rows[slot]], units)
 
 
 @helper
@@ -151,7 +145,7 @@ def sweep(
         while active and block < end and not paused:
             if route.two_sided:
                 for lane in range(BLOCK):
-                    scratch.item_radii[lane] = _scaled_radius(thresholds[table.ids[block, lane]], units)
+                    scratch.item_radii[lane] = to_short_radius(thresholds[table.ids[block, lane]], units)
             place = records = 0
             tiles = (active + QUERIES - 1) // QUERIES
             while place < active:

@@ -11,7 +11,7 @@ from uncurse.datasets.dataset import Layout
 from uncurse.search.arguments import MAX_ITEMS
 from uncurse.search.planning.strategy import Preferences
 from uncurse.search.store.labels import Column, Labels
-from uncurse.search.store.saving import filters
+from uncurse.search.store.saving import approximations, filters
 from uncurse.search.store.saving.container import well_formed
 from uncurse.search.store.saving.values import is_plain
 from uncurse.search.store.segments import Segment
@@ -55,6 +55,7 @@ def describe(
         "pivot_selection": preferences.selection,
         "witnesses": _witnesses(space) if plain and (space.opaque or not is_whole) else None,
         "filter": built,
+        "approximation": approximations.describe(segment),
     }
 
 
@@ -137,6 +138,7 @@ def restore_state(saved: dict[str, Any], space: Space[Any], preferences: Prefere
         segment.planner.check()
         with preferences.new_team("Loading") as team:
             filters.restore(saved["filter"], segment.planner, team)
+        approximations.restore(saved.get("approximation"), segment)
     return Snapshot((segment,), labels, preferences)
 
 

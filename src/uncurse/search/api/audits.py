@@ -1,0 +1,84 @@
+"""Compares an approximation with exact search on some queries, at every level of effort."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse.search.api import searching
+from uncurse.search.planning.approximation import Approximation
+from uncurse.search.planning.evidence import LEVELS, Evidence
+from uncurse.search.planning.ledger import Ledger, wanted_records
+from uncurse.search.planning.request import Effort, Request
+from uncurse.search.results import Matches, Neighbors
+from uncurse.search.store.snapshot import Snapshot
+
+
+def statistics_of(found: Neighbors | Matches, request: Request) -> Array:
+    """Return each query's k-th distance or, within a radius, how many it found."""
+    if isinstance(found, Neighbors):
+        return found.distances[:, -1].copy()
+    if request.radii is None or np.isinf(request.radii).all():
+        return found.distances[found.offsets[1:] - 1]
+    return np.diff(found.offsets).astype(np.float64)
+
+
+def calibrate(state: Snapshot, way: Approximation[Any], ledger: Ledger, k: int, recall: float) -> None:
+    """Audit items that are searched for as if they were not in the index."""
+    segment = state.segments[0]
+    places = np.flatnonzero(segment.allowed) if segment.is_masked else np.arange(len(segment.space))
+    count = min(wanted_records(recall), len(places))
+    if len(fair := places[way.stand_ins()[places]]) >= count:
+        places = fair
+    own = np.random.default_rng(ledger.audits).choice(places, count, replace=False).astype(np.int32)
+    queries = segment.space.take(segment.space.items, own)
+    request = Request("knn", queries, count, k=min(k + 1, state.size), own=own)
+    audit(state, request, way, ledger, is_held_out=True)
+
+
+def audit(
+    state: Snapshot, request: Request, way: Approximation[Any], ledger: Ledger, *, is_held_out: bool = False
+) -> Array:
+    """Record what the way misses of these queries' true answers, and return their statistics."""
+    state, request = state.unwatched(), request._replace(recall=1)
+    segment = state.segments[0]
+    # Masses of equal items would tie in the way's own scan, and the usual search passes over them.
+    exactly = Effort(way, math.inf) if segment.duplicates.originals is None else None
+    truth = searching.matches(state, request._replace(effort=exactly))
+    counts = np.diff(truth.offsets)
+    furthest = np.r_[-np.inf, truth.distances][truth.offsets[1:]]
+    misses, costs = np.zeros((request.size, LEVELS)), np.zeros(LEVELS)
+    rows, pilots = np.arange(request.size), min(ledger.wanted_pilots, request.size)
+    approximator = segment.approximator
+    lone = approximator.lone_cost
+    exact = approximator.audit_cost(request, request.size) / request.size
+
+    def tried(some: Array, level: int) -> tuple[Array, float]:
+        effort = Effort(way, level, is_held_out, trials := list[tuple[Array, float]]())
+        found = searching.matches(state, request.part(state.newest, some)._replace(effort=effort))
+        owners = np.arange(len(some)).repeat(np.diff(found.offsets))
+        # An item that ties with the last true one counts as found.
+        missed = counts[some] - np.bincount(owners, found.distances <= furthest[some][owners], len(some))
+        ((given_up, cost),) = trials
+        missed[given_up] = 0
+        return missed, (
+            cost + approximator.measured_cost(found.evaluations.sum()) + len(given_up) * exact
+        ) / len(some)
+
+    for level in range(LEVELS):
+        costs[level] = costs[level - 1] if pilots else ledger.costs[level]
+        if level and costs[level - 1] > lone:  # no request would pay for more
+            misses[:, level] = misses[:, level - 1]
+            continue
+        if pilots:
+            misses[:pilots, level], costs[level] = tried(np.arange(pilots), level)
+        if len(rows := rows[rows >= pilots]):
+            misses[rows, level] = tried(rows, level)[0]
+            rows = rows[misses[rows, level] > 0]  # more effort finds all that less did
+    sizes = np.maximum(counts - (request.own is not None), 0).astype(
+        np.float64
+    )  # an item finds itself for free
+    statistics = statistics_of(truth, request)
+    ledger.record(Evidence(misses, sizes, statistics, np.full(request.size, not is_held_out)), costs, pilots)
+    return statistics
