@@ -195,7 +195,7 @@ def walk(
             beam.nodes[at], beam.squares[at], beam.keys[at] = node, square, key_of(square, count)
             count += 1
             _prefetch_links(links, node)
-            if not allowed.size or _is_allowed(graph, node, allowed):
+            if square < best[last] and (not allowed.size or _is_allowed(graph, node, allowed)):
                 _rank(best, k, square)
         limit = max(best[last], radius) * factor
         if count >= tidy_at:
