@@ -4,6 +4,7 @@ from importlib.metadata import version
 from numba.core.codegen import get_host_cpu_features
 
 from benchmarks import (
+    approximate,
     behaviour,
     datasets,
     diagnosis,
@@ -15,6 +16,7 @@ from benchmarks import (
     one_off,
     peak,
     plans,
+    promise,
     scale,
     specialists,
     wide,
@@ -26,6 +28,9 @@ _TABLES = {
     "headline": lambda options: headline.run(options.data, avx2="+avx2" in get_host_cpu_features()),
     "one-off": lambda options: one_off.run(),
     "lone": lambda options: lone.run(),
+    "approximate": lambda options: approximate.run(options.embeddings),
+    "approximate-avx2": lambda options: approximate.run(options.embeddings, avx2=True),
+    "promise": lambda options: promise.run(),
     "plans": lambda options: plans.run(options.seed),
     "wide": lambda options: wide.run(options.seed),
     "interfaces": lambda options: interfaces.run(),
@@ -47,6 +52,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Print the benchmark tables.")
     parser.add_argument("--tables", nargs="+", choices=list(_TABLES), default=list(_TABLES))
     parser.add_argument("--data", nargs="+", choices=list(datasets.MAIN), default=list(datasets.MAIN))
+    sets = list(approximate.SETS)
+    parser.add_argument("--embeddings", nargs="+", choices=sets, default=sets, help="for approximate search")
     parser.add_argument("--seed", type=int, default=4000, help="the first of the random workloads")
     options = parser.parse_args()
 

@@ -73,6 +73,14 @@ METHOD = _group(
     pivots=(int | None, None, "How many pivots; by default, as many as pay."),
     explain=(bool, False, "Say which method was used, and why."),
 )
+RECALL = _group(
+    "Method",
+    recall=(
+        float,
+        1.0,
+        "The share of the true answer that must be found, such as 0.99. Below 1 may be much quicker.",
+    ),
+)
 RESULTS = _group(
     "Results",
     output=(

@@ -10,6 +10,7 @@ from uncurse.cli.feedback import plain_messages, say
 from uncurse.cli.options import (
     CLUSTER,
     METHOD,
+    RECALL,
     RESULTS,
     Data,
     Exclusive,
@@ -22,7 +23,7 @@ from uncurse.cli.options import (
 _LARGEST_WHOLE_GRAPH = 40_000_000  # entries
 
 
-@taking(RESULTS, METHOD, CLUSTER)
+@taking(RESULTS, METHOD, RECALL, CLUSTER)
 def knn(
     data: Data,
     queries: OptionalQueries = None,
@@ -36,7 +37,7 @@ def knn(
     _search(data, queries, options, "knn_graph" if queries is None else "knn", k=k)
 
 
-@taking(RESULTS, METHOD, CLUSTER)
+@taking(RESULTS, METHOD, RECALL, CLUSTER)
 def within(
     data: Data, queries: Queries, radius: Radius, exclusive: Exclusive = False, **options: Any
 ) -> None:
@@ -47,7 +48,7 @@ def within(
     _search(data, queries, options, "range", radius=radius, inclusive=not exclusive)
 
 
-@taking(RESULTS, METHOD, CLUSTER)
+@taking(RESULTS, METHOD, RECALL, CLUSTER)
 def pairs(data: Data, radius: Radius, exclusive: Exclusive = False, **options: Any) -> None:
     """Find every pair of items within a radius of each other.
 
@@ -65,17 +66,20 @@ def groups(data: Data, radius: Radius, exclusive: Exclusive = False, **options: 
     _search(data, None, options, "groups", radius=radius, inclusive=not exclusive)
 
 
-@taking(METHOD)
+@taking(METHOD, RECALL)
 def build(
     data: Data,
     output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")],
+    k: Annotated[int, typer.Option("-k", help="With --recall: how many neighbours to calibrate for.")] = 10,
     **options: Any,
 ) -> None:
     """Build an index and save it. The other commands take it as their DATA."""
     from uncurse.cli.opening import open_index
+    from uncurse.search import arguments
     from uncurse.search.store.saving.container import is_index
 
     with plain_messages(quiet=options["quiet"]):
+        arguments.recall(options["recall"])
         if output.is_file() and output.stat().st_size and not is_index(output):
             raise ValueError(
                 f"{output} exists and is not an index, so it is not replaced. Choose another name."
@@ -83,7 +87,7 @@ def build(
         if not output.parent.is_dir():
             raise ValueError(f"Cannot write {output}: there is no folder {output.parent}.")
         with open_index(data, options) as (index, _):
-            index.prepare().save(output)
+            index.prepare(recall=options["recall"], k=k).save(output)
         if options["explain"]:
             say(*str(index.explain()).split("\n"))
 
@@ -91,24 +95,39 @@ def build(
 def _search(data: str, queries: str | None, options: dict[str, Any], query: str, **settings: Any) -> None:
     from uncurse.cli.opening import open_index, read_queries, refuse_overwriting
     from uncurse.io.write import open_output
+    from uncurse.search import arguments
+    from uncurse.search.plan import pooled
 
     with plain_messages(quiet=options["quiet"]):
+        if (recall := arguments.recall(options.get("recall", 1))) < 1:
+            settings["recall"] = recall
         refuse_overwriting(options["output"], data, queries)
         with open_output(options["output"]) as write, open_index(data, options) as (index, _):
             if queries is not None:
                 settings["queries"] = read_queries(queries, index, options)
-            plans: dict[str, str] = {}
-            write(_noting_plans(_pieces(index, query, options, settings), plans))
+            notes = _Notes()
+            write(notes.taken_of(_pieces(index, query, options, settings)))
             if options["explain"]:
-                say(*str(index.explain()).split("\n"), *(f"Ran:     {plan}" for plan in plans.values()))
+                say(*str(index.explain()).split("\n"), *(f"Ran:     {plan}" for plan in notes.plans.values()))
+            if recall < 1 and not options["quiet"]:
+                say(f"Recall:  {pooled(notes.recalls, notes.sizes)}")
 
 
-def _noting_plans(pieces: Iterable[Any], plans: dict[str, str]) -> Iterable[Any]:
-    """Pass the pieces on, and keep the first plan of each strategy that made one. Groups have none."""
-    for piece in pieces:
-        if hasattr(piece, "plan"):
-            plans.setdefault(piece.plan.strategy, str(piece.plan))
-        yield piece
+class _Notes:
+    """The first plan of each strategy that made a piece of the answer, and each piece's recall."""
+
+    def __init__(self) -> None:
+        self.plans: dict[str, str] = {}
+        self.recalls: list[Any] = []
+        self.sizes: list[int] = []
+
+    def taken_of(self, pieces: Iterable[Any]) -> Iterable[Any]:
+        for piece in pieces:
+            if hasattr(piece, "plan"):  # groups have none
+                self.plans.setdefault(piece.plan.strategy, str(piece.plan))
+                self.recalls.append(piece.recall)
+                self.sizes.append(piece.entries)
+            yield piece
 
 
 def _pieces(index: Any, query: str, options: dict[str, Any], settings: dict[str, Any]) -> Iterable[Any]:

@@ -37,6 +37,7 @@ from uncurse.spaces.inputs import bare, unwrapped
 
 _SAMPLED = 64  # items, from which the client learns their form
 _FEWEST_QUERIES, _MOST_BYTES = 256, 1 << 22  # in a block
+_ROUGH = 0.7  # the recall of a round that only bounds the next
 _OF_THE_WHOLE = {
     "mahalanobis": 'Whiten the data, and use "euclidean".',
     "precomputed": "Search the matrix with an Index.",
@@ -45,7 +46,7 @@ Blocks = list[tuple[slice, Any]]  # the numbers of some queries, and their futur
 
 
 class ShardedIndex:
-    """One `Index` for each shard, built and kept on the workers. Answers are exactly those of one machine.
+    """One `Index` for each shard, built and kept on the workers. Exact answers are those of one machine.
 
     The methods are those of `Index`. Graphs, pairs, and the answers to a Dask collection of queries are
     `Pieces`, which stay on the workers.
@@ -193,6 +194,25 @@ class ShardedIndex:
         self._shards.locate()
         return self._shards.items(arguments.item_ids(ids, len(self))).result()
 
+    def prepare(self, *, recall: float = 1, k: int = 10) -> Self:
+        """Build now what a recall below 1 needs. The shards are prepared for exact search from the start.
+
+        Args:
+            recall: As for `Index.prepare`.
+            k: As for `Index.prepare`.
+
+        Returns:
+            The index itself.
+
+        Example:
+            >>> ShardedIndex(da.from_array(np.eye(4), chunks=2)).prepare(recall=0.9)
+            ShardedIndex(4 vectors of 4 float64, euclidean)
+        """
+        shards, asked = self._shards, (arguments.recall(recall), arguments.whole_number(k, "k"))
+        shards.locate()
+        shards.client.gather([shards.at(each, Shard.prepare, *asked) for each in range(len(shards))])
+        return self
+
     def explain(self) -> Explanation:
         """Say which filter the first shard holds, and how much memory all the shards take.
 
@@ -220,6 +240,7 @@ class ShardedIndex:
         *,
         max_distance: ArrayLike | None = None,
         where: ArrayLike | None = None,
+        recall: float = 1,
     ) -> Neighbors | Matches | Pieces:
         """Find the k nearest items of each query.
 
@@ -228,6 +249,7 @@ class ShardedIndex:
             k: How many to find. If there are fewer items, all are found.
             max_distance: No item beyond this is found. It is one number, or one for each query.
             where: A boolean for each id; only the items that it allows are found.
+            recall: As for `Index.knn`. Each shard keeps it for its own part of the answer.
 
         Returns:
             `Neighbors`, or `Matches` with `max_distance`. For Dask queries, `Pieces` of those.
@@ -247,12 +269,18 @@ class ShardedIndex:
             check_size(blocks[-1][0].stop * k, self._limit, "Pass the queries as a Dask collection")
         question = self._question(
             max(k, 1), np.inf if max_distance is None else max_distance, queries, blocks
-        )
+        )._replace(recall=arguments.recall(recall))
         pieces = self._nearest(blocks, question, masks, k if max_distance is None else None)
         return self._answer(queries, pieces, is_checked=True)
 
     def range(
-        self, queries: Any, radius: ArrayLike, *, inclusive: bool = True, where: ArrayLike | None = None
+        self,
+        queries: Any,
+        radius: ArrayLike,
+        *,
+        inclusive: bool = True,
+        where: ArrayLike | None = None,
+        recall: float = 1,
     ) -> Matches | Pieces:
         """Find the items within a radius of each query.
 
@@ -261,6 +289,7 @@ class ShardedIndex:
             radius: The largest distance, as one number or one for each query.
             inclusive: Whether an item exactly at the radius counts.
             where: A boolean for each id; only the items that it allows are found.
+            recall: As for `Index.knn`. Each shard keeps it for its own part of the answer.
 
         Returns:
             `Matches`; or, for a Dask collection of queries, `Pieces` of them.
@@ -276,7 +305,9 @@ class ShardedIndex:
         """
         pieces = [
             self._shards.anywhere(merging.numbered, None, first, *parts)
-            for first, parts in self._balls(self._search, queries, radius, inclusive, where)
+            for first, parts in self._balls(
+                self._search, queries, radius, inclusive, where, arguments.recall(recall)
+            )
         ]
         return self._answer(queries, pieces)
 
@@ -307,12 +338,13 @@ class ShardedIndex:
             queries, [self._shards.anywhere(merging.total, *parts) for _, parts in balls], is_checked=True
         )
 
-    def knn_graph(self, k: int = 10, *, ids: ArrayLike | None = None) -> Pieces:
+    def knn_graph(self, k: int = 10, *, ids: ArrayLike | None = None, recall: float = 1) -> Pieces:
         """Find the k nearest other items of every item.
 
         Args:
             k: How many to find. If there are fewer other items, all are found.
             ids: Only the rows of these items are made, in this order.
+            recall: As for `Index.knn`. Each shard keeps it for its own part of the answer.
 
         Returns:
             `Pieces` of `Neighbors`, which stay on the workers.
@@ -326,29 +358,34 @@ class ShardedIndex:
             [[1], [0], [1], [2]]
         """
         k, shards = min(arguments.whole_number(k, "k"), len(self) - 1), self._shards
-        masks, question = [None] * len(shards), Question(k, np.array(np.inf))
+        masks, question = [None] * len(shards), Question(k, np.array(np.inf), recall=arguments.recall(recall))
         shards.locate()
         if ids is not None:
             own = arguments.item_ids(ids, len(self))
-            (found,) = self._nearest(
-                [(slice(0, len(own)), shards.items(own))], question._replace(k=k + 1), masks, k + 1
-            )
+            # Each item finds itself, which is no part of its recall.
+            question = question._replace(k=k + 1, recall=(k * question.recall + 1) / (k + 1))
+            (found,) = self._nearest([(slice(0, len(own)), shards.items(own))], question, masks, k + 1)
             pieces = [shards.anywhere(joins.without_themselves, found, own)]
         else:
             asked, pieces = shards.sent(question), []
             for lead, start in enumerate(shards.starts[:-1]):
                 parts = self._rounds(
-                    lead, shards.at(lead, Shard.graph, start, k), self._own(lead), asked, masks
+                    lead,
+                    shards.at(lead, Shard.graph, start, k, question.recall),
+                    self._own(lead),
+                    asked,
+                    masks,
                 )
                 pieces.append(shards.anywhere(merging.nearest, k, start, len(self), *parts))
         return Pieces(pieces, self._limit, lambda found: named(found, self.labels, self.labels))
 
-    def pairs(self, radius: float, *, inclusive: bool = True) -> Pieces:
+    def pairs(self, radius: float, *, inclusive: bool = True, recall: float = 1) -> Pieces:
         """Find every pair of items within a radius of each other.
 
         Args:
             radius: The largest distance.
             inclusive: Whether a pair exactly at the radius is found.
+            recall: As for `Index.knn`. Each shard keeps it for its own part of the answer.
 
         Returns:
             `Pieces` of `Pairs`, which stay on the workers.
@@ -362,7 +399,7 @@ class ShardedIndex:
             array([1, 2, 3])
         """
         shards, pieces = self._shards, []
-        asked, masks = self._join_question(radius, inclusive), [None] * len(shards)
+        asked, masks = self._join_question(radius, inclusive, arguments.recall(recall)), [None] * len(shards)
         for lead, start in enumerate(shards.starts[:-1]):
             block = self._own(lead)
             later = (self._search(each, block, asked, masks) for each in range(lead + 1, len(shards)))
@@ -402,10 +439,10 @@ class ShardedIndex:
             union_find.link(parents, *links.pop(0).result())
         return union_find.labelled(parents)
 
-    def _join_question(self, radius: float, inclusive: bool) -> Any:
+    def _join_question(self, radius: float, inclusive: bool, recall: float = 1) -> Any:
         arguments.join_threshold(radius, self._model._state.newest, inclusive=inclusive)
         self._shards.locate()
-        return self._shards.sent(Question(None, np.array(radius, np.float64), inclusive))
+        return self._shards.sent(Question(None, np.array(radius, np.float64), inclusive, recall))
 
     def _relay(self, measure: Callable[[Any], Any]) -> Any:
         """Measure on a worker, so that the items sampled go there and not to the client."""
@@ -424,7 +461,10 @@ class ShardedIndex:
         shards, pieces = self._shards, []
         for number, (rows, block) in enumerate(blocks):
             lead, asked = number % len(shards), shards.sent(question.about(rows))
-            parts = self._rounds(lead, self._search(lead, block, asked, masks), block, asked, masks)
+            if question.recall == 1 or len(shards) == 1:
+                parts = self._rounds(lead, self._search(lead, block, asked, masks), block, asked, masks)
+            else:
+                parts = self._after_a_rough_round(block, question.about(rows), asked, masks)
             if columns is None:
                 pieces.append(shards.anywhere(merging.numbered, question.k, rows.start, *parts))
             else:
@@ -437,6 +477,16 @@ class ShardedIndex:
             first if each == lead else self._search(each, block, asked, masks, first)
             for each in range(len(self._shards))
         ]
+
+    def _after_a_rough_round(self, block: Any, question: Question, asked: Any, masks: list[Any]) -> list[Any]:
+        """Return every shard's answer within the k-th distances of a rough one.
+
+        A shard's recall then counts only the neighbours that matter, however the data is sorted.
+        """
+        numbers, roughly = range(len(self._shards)), self._shards.sent(question._replace(recall=_ROUGH))
+        parts = (self._search(each, block, roughly, masks) for each in numbers)
+        rough = self._shards.anywhere(merging.merged, question.k, *parts)
+        return [self._search(each, block, asked, masks, rough) for each in numbers]
 
     def _search(self, number: int, block: Any, asked: Any, masks: list[Any], first: Any = None) -> Any:
         start = self._shards.starts[number]
@@ -452,10 +502,11 @@ class ShardedIndex:
         radius: ArrayLike,
         inclusive: bool,
         where: ArrayLike | None,
+        recall: float = 1,
     ) -> Iterator[tuple[int, list[Any]]]:
         """Yield, for each block of queries, the number of its first, and every shard's answer."""
         blocks, masks = self._blocks(queries), self._masks(where)[0]
-        question = self._question(None, radius, queries, blocks, inclusive)
+        question = self._question(None, radius, queries, blocks, inclusive)._replace(recall=recall)
         for rows, block in blocks:
             asked = self._shards.sent(question.about(rows))
             yield rows.start, [ask(each, block, asked, masks) for each in range(len(self._shards))]

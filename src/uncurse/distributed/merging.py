@@ -10,11 +10,16 @@ from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.search.api.searching import combined
 from uncurse.search.engine.collectors import Nearest, Within
+from uncurse.search.plan import Recall, pooled
 from uncurse.search.results import Matches, Neighbors, Pairs
 
 
 def _end_to_end(parts: Sequence[Any], *names: str) -> dict[str, Any]:
     return {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+
+
+def _recall(parts: Sequence[Any]) -> Recall:
+    return pooled([part.recall for part in parts], [part.entries for part in parts])
 
 
 def rows_of_matches(found: Matches) -> Array:
@@ -31,7 +36,10 @@ def merged(k: int | None, *parts: Matches) -> Matches:
         collector.offer(rows_of_matches(part), part.indices.copy(), part.distances.copy(), False)
     evaluations = np.sum([part.evaluations for part in parts], axis=0)
     return replace(
-        collector.matches(Team(1)), evaluations=evaluations, plan=combined([part.plan for part in parts])
+        collector.matches(Team(1)),
+        evaluations=evaluations,
+        plan=combined([part.plan for part in parts]),
+        recall=_recall(parts),
     )
 
 
@@ -39,7 +47,13 @@ def nearest(k: int, first: int, items: int, *parts: Matches) -> Neighbors:
     found = merged(k, *parts)
     indices, distances = (each.reshape(len(found), k) for each in (found.indices, found.distances))
     return Neighbors(
-        indices, distances, found.evaluations, first + np.arange(len(found)), items, plan=found.plan
+        indices,
+        distances,
+        found.evaluations,
+        first + np.arange(len(found)),
+        items,
+        plan=found.plan,
+        recall=found.recall,
     )
 
 
@@ -64,17 +78,32 @@ def paired(start: int, items: int, own: Pairs, *later: Matches) -> Pairs:
         evaluations,
         items,
         plan=combined([own.plan, *(each.plan for each in later)]),
+        recall=_recall([own, *later]),
     )
 
 
 def concatenated(pieces: Sequence[Any]) -> Any:
     first = pieces[0]
     if isinstance(first, Neighbors):
-        return replace(first, **_end_to_end(pieces, "indices", "distances", "evaluations", "query_ids"))
+        return replace(
+            first,
+            **_end_to_end(pieces, "indices", "distances", "evaluations", "query_ids"),
+            recall=_recall(pieces),
+        )
     if isinstance(first, Matches):
         offsets = np.r_[0, np.concatenate([np.diff(piece.offsets) for piece in pieces]).cumsum()]
-        return Matches(offsets, **_end_to_end(pieces, "indices", "distances", "evaluations"), plan=first.plan)
+        return Matches(
+            offsets,
+            **_end_to_end(pieces, "indices", "distances", "evaluations"),
+            plan=first.plan,
+            recall=_recall(pieces),
+        )
     if isinstance(first, Pairs):
         evaluations = sum(piece.evaluations for piece in pieces)
-        return replace(first, **_end_to_end(pieces, "left", "right", "distances"), evaluations=evaluations)
+        return replace(
+            first,
+            **_end_to_end(pieces, "left", "right", "distances"),
+            evaluations=evaluations,
+            recall=_recall(pieces),
+        )
     return np.concatenate(pieces)

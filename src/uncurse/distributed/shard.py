@@ -23,6 +23,7 @@ class Question(NamedTuple):
     k: int | None  # None for all within the radii
     radii: Array  # one for each query
     inclusive: bool = True
+    recall: float = 1
 
     def about(self, rows: slice) -> "Question":
         return self._replace(radii=self.radii[rows] if self.radii.ndim else self.radii)
@@ -92,18 +93,23 @@ class Shard:
         # Not a task of its own, which would wait behind some long search while this worker idles.
         question = question if first is None else question.bounded_by(first)
         if question.k is None:
-            found = self.index.range(queries, question.radii, inclusive=question.inclusive, where=where)
+            found = self.index.range(
+                queries, question.radii, inclusive=question.inclusive, where=where, recall=question.recall
+            )
         else:
-            found = self.index.knn(queries, question.k, max_distance=question.radii, where=where)
-        return Matches(
-            found.offsets, found.indices + start, found.distances, found.evaluations, plan=found.plan
-        )
+            found = self.index.knn(
+                queries, question.k, max_distance=question.radii, where=where, recall=question.recall
+            )
+        return replace(found, indices=found.indices + start, labels=None, query_labels=None)
 
     def count(self, queries: Any, question: Question, where: Array | None) -> Array:
         return self.index.count(queries, question.radii, inclusive=question.inclusive, where=where)
 
-    def graph(self, start: int, k: int) -> Matches:
-        found = self.index.knn_graph(max(k, 1))
+    def prepare(self, recall: float, k: int) -> None:
+        self.index.prepare(recall=recall, k=k)
+
+    def graph(self, start: int, k: int, recall: float) -> Matches:
+        found = self.index.knn_graph(max(k, 1), recall=recall)
         offsets = np.arange(len(found) + 1) * found.indices.shape[1]
         return Matches(
             offsets,
@@ -111,10 +117,11 @@ class Shard:
             found.distances.ravel(),
             found.evaluations,
             plan=found.plan,
+            recall=found.recall,
         )
 
     def pairs(self, start: int, question: Question) -> Pairs:
-        found = self.index.pairs(float(question.radii), inclusive=question.inclusive)
+        found = self.index.pairs(float(question.radii), inclusive=question.inclusive, recall=question.recall)
         return replace(found, left=found.left + start, right=found.right + start)
 
     def links(self, start: int, question: Question) -> Array:

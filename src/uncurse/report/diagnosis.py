@@ -15,6 +15,7 @@ from uncurse.measures.duplicates import take_census
 from uncurse.measures.forecast import forecast
 from uncurse.measures.hubs.api import hubness
 from uncurse.measures.learning.api import learning_curve
+from uncurse.measures.shortcut import shortcut
 from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject, beside_the_data
 from uncurse.measures.targets import checked_column, interpret
 from uncurse.report.findings import findings
@@ -25,6 +26,8 @@ from uncurse.search import arguments
 from uncurse.spaces.dense.vectors import Vectors
 
 Measured = TypeVar("Measured")
+
+_POORLY_PRUNED = 0.1  # of the items, which the classic pivot table would still measure
 
 
 @beside_the_data
@@ -107,6 +110,7 @@ def diagnose(
         simplex_forecast=attempt("simplex", forecast, index, k=k, method="simplex")
         if pivots and subject.geometry.hilbert
         else None,
+        shortcut=shortcut(subject, k) if pivots and pivots.best_fraction > _POORLY_PRUNED else None,
         compression=attempt("compression", compression, index, k=k),
         learning_curve=attempt("learning_curve", learning_curve, index, target, task=task, dimension=known),
         skipped=skipped,

@@ -10,6 +10,7 @@ from uncurse.measures.forecast import Forecast
 from uncurse.measures.hubs.api import Hubness
 from uncurse.measures.learning.curve import LearningCurve
 from uncurse.measures.results import Result, figure, percent, plural
+from uncurse.measures.shortcut import RECALL, Shortcut
 from uncurse.report.measurements import Measurements
 
 GOOD, NOTE, WARNING = "good", "note", "warning"
@@ -47,7 +48,7 @@ def findings(measured: Measurements, *, costly: bool) -> list[Finding]:
     if measured.hubness:
         found.append(_hubs(measured.hubness, measured.n_items))
     if measured.forecast:
-        found.append(_index(measured.forecast, measured.simplex_forecast, costly))
+        found.append(_index(measured.forecast, measured.simplex_forecast, measured.shortcut, costly))
     if measured.compression:
         found.append(_compression(measured.compression))
     if measured.learning_curve:
@@ -120,18 +121,21 @@ def _hubs(hubness: Hubness, items: int) -> Finding:
     return Finding("Hubs", level, text, "`reduce_hubness` evens that out.")
 
 
-def _index(classic: Forecast, simplex: Forecast | None, costly: bool) -> Finding:
+def _index(classic: Forecast, simplex: Forecast | None, shortcut: Shortcut | None, costly: bool) -> Finding:
     best = min(classic, simplex or classic, key=lambda each: each.best_fraction)
     share = percent(best.best_fraction)
     text = f"With {plural(best.best_pivots, 'pivot')}, {best.query} would measure {share} of the items"
     if best is simplex:
         text += f" ({percent(classic.best_fraction)} by the triangle inequality alone)"
+    level, end, advice = GOOD, ".", "An index helps: call `prepare()` before many queries."
     if best.best_fraction > 0.5:
+        level, end = WARNING, ": the curse wins."
         advice = (
             "Scan, or search a smaller radius." if costly else "Trees will fail too; `Index` scans quickly."
         )
-        return Finding("Index", WARNING, f"{text}: the curse wins.", advice)
-    return Finding("Index", GOOD, f"{text}.", "An index helps: call `prepare()` before many queries.")
+    if shortcut and shortcut.helps:
+        advice = f"Unless every neighbour is needed, pass `recall={RECALL}` to `prepare` and to searches."
+    return Finding("Index", level, f"{text}{end} {shortcut}" if shortcut else text + end, advice)
 
 
 def _compression(compression: Compression) -> Finding:

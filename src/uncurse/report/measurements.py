@@ -11,6 +11,7 @@ from uncurse.measures.forecast import Forecast
 from uncurse.measures.hubs.api import Hubness
 from uncurse.measures.learning.curve import LearningCurve
 from uncurse.measures.results import Result
+from uncurse.measures.shortcut import Shortcut
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -26,6 +27,7 @@ class Measurements(Result):
     hubness: Hubness | None
     forecast: Forecast | None
     simplex_forecast: Forecast | None  # where the metric allows that tighter bound
+    shortcut: Shortcut | None  # where the triangle inequality prunes little
     compression: Compression | None
     learning_curve: LearningCurve | None
     skipped: dict[str, str]  # the measures left out, and why

@@ -31,6 +31,8 @@ class Report(Measurements):
         hubness: The result of `hubness`.
         forecast: The result of `forecast`.
         simplex_forecast: The same for the simplex bound, where the metric allows it.
+        shortcut: What a recall of 0.99 would buy, as a `speedup` among `n_sampled` items; or None where the
+            triangle inequality prunes well, or the metric has no approximate method.
         compression: The result of `compression`.
         learning_curve: The result of `learning_curve`.
         skipped: The reason for each measure that was left out.

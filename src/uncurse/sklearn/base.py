@@ -41,15 +41,17 @@ class NeighborSearch(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
     # Each of scikit-learn's estimators has both attributes, with None for one that is no parameter of it.
     n_neighbors: Any = None
     radius: Any = None
+    recall: Any = 1.0  # as it stays in a pickle from version 0.1.0
     _reader: Reader | None
     _engine: Exact | GraphSearch | Theirs
 
     def _keep_settings(self, *values: Any) -> None:
-        for name, value in zip(_SETTINGS, values, strict=True):
+        for name, value in zip((*_SETTINGS, "recall"), values, strict=True):
             setattr(self, name, value)
 
     def _fit(self, X: Any) -> Self:
         arguments.one_of(self.algorithm, _ALGORITHMS, "algorithm")
+        arguments.recall(self.recall)
         if self.n_neighbors is not None:
             arguments.whole_number(self.n_neighbors, "n_neighbors")
         metric = "minkowski" if self.metric is None else self.metric
@@ -151,7 +153,7 @@ class KNeighborsSearch(NeighborSearch):
                 f"Expected n_neighbors {'<' if X is None else '<='} n_samples_fit, but n_neighbors = {k}, "
                 f"n_samples_fit = {self.n_samples_fit_}."
             )
-        distances, ids = self._engine.nearest(queries, k)
+        distances, ids = self._engine.nearest(queries, k, self.recall)
         return (distances, ids) if return_distance else ids
 
     def kneighbors_graph(
@@ -250,4 +252,4 @@ class RadiusSearch(NeighborSearch):
 
     def _within(self, X: Any, radius: Any) -> tuple[Array, Array, Array]:
         queries = self._queries(X)
-        return self._engine.within(queries, self.radius if radius is None else radius)
+        return self._engine.within(queries, self.radius if radius is None else radius, self.recall)

@@ -46,23 +46,25 @@ class Exact:
     def __len__(self) -> int:
         return len(self.index)
 
-    def nearest(self, queries: Any, k: int) -> tuple[Array, Array]:
+    def nearest(self, queries: Any, k: int, recall: float) -> tuple[Array, Array]:
         if self._is_graph(queries):
             return graphs.nearest(queries, k)
         found = (
-            self.index.knn_graph(k) if queries is None else self.index.knn(self._translation.rows(queries), k)
+            self.index.knn_graph(k, recall=recall)
+            if queries is None
+            else self.index.knn(self._translation.rows(queries), k, recall=recall)
         )
         return self._translation.theirs(found.distances), found.indices
 
-    def within(self, queries: Any, radius: Any) -> tuple[Array, Array, Array]:
+    def within(self, queries: Any, radius: Any, recall: float) -> tuple[Array, Array, Array]:
         """Return the offsets, distances and ids of the matches."""
         if self._is_graph(queries):
             return graphs.within(queries, radius)
         reach = self._translation.ours(radius)
         found = (
-            self.index.range_graph(reach)
+            self.index.range_graph(reach, recall=recall)
             if queries is None
-            else self.index.range(self._translation.rows(queries), reach)
+            else self.index.range(self._translation.rows(queries), reach, recall=recall)
         )
         distances = self._translation.theirs(found.distances)
         if reach is radius:
@@ -75,7 +77,7 @@ class Exact:
 
 
 class Theirs:
-    """Answers from scikit-learn's own search."""
+    """Answers from scikit-learn's own search, which is exact whatever the recall."""
 
     _n_jobs: int | None = None  # as it stays in a pickle from version 0.1.0
 
@@ -94,9 +96,9 @@ class Theirs:
             self._search.n_jobs = available_cores() if (count := workers(self._n_jobs)) == -1 else count
         return self._search
 
-    def nearest(self, queries: Any, k: int) -> tuple[Array, Array]:
+    def nearest(self, queries: Any, k: int, recall: float) -> tuple[Array, Array]:
         return self._limited().kneighbors(queries, k)
 
-    def within(self, queries: Any, radius: Any) -> tuple[Array, Array, Array]:
+    def within(self, queries: Any, radius: Any, recall: float) -> tuple[Array, Array, Array]:
         distances, ids = self._limited().radius_neighbors(queries, radius, sort_results=True)
         return np.r_[0, np.cumsum(list(map(len, ids)))], np.concatenate(distances), np.concatenate(ids)

@@ -42,10 +42,10 @@ class GraphSearch:
     def __len__(self) -> int:
         return self._graph.shape[0]
 
-    def nearest(self, queries: Any, k: int) -> tuple[Array, Array]:
+    def nearest(self, queries: Any, k: int, recall: float) -> tuple[Array, Array]:
         return nearest(self._rows(queries), k)
 
-    def within(self, queries: Any, radius: Any) -> tuple[Array, Array, Array]:
+    def within(self, queries: Any, radius: Any, recall: float) -> tuple[Array, Array, Array]:
         return within(self._rows(queries), radius)
 
     def _rows(self, queries: Any) -> Any:

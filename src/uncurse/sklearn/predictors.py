@@ -27,9 +27,10 @@ class _Predictor(KNeighborsSearch):
         p: float | None = 2,
         metric_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
+        recall: float = 1.0,
     ) -> None:
         self.n_neighbors, self.weights = n_neighbors, weights
-        self._keep_settings(algorithm, leaf_size, metric, p, metric_params, n_jobs)
+        self._keep_settings(algorithm, leaf_size, metric, p, metric_params, n_jobs, recall)
 
     def _fit_to(self, X: Any, y: Any) -> Array:
         if y is None:
@@ -75,6 +76,7 @@ class KNeighborsClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
         p: The exponent of "minkowski".
         metric_params: Keyword arguments of the metric.
         n_jobs: The number of threads. None and -1 mean every core that is allowed.
+        recall: The share of the true neighbours that must be found, as for `Index.knn`. 1 is exact.
 
     Attributes:
         classes_: The classes in ascending order, or a list of them for each output.
@@ -213,6 +215,7 @@ class KNeighborsRegressor(RegressorMixin, _Predictor):  # type: ignore[misc]
         p: The exponent of "minkowski".
         metric_params: Keyword arguments of the metric.
         n_jobs: The number of threads. None and -1 mean every core that is allowed.
+        recall: The share of the true neighbours that must be found, as for `Index.knn`. 1 is exact.
 
     Attributes:
         n_samples_fit_: The number of samples.

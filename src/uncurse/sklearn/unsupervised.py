@@ -28,6 +28,7 @@ class NearestNeighbors(KNeighborsSearch, RadiusSearch):
         p: The exponent of "minkowski".
         metric_params: Keyword arguments of the metric.
         n_jobs: The number of threads. None and -1 mean every core that is allowed.
+        recall: The share of the true neighbours that must be found, as for `Index.knn`. 1 is exact.
 
     Attributes:
         n_samples_fit_: The number of samples.
@@ -55,9 +56,10 @@ class NearestNeighbors(KNeighborsSearch, RadiusSearch):
         p: float | None = 2,
         metric_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
+        recall: float = 1.0,
     ) -> None:
         self.n_neighbors, self.radius = n_neighbors, radius
-        self._keep_settings(algorithm, leaf_size, metric, p, metric_params, n_jobs)
+        self._keep_settings(algorithm, leaf_size, metric, p, metric_params, n_jobs, recall)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Index the samples.
@@ -139,6 +141,7 @@ class KNeighborsTransformer(_GraphTransformer, KNeighborsSearch):
         p: The exponent of "minkowski".
         metric_params: Keyword arguments of the metric.
         n_jobs: The number of threads. None and -1 mean every core that is allowed.
+        recall: The share of the true neighbours that must be found, as for `Index.knn`. 1 is exact.
 
     Attributes:
         n_samples_fit_: The number of samples.
@@ -164,9 +167,10 @@ class KNeighborsTransformer(_GraphTransformer, KNeighborsSearch):
         p: float | None = 2,
         metric_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
+        recall: float = 1.0,
     ) -> None:
         self.mode, self.n_neighbors = mode, n_neighbors
-        self._keep_settings(algorithm, leaf_size, metric, p, metric_params, n_jobs)
+        self._keep_settings(algorithm, leaf_size, metric, p, metric_params, n_jobs, recall)
 
     def transform(self, X: Any) -> csr_matrix:
         """Build the graph of each query's nearest samples.
@@ -241,6 +245,7 @@ class RadiusNeighborsTransformer(_GraphTransformer, RadiusSearch):
         p: The exponent of "minkowski".
         metric_params: Keyword arguments of the metric.
         n_jobs: The number of threads. None and -1 mean every core that is allowed.
+        recall: The share of the true neighbours that must be found, as for `Index.knn`. 1 is exact.
 
     Attributes:
         n_samples_fit_: The number of samples.
@@ -266,9 +271,10 @@ class RadiusNeighborsTransformer(_GraphTransformer, RadiusSearch):
         p: float | None = 2,
         metric_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
+        recall: float = 1.0,
     ) -> None:
         self.mode, self.radius = mode, radius
-        self._keep_settings(algorithm, leaf_size, metric, p, metric_params, n_jobs)
+        self._keep_settings(algorithm, leaf_size, metric, p, metric_params, n_jobs, recall)
 
     def transform(self, X: Any) -> csr_matrix:
         """Build the graph of the samples within the radius of each query.

@@ -9,10 +9,12 @@ from uncurse._native import Array
 from uncurse.search.api import searching
 from uncurse.search.planning.approximation import Approximation
 from uncurse.search.planning.evidence import LEVELS, Evidence
-from uncurse.search.planning.ledger import Ledger, wanted_records
+from uncurse.search.planning.ledger import Ledger, Pool, wanted_records
 from uncurse.search.planning.request import Effort, Request
 from uncurse.search.results import Matches, Neighbors
 from uncurse.search.store.snapshot import Snapshot
+
+_FEW = 4  # neighbours: a query with fewer tells less, and costs less
 
 
 def statistics_of(found: Neighbors | Matches, request: Request) -> Array:
@@ -28,25 +30,37 @@ def calibrate(state: Snapshot, way: Approximation[Any], ledger: Ledger, k: int, 
     """Audit items that are searched for as if they were not in the index."""
     segment = state.segments[0]
     places = np.flatnonzero(segment.allowed) if segment.is_masked else np.arange(len(segment.space))
-    count = min(wanted_records(recall), len(places))
+    count = min(wanted_records(recall) * (2 if k < _FEW else 1), len(places))
     if len(fair := places[way.stand_ins()[places]]) >= count:
         places = fair
     own = np.random.default_rng(ledger.audits).choice(places, count, replace=False).astype(np.int32)
     queries = segment.space.take(segment.space.items, own)
     request = Request("knn", queries, count, k=min(k + 1, state.size), own=own)
+    ledger.expect_items()
     audit(state, request, way, ledger, is_held_out=True)
 
 
 def audit(
-    state: Snapshot, request: Request, way: Approximation[Any], ledger: Ledger, *, is_held_out: bool = False
-) -> Array:
-    """Record what the way misses of these queries' true answers, and return their statistics."""
+    state: Snapshot,
+    request: Request,
+    way: Approximation[Any],
+    ledger: Ledger,
+    *,
+    is_held_out: bool = False,
+    is_news: bool = False,
+) -> None:
+    """Record what the way misses of these queries' true answers.
+
+    If `is_news`, they are a sample of a batch that the ledger has not yet seen.
+    """
     state, request = state.unwatched(), request._replace(recall=1)
     segment = state.segments[0]
     # Masses of equal items would tie in the way's own scan, and the usual search passes over them.
     exactly = Effort(way, math.inf) if segment.duplicates.originals is None else None
     truth = searching.matches(state, request._replace(effort=exactly))
-    counts = np.diff(truth.offsets)
+    counts, statistics = np.diff(truth.offsets), statistics_of(truth, request)
+    if is_news:
+        ledger.observe(statistics, 0)
     furthest = np.r_[-np.inf, truth.distances][truth.offsets[1:]]
     misses, costs = np.zeros((request.size, LEVELS)), np.zeros(LEVELS)
     rows, pilots = np.arange(request.size), min(ledger.wanted_pilots, request.size)
@@ -67,7 +81,7 @@ def audit(
         ) / len(some)
 
     for level in range(LEVELS):
-        costs[level] = costs[level - 1] if pilots else ledger.costs[level]
+        costs[level] = costs[level - 1] if pilots else ledger.cost_at(level)
         if level and costs[level - 1] > lone:  # no request would pay for more
             misses[:, level] = misses[:, level - 1]
             continue
@@ -79,6 +93,5 @@ def audit(
     sizes = np.maximum(counts - (request.own is not None), 0).astype(
         np.float64
     )  # an item finds itself for free
-    statistics = statistics_of(truth, request)
-    ledger.record(Evidence(misses, sizes, statistics, np.full(request.size, not is_held_out)), costs, pilots)
-    return statistics
+    evidence = Evidence(misses, sizes, statistics, np.full(request.size, not is_held_out))
+    ledger.record(Pool(evidence, costs, pilots))

@@ -64,16 +64,25 @@ def kept(state: Snapshot, request: Request, search: Callable[[Snapshot, Request]
 
 def prepare(whole: Snapshot, k: int, recall: float) -> None:
     """Build and calibrate the kept approximation. If exact search stays cheaper, build its filter."""
-    segment, k = whole.segments[0], min(k, whole.size)
-    approximator, lone = segment.approximator, Request("knn", None, 1, k=k, recall=recall)
-    if approximator.may_pay and (way := approximator.kept) is not None and way.serves(lone):
-        approximator.build(way)
-        ledger = way.ledgers.setdefault(plain_key(k), Ledger())
-        if ledger.evidence is None or len(ledger.evidence) < min(wanted_records(recall), whole.size):
-            audits.calibrate(whole, way, ledger, k, recall)
-        if ledger.cost_at(ledger.level_for(recall, 1)) < approximator.lone_cost:
-            return
-    segment.planner.prepare()
+    if calibrated_cost(whole, k, recall) >= whole.segments[0].approximator.lone_cost:
+        whole.segments[0].planner.prepare()
+
+
+def calibrated_cost(whole: Snapshot, k: int, recall: float) -> float:
+    """Build and calibrate the kept approximation, unless it can't pay, and estimate a lone query by it."""
+    approximator, k = whole.segments[0].approximator, min(k, whole.size)
+    if (
+        not approximator.may_pay
+        or (way := approximator.kept) is None
+        or not way.serves(Request("knn", None, 1, k))
+    ):
+        return math.inf
+    approximator.build(way)
+    ledger = way.ledgers.setdefault(plain_key(k), Ledger())
+    ledger.expect_items()
+    if ledger.usual is None or len(ledger.usual.evidence) < min(wanted_records(recall), whole.size):
+        audits.calibrate(whole, way, ledger, k, recall)
+    return ledger.cost_at(ledger.level_for(recall, 1))
 
 
 def _exactly(found: Result, request: Request) -> Result:
@@ -131,7 +140,7 @@ class _Keeper:
         # A large batch is better calibrated on a sample of itself.
         is_plain = request.k is not None and ledger_key(request) == plain_key(request.k)
         if (
-            ledger.evidence is None
+            ledger.usual is None
             and is_plain
             and request.size * _MOST_AUDITED < wanted_records(request.recall)
         ):
@@ -149,7 +158,7 @@ class _Keeper:
 
     def _saving(self) -> float:
         """Estimate what more records would save this request."""
-        hoped = self._cost_at(self._ledger.hoped_level(self._request.recall))
+        hoped = self._cost_at(self._ledger.hoped_level(self._request.recall, self._request.size))
         return (
             min(self._cost_at(self._affordable_level()), self._exact_cost) - hoped if hoped < math.inf else 0
         )
@@ -179,9 +188,7 @@ class _Keeper:
         part, self._sampled = request.part(self._state.newest, rows), self._sampled + len(rows)
         if request.is_join and request.k is not None:
             part = part._replace(k=request.k + 1)
-        statistics = audits.audit(self._state, part, self._way, ledger)
-        if is_first:
-            ledger.observe(statistics, 0)
+        audits.audit(self._state, part, self._way, ledger, is_news=is_first)
         ledger.settle(self._state.size)
 
     def _observe(self, found: Neighbors | Matches) -> None:
@@ -197,7 +204,7 @@ class _Keeper:
         if self._is_batch and is_learning:  # so that the next batch like this one need not be exact
             self._audit_sample(wanted_records(request.recall) // 2)
         elif self._is_batch and ledger.is_due(self._state.size):
-            self._audit_sample(2 * self._routine_sample())
+            self._audit_sample(self._routine_sample())
         elif is_learning or ledger.is_due(self._state.size):
             self._audit_in_arrears()
 

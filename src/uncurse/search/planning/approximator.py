@@ -140,7 +140,7 @@ class Approximator:
             if (ledger := way.ledgers.get(key)) is None:
                 untried.append(way)
                 continue
-            levels = ledger.level_for(recall, request.size), ledger.hoped_level(recall)
+            levels = ledger.level_for(recall, request.size), ledger.hoped_level(recall, request.size)
             known.append((self.total_cost(request, min(map(ledger.cost_at, levels))), way, ledger))
         best = min(known, key=lambda each: each[0], default=None)
         present, paid = min(self.exact_cost(request), best[0] if best else math.inf), []
@@ -173,9 +173,7 @@ class Approximator:
         with self._preferences.new_team("Building", may_be_slow=True) as team:
             kept.carry(earlier, places, team)
         if (places >= 0).sum() >= (1 - _MOST_CHANGED) * max(len(places), len(self._real)):
-            kept.ledgers = {
-                key: Ledger(each.evidence, each.costs) for key, each in earlier.ledgers.copy().items()
-            }
+            kept.ledgers = {key: Ledger(each.usual) for key, each in earlier.ledgers.copy().items()}
 
     def run(self, job: Job, request: Request) -> Plan:
         """Search with the request's effort. Queries that the way gives up are searched exactly."""

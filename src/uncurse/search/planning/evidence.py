@@ -32,7 +32,7 @@ class Curve(NamedTuple):
     clumps: Array  # the share of all the neighbours that one clump is
     records: float  # how many equally weighted records they are worth
 
-    def upper(self, deviations: float, queries: float) -> Array:
+    def upper(self, deviations: float, queries: Array) -> Array:
         """Bound the share missed by so many new queries. One clump is added to those seen."""
         spread = np.sqrt(self.clumps * (1 + self.records / queries))
         return np.minimum(np.sqrt(self.rates + self.clumps) + deviations / 2 * spread, 1) ** 2

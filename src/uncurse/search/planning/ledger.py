@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 
 from uncurse._native import Array
 from uncurse.search.plan import Recall
 from uncurse.search.planning.evidence import (
-    LEVELS,
     ONE_SIDED_95,
     Curve,
     Evidence,
@@ -26,32 +26,45 @@ SMALLEST_BATCH = 64  # fewer queries are part of a stream, which is audited in a
 _AIM = 2.2  # standard deviations: an effort is chosen with room to spare, so that it seldom has to rise
 _STEPS = 8  # within a level
 _FEWEST_RECORDS = 32  # that can show an approximation to be hopeless
-_LEAST_RUN = 200  # queries
+_STREAM_RUN = 300  # queries
+_LEAST_CLUMPS = 5  # of misses, which a run must have room for
 _WINDOW = 512  # of a stream's last statistics
 _FIRST_REVIEW = 8  # queries; each review puts the next one further off
-_FIRST_INTERVAL, _LONGEST_INTERVAL = 4096, 1 << 17  # queries between audits
+_FIRST_INTERVAL, _LONGEST_INTERVAL = 1 << 14, 1 << 18  # queries between audits
 _CHANGE = 0.02  # of the items: once so many have come or gone, an audit is due
 _PILOTS = 48  # queries that are tried at every level, to learn its cost
-_ALARM, _SUSPICIOUS, _USUAL = 18, 3, 1  # what a statistic in the top tenth adds, and any other takes away
+_ALARM, _SUSPICIOUS, _USUAL = 24, 3, 1  # what a statistic in the top tenth adds, and any other takes away
 
 
-def wanted_records(recall: float) -> int:
-    """Return how many records show this recall with little room lost to chance."""
-    return int(min(max(20 / (1 - recall), 512), 10_000))
+def wanted_records(recall: float, queries: int = 0) -> int:
+    """Return how many records show this recall with little room lost to chance. Large jobs repay more."""
+    return int(min(max(20 / (1 - recall), 512, queries / 50), 10_000))
 
 
-def promised_run(recall: float, queries: int) -> float:
-    """Return the number of queries over which the recall is to hold. Fewer are too few to show it."""
-    return max(queries, _LEAST_RUN, 3 / (1 - recall))
+def _upper(curve: Curve, deviations: float, recall: float, queries: int) -> Array:
+    """Bound the share missed over a batch, or over a run of queries that is long enough to show it."""
+    least = _LEAST_CLUMPS * curve.clumps * curve.records / (1 - recall)
+    return curve.upper(deviations, np.maximum(queries if queries >= SMALLEST_BATCH else _STREAM_RUN, least))
+
+
+class Pool(NamedTuple):
+    """The records of one population of queries, and what a query of it costs at each level."""
+
+    evidence: Evidence
+    costs: Array  # nanoseconds
+    pilots: int = _PILOTS  # the queries that the costs were measured on
 
 
 class Ledger:
-    """Threads may share one. Each field is replaced whole, so a race only loses a few records."""
+    """Queries that are unlike the first records are judged by audits of such queries alone.
 
-    def __init__(self, evidence: Evidence | None = None, costs: Array | None = None) -> None:
-        self.evidence = evidence
-        self.costs = np.zeros(LEVELS) if costs is None else costs  # nanoseconds a query, at each level
-        self.piloted, self.audits = 0 if costs is None else _PILOTS, 0
+    Threads may share a ledger. Each field is replaced whole, so a race only loses a few records.
+    """
+
+    def __init__(self, usual: Pool | None = None) -> None:
+        self.usual = usual  # held-out items or the first audit, and queries like them
+        self._foreign: Pool | None = None
+        self._is_foreign, self.audits = False, 0
         self.backlog: list[Request] = []  # of a stream, which wait for an audit
         self._recent = np.empty(0)  # the statistics of the last batch, or of the stream
         self._audited: deque[Reference] = deque(maxlen=4)  # those of queries that audits have covered
@@ -63,38 +76,46 @@ class Ledger:
         self._set_suspicion()
 
     @property
+    def pool(self) -> Pool | None:
+        """The records that bear on the recent queries."""
+        return self._foreign if self._is_foreign else self.usual
+
+    @property
     def curve(self) -> Curve | None:
-        if (curve := self._curve) is None and (evidence := self.evidence) is not None:
-            curve = self._curve = evidence.curve(self._recent)
+        if (curve := self._curve) is None and (pool := self.pool) is not None:
+            curve = self._curve = pool.evidence.curve(self._recent)
         return curve
 
     @property
     def wanted_pilots(self) -> int:
-        return max(_PILOTS - self.piloted, 0)
+        return _PILOTS if (pool := self.pool) is None else max(_PILOTS - pool.pilots, 0)
 
     def level_for(self, recall: float, queries: int) -> float | None:
         """Return the least effort that is shown to reach the recall, or None if none is."""
         curve = self.curve
-        level = curve and crossing(curve.upper(_AIM, promised_run(recall, queries)), 1 - recall)
+        level = curve and crossing(_upper(curve, _AIM, recall, queries), 1 - recall)
         return level and math.ceil(level * _STEPS) / _STEPS
 
-    def hoped_level(self, recall: float) -> float | None:
+    def hoped_level(self, recall: float, queries: int) -> float | None:
         """Return the effort that more records would probably show to be enough, if more are of any use."""
         if (curve := self.curve) is None or curve.records < _FEWEST_RECORDS:
             return 0.0
-        return crossing(curve.rates, (1 - recall) / 2) if curve.records < wanted_records(recall) else None
+        if (wanted := wanted_records(recall, queries)) <= curve.records:
+            return None
+        fuller = Curve(curve.rates, curve.clumps * curve.records / wanted, wanted)
+        return crossing(_upper(fuller, _AIM, recall, queries), 1 - recall)
 
     def cost_at(self, level: float | None) -> float:
-        return math.inf if level is None else at_level(self.costs, level)
+        """Estimate one query at this level. Before any has been tried, it is taken to be free."""
+        if level is None:
+            return math.inf
+        return 0 if (pool := self.pool) is None else at_level(pool.costs, level)
 
     def recall_at(self, level: float, recall: float, queries: int) -> Recall:
-        curve, evidence = self.curve, self.evidence
-        assert curve is not None
-        assert evidence is not None
-        upper = curve.upper(ONE_SIDED_95, promised_run(recall, queries))
-        return Recall(
-            1 - at_level(curve.rates, level), 1 - at_level(upper, level), int(evidence.is_own.sum())
-        )
+        if (curve := self.curve) is None or (pool := self.pool) is None:
+            return Recall(0.0, 0.0, 0)
+        upper, audited = _upper(curve, ONE_SIDED_95, recall, queries), pool.evidence.is_own.sum()
+        return Recall(1 - at_level(curve.rates, level), 1 - at_level(upper, level), int(audited))
 
     def is_due(self, items: int) -> bool:
         return self._until_audit <= 0 or abs(items - self._items) > _CHANGE * self._items
@@ -124,39 +145,49 @@ class Ledger:
 
     def observe(self, statistics: Array, asked: int) -> None:
         """Take the statistics of the latest queries. An audit falls due if they are unlike those audited."""
+        self._is_foreign = (usual := self.usual) is not None and usual.evidence.reference.is_unlike(
+            statistics
+        )
         self._recent, self._curve = statistics, None
         self._until_audit -= asked
         if self._audited and all(each.is_unlike(statistics) for each in self._audited):
-            self._until_audit, self._interval, self.piloted = 0, _FIRST_INTERVAL, 0
+            self._until_audit, self._interval = 0, _FIRST_INTERVAL
         self._set_suspicion()
 
-    def _usual(self) -> Evidence | None:
-        """Return the evidence, if the recent queries are like its records."""
-        evidence = self.evidence
-        return None if evidence is None or evidence.reference.is_unlike(self._recent) else evidence
+    def _evidence_alike(self) -> Evidence | None:
+        """Return the records that bear on the recent queries, if those are distributed as they are."""
+        pool = self.pool
+        return None if pool is None or pool.evidence.reference.is_unlike(self._recent) else pool.evidence
 
     def _set_suspicion(self) -> None:
-        if (evidence := self._usual()) is not None:
+        if (evidence := self._evidence_alike()) is not None and len(evidence) >= _WINDOW:
             self._suspicious_from = evidence.top_tenth
-        elif count := len(self._recent):  # these are fewer, so the line is drawn higher
+        elif count := len(self._recent):  # these may be few, so the line is drawn higher
             self._suspicious_from = float(np.partition(self._recent, count * 19 // 20)[count * 19 // 20])
 
-    def record(self, found: Evidence, costs: Array, pilots: int) -> None:
-        """Add records, and the costs of their pilots. Records that they contradict are dropped."""
-        if (known := self.evidence) is None or known.is_contradicted_by(found):
-            self.evidence = found
+    def record(self, found: Pool) -> None:
+        """Add the records of an audit. Those that it contradicts are dropped."""
+        if (known := self.pool) is not None:
+            pilots = known.pilots + found.pilots
+            costs = (known.costs * known.pilots + found.costs * found.pilots) / pilots
+            if known.evidence.is_contradicted_by(found.evidence):
+                found = Pool(found.evidence, costs, max(found.pilots, 1))
+            else:
+                found = Pool(known.evidence.extended(found.evidence), costs, pilots)
+        if self._is_foreign:
+            self._foreign = found
         else:
-            self.evidence = known.extended(found)
-        if pilots:
-            weight = pilots / (self.piloted + pilots)
-            self.costs = costs * weight + self.costs * (1 - weight) if self.piloted else costs
-            self.piloted += pilots
+            self.usual = found
         self._curve, self.audits = None, self.audits + 1
         self._set_suspicion()
 
+    def expect_items(self) -> None:
+        """Take the next records to be of the usual kind, as those of held-out items are."""
+        self._is_foreign, self._recent, self._curve = False, np.empty(0), None
+
     def settle(self, items: int) -> None:
         """Note that the recent queries have been audited, among so many items."""
-        if (evidence := self._usual()) is not None:
+        if (evidence := self._evidence_alike()) is not None:
             self._audited.append(evidence.reference)
         elif len(self._recent):
             self._audited.append(Reference.of(self._recent))

@@ -55,7 +55,7 @@ class Snapshot:
         """Return the same items for searches that report no progress, as they are steps of another."""
         threads = self.preferences.threads
         return Snapshot(
-            self.segments, self.labels, self.preferences._replace(new_team=lambda _: Team(threads))
+            self.segments, self.labels, self.preferences._replace(new_team=lambda *_, **__: Team(threads))
         )
 
     def items(self, ids: Array, team: Team) -> Space[Any]:

@@ -82,7 +82,7 @@ class _OnGraph(Approximation[EuclideanSpace]):
 
 
 class GraphForOneJoin(_OnGraph):
-    name, method, trees = "graph for one join", "scan", 10
+    name, method, trees = "graph for one join", "scan", 12
 
     def serves(self, request: Request) -> bool:
         return request.is_join and super().serves(request)

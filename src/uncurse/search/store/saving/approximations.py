@@ -7,7 +7,7 @@ import numpy as np
 from uncurse.search.engine import saved_state
 from uncurse.search.planning.approximator import plain_key
 from uncurse.search.planning.evidence import LEVELS, Evidence
-from uncurse.search.planning.ledger import Ledger
+from uncurse.search.planning.ledger import Ledger, Pool
 from uncurse.search.store.segments import Segment
 
 
@@ -16,9 +16,9 @@ def describe(segment: Segment) -> dict[str, Any] | None:
     if (way := segment.built_approximation) is None:
         return None
     ledgers = [
-        {"k": key[0], "costs": ledger.costs, **evidence.columns()}
+        {"k": key[0], "costs": pool.costs, **pool.evidence.columns()}
         for key, ledger in way.ledgers.copy().items()
-        if key[0] is not None and key == plain_key(key[0]) and (evidence := ledger.evidence) is not None
+        if key[0] is not None and key == plain_key(key[0]) and (pool := ledger.usual) is not None
     ]
     return {"method": way.saved_as, "version": way.version, "state": way.saved(), "ledgers": ledgers}
 
@@ -46,4 +46,4 @@ def _ledger(saved: saved_state.State) -> Ledger:
     )
     statistics = saved_state.finite(saved, "statistics", np.float64, len(sizes))
     is_own = saved_state.array(saved, "is_own", np.bool_, len(sizes))
-    return Ledger(Evidence(misses.copy(), sizes.copy(), statistics.copy(), is_own.copy()), costs.copy())
+    return Ledger(Pool(Evidence(misses.copy(), sizes.copy(), statistics.copy(), is_own.copy()), costs.copy()))
