@@ -161,7 +161,8 @@ class LoneQueries:
             return None
         if (hits := self._nearest(state, query, k, stream if stream.way else None)) is not None:
             stream.asked += 1
-            if stream.ledger is not None and stream.ledger.note(hits.distances.item(k - 1)):
+            ledger = stream.ledger
+            if ledger is not None and ledger.note(hits.distances.item(k - 1)) and not ledger.review():
                 stream.left = 0
         return hits
 
@@ -171,9 +172,18 @@ class LoneQueries:
             return None
         hits = None
         if search.run(math.inf, False) == k:
-            columns = search.ids.copy(), search.distances.copy(), search.answer.evaluations.copy()
-            names, recall = state.labels.values, EXACT if stream is None else stream.recall
-            hits = Neighbors(*columns, np.zeros(1, np.int64), state.next_id, names, None, search.plan, recall)
+            # The frozen class's own constructor would take as long as a small search.
+            hits = object.__new__(Neighbors)
+            vars(hits).update(
+                indices=search.ids.copy(),
+                distances=search.distances.copy(),
+                evaluations=search.answer.evaluations.copy(),
+                query_ids=np.zeros(1, np.int64),
+                n_items=state.next_id,
+                labels=state.labels.values,
+                plan=search.plan,
+                recall=EXACT if stream is None else stream.recall,
+            )
         idle[key] = search
         return hits
 

@@ -21,7 +21,7 @@ from uncurse.search.store.snapshot import Snapshot
 _BACKLOG = 32  # queries of a stream that are audited together
 _AUDIT_SHARE = 0.05  # of a large batch's time
 _MOST_AUDITED = 1 / 3  # of a batch; rather than audit more, it is searched exactly
-_UNPLANNED = 256  # lone queries between two plans
+_UNPLANNED = 256  # lone queries between two plans, while a way may yet be paid for
 _CHANGE = 0.01  # of the items, after which a stream is planned anew
 
 
@@ -57,7 +57,9 @@ def kept(state: Snapshot, request: Request, search: Callable[[Snapshot, Request]
         way, level, ledger = (None, 0.0, None) if keeper is None else keeper.stream
         margin, plan = int(_CHANGE * state.size), replace(found.plan, others=(), fallback=None, given_up=0)
         items = range(state.size - margin, state.size + margin + 1)
-        stream = Stream(way, level, ledger, plan, found.recall, items, _UNPLANNED)
+        stream = Stream(
+            way, level, ledger, plan, found.recall, items, _UNPLANNED if way is None else math.inf
+        )
         approximator.streams[request.k or 0, request.recall] = stream
     return found
 

@@ -1,6 +1,5 @@
 """Maps items to float32 points that are never further apart than the items, up to a known error."""
 
-import functools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -138,36 +137,6 @@ def frame_rows(rows: Rows, ids: Array, origin: Array, scale: float, out: Array, 
     for place in range(ids.size):
         prefetch_ahead(rows, ids, place)
         squares[place] = _frame_row(rows, ids[place], factor_of(rows, ids[place]), origin, scale, out[place])
-
-
-@emitted()
-def multiply(code: Code, vector: Memory, matrix: Memory, out: Memory) -> None:
-    """Write vector @ matrix. Long sums are cut up, as the bound on a projection's error assumes."""
-    rows, columns, start = matrix.shape[0], matrix.shape[1], code.index(0)
-    for lanes, parts in ((64, 1), (16, 4), (1, 4)):  # each has enough independent sums to hide their latency
-        stop = columns & -lanes
-        for column in code.range(start, stop, lanes):
-            total = Variable(code.constant(0, F32, lanes))
-            for first in code.range(0, rows, SUMMED_AT_ONCE):
-                last, sums = (
-                    (first + SUMMED_AT_ONCE).min(rows),
-                    [Variable(code.constant(0, F32, lanes)) for _ in range(parts)],
-                )
-                for row in code.range(first, last & -parts, parts):
-                    for part, each in enumerate(sums):
-                        each.value = (
-                            matrix[row + part]
-                            .load(column, lanes)
-                            .to(F32)
-                            .fma(vector.load(row + part), each.value)
-                        )
-                for row in code.range(last & -parts, last):
-                    sums[0].value = (
-                        matrix[row].load(column, lanes).to(F32).fma(vector.load(row), sums[0].value)
-                    )
-                total.value += functools.reduce(Value.__add__, [each.value for each in sums])
-            out.store(column, total.value)
-        start = stop
 
 
 @emitted("float64")

@@ -44,7 +44,7 @@ class Stream:
     plan: Plan
     recall: Recall
     items: range  # it holds while the index has so many
-    left: int  # and for so many queries
+    left: float  # and for so many queries
     asked: int = 0
 
 

@@ -65,13 +65,13 @@ class Evidence:
         return float(np.sort(self.statistics)[len(self) * 9 // 10])
 
     @cached_property
-    def _plain(self) -> Curve:
+    def plain_curve(self) -> Curve:
         return self._weighted(np.ones(len(self)))
 
     def curve(self, statistics: Array) -> Curve:
         """Return the curve for queries with these statistics. Records that are like them count for more."""
         if not self.reference.is_unlike(statistics):
-            return self._plain
+            return self.plain_curve
         asked, known = self.reference.shares_of(statistics), self.reference.shares
         weights = np.divide(asked, known, out=np.zeros(len(known)), where=known > 0)
         curve = self._weighted(weights[self.reference.edges.searchsorted(self.statistics)])
@@ -94,7 +94,7 @@ class Evidence:
         """Tell whether audited queries miss more, at any level, than records like them foretell."""
         if not audit.sizes.any():
             return False
-        foretold, found = self.curve(audit.statistics), audit._plain
+        foretold, found = self.curve(audit.statistics), audit.plain_curve
         clumps = foretold.clumps * (1 + foretold.records / found.records)
         excess = np.sqrt(found.rates) - np.sqrt(foretold.rates + foretold.clumps)
         return bool(np.any(2 * excess > _CONTRADICTION * np.sqrt(clumps)))

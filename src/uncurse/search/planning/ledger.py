@@ -23,7 +23,7 @@ from uncurse.search.planning.request import Request
 Key = tuple[int | None, object, int | None, bool]  # of a kind of request: it starts with k
 
 SMALLEST_BATCH = 64  # fewer queries are part of a stream, which is audited in arrears
-_AIM = 2.2  # standard deviations: an effort is chosen with room to spare, so that it seldom has to rise
+_AIM = 2.05  # standard deviations: an effort is chosen with room to spare, so that it seldom has to rise
 _STEPS = 8  # within a level
 _FEWEST_RECORDS = 32  # that can show an approximation to be hopeless
 _STREAM_RUN = 300  # queries
@@ -38,7 +38,7 @@ _ALARM, _SUSPICIOUS, _USUAL = 24, 3, 1  # what a statistic in the top tenth adds
 
 def wanted_records(recall: float, queries: int = 0) -> int:
     """Return how many records show this recall with little room lost to chance. Large jobs repay more."""
-    return int(min(max(20 / (1 - recall), 512, queries / 50), 10_000))
+    return int(min(max(30 / (1 - recall), 512, queries / 50), 10_000))
 
 
 def _upper(curve: Curve, deviations: float, recall: float, queries: int) -> Array:
@@ -66,25 +66,21 @@ class Ledger:
         self._foreign: Pool | None = None
         self._is_foreign, self.audits = False, 0
         self.backlog: list[Request] = []  # of a stream, which wait for an audit
-        self._recent = np.empty(0)  # the statistics of the last batch, or of the stream
+        self._window = np.empty(0)  # the statistics of the stream's last queries
+        self._recent = self._window  # those, or the last batch's
         self._audited: deque[Reference] = deque(maxlen=4)  # those of queries that audits have covered
-        self._curve: Curve | None = None
+        self._alike: Evidence | None = None  # the pool's records, if the recent queries are distributed so
+        self.curve: Curve | None = None  # for the recent queries
         self._until_audit, self._interval, self._items = 0, _FIRST_INTERVAL, 0
         self._noted: list[float] = []  # a stream's statistics since the last review
         self._suspicion = self._run = 0
         self._suspicious_from, self._until_review = math.inf, _FIRST_REVIEW
-        self._set_suspicion()
+        self._compare()
 
     @property
     def pool(self) -> Pool | None:
         """The records that bear on the recent queries."""
         return self._foreign if self._is_foreign else self.usual
-
-    @property
-    def curve(self) -> Curve | None:
-        if (curve := self._curve) is None and (pool := self.pool) is not None:
-            curve = self._curve = pool.evidence.curve(self._recent)
-        return curve
 
     @property
     def wanted_pilots(self) -> int:
@@ -135,35 +131,52 @@ class Ledger:
     def needs_review(self) -> bool:
         return self._suspicion >= _ALARM or len(self._noted) >= self._until_review
 
-    def review(self) -> None:
+    def review(self) -> bool:
+        """Observe the stream's latest queries, and tell whether they may go on without an audit."""
         noted, self._noted = self._noted, []
-        recent = np.concatenate([self._recent, noted])
+        window = np.concatenate([self._window, noted])
         if self._suspicion >= _ALARM:
-            recent, self._suspicion = recent[-self._run :], 0
-        self._until_review = min(max(len(recent) // 2, _FIRST_REVIEW), _WINDOW // 2)
-        self.observe(recent[-_WINDOW:], len(noted))
+            window, self._suspicion = window[-self._run :], 0
+        self._window, self._until_review = (
+            window[-_WINDOW:],
+            min(max(len(window) // 2, _FIRST_REVIEW), _WINDOW // 2),
+        )
+        self.observe(self._window, len(noted))
+        return self._until_audit > 0
+
+    def resume_stream(self) -> None:
+        """Turn to the stream's queries, if a batch has come between."""
+        if self._recent is not self._window or self.needs_review:
+            self.review()
 
     def observe(self, statistics: Array, asked: int) -> None:
         """Take the statistics of the latest queries. An audit falls due if they are unlike those audited."""
         self._is_foreign = (usual := self.usual) is not None and usual.evidence.reference.is_unlike(
             statistics
         )
-        self._recent, self._curve = statistics, None
+        self._recent = statistics
         self._until_audit -= asked
-        if self._audited and all(each.is_unlike(statistics) for each in self._audited):
+        self._compare(is_alike=not self._is_foreign)
+        # The newest reference is mostly that of the records, with which they have just been compared.
+        is_covered = not self._audited or (
+            self._alike is not None and self._audited[-1] is self._alike.reference
+        )
+        if not is_covered and all(each.is_unlike(statistics) for each in self._audited):
             self._until_audit, self._interval = 0, _FIRST_INTERVAL
-        self._set_suspicion()
 
-    def _evidence_alike(self) -> Evidence | None:
-        """Return the records that bear on the recent queries, if those are distributed as they are."""
-        pool = self.pool
-        return None if pool is None or pool.evidence.reference.is_unlike(self._recent) else pool.evidence
-
-    def _set_suspicion(self) -> None:
-        if (evidence := self._evidence_alike()) is not None and len(evidence) >= _WINDOW:
-            self._suspicious_from = evidence.top_tenth
-        elif count := len(self._recent):  # these may be few, so the line is drawn higher
-            self._suspicious_from = float(np.partition(self._recent, count * 19 // 20)[count * 19 // 20])
+    def _compare(self, *, is_alike: bool = False) -> None:
+        """Compare the recent queries with the records, unless they are known to be alike."""
+        evidence, recent = None if (pool := self.pool) is None else pool.evidence, self._recent
+        self._alike = (
+            evidence if evidence and (is_alike or not evidence.reference.is_unlike(recent)) else None
+        )
+        self.curve = (
+            None if evidence is None else evidence.plain_curve if self._alike else evidence.curve(recent)
+        )
+        if self._alike and len(self._alike) >= _WINDOW:
+            self._suspicious_from = self._alike.top_tenth
+        elif count := len(recent):  # these may be few, so the line is drawn higher
+            self._suspicious_from = float(np.partition(recent, count * 19 // 20)[count * 19 // 20])
 
     def record(self, found: Pool) -> None:
         """Add the records of an audit. Those that it contradicts are dropped."""
@@ -178,16 +191,17 @@ class Ledger:
             self._foreign = found
         else:
             self.usual = found
-        self._curve, self.audits = None, self.audits + 1
-        self._set_suspicion()
+        self.audits += 1
+        self._compare()
 
     def expect_items(self) -> None:
         """Take the next records to be of the usual kind, as those of held-out items are."""
-        self._is_foreign, self._recent, self._curve = False, np.empty(0), None
+        self._is_foreign, self._recent = False, np.empty(0)
+        self._compare()
 
     def settle(self, items: int) -> None:
         """Note that the recent queries have been audited, among so many items."""
-        if (evidence := self._evidence_alike()) is not None:
+        if (evidence := self._alike) is not None:
             self._audited.append(evidence.reference)
         elif len(self._recent):
             self._audited.append(Reference.of(self._recent))

@@ -165,11 +165,13 @@ def widen(code: Code, rows: Any, row: Value, factor: Value, out: Memory, start: 
 
 @emitted()
 def prefetch_ahead(code: Code, rows: Any, ids: Memory, place: Value) -> None:
-    """Start loading the row that will be needed a few steps after `ids[place]`."""
+    """Start loading the row that is needed a few steps after `ids[place]`, and at first those before it."""
     steps = (code.index(_PREFETCH_BYTES) / rows.bytes.shape[1] + 1).min(_PREFETCH_ROWS)
-    row = rows.bytes[ids.load((place + steps).min(ids.shape[0] - 1))]
-    for offset in code.range(0, (row.shape[0] + 63).min(_PREFETCH_BYTES), 64):
-        row.prefetch(offset)
+    first = (place + steps).where(place.compare(">", 0), 0)
+    for ahead in code.range(first, (place + steps + 1).min(ids.shape[0])):
+        row = rows.bytes[ids.load(ahead)]
+        for offset in code.range(0, (row.shape[0] + 63).min(_PREFETCH_BYTES), 64):
+            row.prefetch(offset)
 
 
 def difference_sum(

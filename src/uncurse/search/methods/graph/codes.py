@@ -3,6 +3,7 @@
 A row ends with two float32 terms, its step and its square.
 """
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +48,25 @@ def encode_query(code: Code, query: Any, point: Memory, origin: Memory, error: V
     step, square, error, total = encode(code, point, origin, error, levels, is_fine, query.code)
     _set_terms(query, step, square, total)
     query.terms.store(ERROR, error)
+
+
+@emitted()
+def project(code: Code, framed: Any, axes: Memory, point: Memory) -> None:
+    """Multiply a query, as a code of all its coordinates, by axes of 8 bits."""
+    strips = range(0, LINE, _WORDS)
+    for first in code.range(0, point.shape[0], LINE):
+        bias, nothing = framed.terms.view(I32).load(BIAS).splat(_WORDS), code.constant(0, I32, _WORDS)
+        sums = [[Variable(start) for _ in strips] for start in (bias, nothing)[: _WORDS // 8 or 1]]
+        for word in code.range(0, axes.shape[0], len(sums)):
+            for place, totals in enumerate(sums):
+                levels = framed.code.load(word + place).splat(_WORDS)
+                for strip, total in zip(strips, totals, strict=True):
+                    total.value = BYTE_DOT.add(
+                        total.value, axes[word + place].load(first + strip, _WORDS), levels
+                    )
+        for strip, *totals in zip(strips, *sums, strict=True):
+            dots = functools.reduce(Value.__add__, [total.value for total in totals])
+            point.store(first + strip, dots.to(F32) * (framed.terms.load(STEP) * -0.5))
 
 
 @emitted("float32")

@@ -8,9 +8,10 @@ import numpy as np
 
 from uncurse import _pca
 from uncurse._native import Array
+from uncurse._native.cpu import BYTE_DOT
 from uncurse._native.simd import aligned
 from uncurse._native.threads import Team
-from uncurse.search.engine.projection import SubspaceProjection
+from uncurse.search.engine.projection import SubspaceProjection, padded
 from uncurse.search.engine.sampling import choose_frame, clip_outliers, draw
 from uncurse.search.engine.units import Units
 from uncurse.search.methods.graph.codes import LINE, TERM_BYTES, encode_rows
@@ -27,7 +28,7 @@ class Projecting(NamedTuple):
 
     origin: Array
     scale: float
-    axes: Array  # int8
+    axes: Array  # int32 (padded coordinates / 4, size): four coordinates of each axis together, as bytes
     zeros: Array
 
 
@@ -46,9 +47,15 @@ class Coding:
     @cached_property
     def projecting(self) -> Projecting:
         projection, step = self.projection, float(np.abs(self.projection.axes).max()) / 127 or 1
-        axes = aligned(projection.axes.shape, np.int8)
-        axes[:] = np.rint(projection.axes / step)
-        return Projecting(projection.origin, projection.scale * step, axes, np.zeros(self.size, np.float32))
+        levels = np.zeros((padded(len(projection.axes)), self.size), np.int16)
+        levels[: len(projection.axes)] = np.rint(projection.axes / step)
+        axes = aligned((len(levels) // 4, self.size), np.int32)
+        together = (
+            (levels + BYTE_DOT.item_offset).astype(np.uint8).reshape(-1, 4, self.size).transpose(0, 2, 1)
+        )
+        axes.view(np.uint8).reshape(together.shape)[:] = together
+        zeros = np.zeros(max(self.size, len(levels)), np.float32)
+        return Projecting(projection.origin, projection.scale * step, axes, zeros)
 
     def encoded(self, team: Team, share: float) -> tuple[Array, Array, Array]:
         """Return each item's row, how far that is from its projection at most, and its hash."""

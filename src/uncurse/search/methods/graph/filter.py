@@ -15,8 +15,10 @@ from uncurse._native.simd import aligned
 from uncurse._native.threads import Team
 from uncurse.search.engine.job import EVERYTHING, Job
 from uncurse.search.engine.lone import Candidates, Lone, Refiner, Step
+from uncurse.search.engine.projection import padded
 from uncurse.search.engine.shortlist import SKIP_NONE
 from uncurse.search.methods.graph.beam import MOST_LISTED, Beam, Graph
+from uncurse.search.methods.graph.codes import Query
 from uncurse.search.methods.graph.coding import Coding
 from uncurse.search.methods.graph.search import (
     MOST_ITEMS,
@@ -56,10 +58,12 @@ class CodedGraph:
         return MACHINE.graph_node + MACHINE.graph_byte * self.coding.size
 
     def _new_searcher(self) -> Searcher:
-        framed = np.empty((1, self.coding.projection.space.width), np.float32)
+        framed = np.zeros((1, padded(self.coding.projection.space.width)), np.float32)
         rows, ids = np.zeros((2, PAIRS_AT_ONCE + MOST_ITEMS + 2), np.int32)
         point = aligned((self.coding.size,), np.float32)
-        return Searcher(Beam.empty(self.graph.rows), framed, np.empty(1), point, rows, ids)
+        return Searcher(
+            Beam.empty(self.graph.rows), framed, np.empty(1), Query.empty(framed.size), point, rows, ids
+        )
 
     @contextlib.contextmanager
     def _searcher(self) -> Iterator[Searcher]:

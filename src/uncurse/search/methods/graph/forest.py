@@ -24,7 +24,7 @@ from uncurse.search.methods.graph.panel import (
     tile_of,
 )
 
-EACH = 3  # candidates from each tree
+EACH = 2  # candidates from each tree
 _PLACE = (1 << 10) - 1  # the low bits of a key, which say whose it is
 _LAST = 2**31 - 1
 _LEAF = 768  # nodes, at most

@@ -9,7 +9,7 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.jit import helper, kernel, kernel_around
 from uncurse.search.engine.lone import Answer, Candidates
-from uncurse.search.engine.projection import frame_rows, multiply
+from uncurse.search.engine.projection import frame_rows
 from uncurse.search.engine.shortlist import skipped
 from uncurse.search.methods.graph.beam import (
     EXPANDED,
@@ -24,7 +24,7 @@ from uncurse.search.methods.graph.beam import (
     lowest_slot,
     walk,
 )
-from uncurse.search.methods.graph.codes import ERROR, encode_query
+from uncurse.search.methods.graph.codes import ERROR, Query, encode_query, project
 from uncurse.search.methods.graph.coding import Projecting
 
 MOST_ITEMS = 2 * MOST_LISTED  # that are listed for one query
@@ -32,7 +32,7 @@ PAIRS_AT_ONCE = 1 << 13
 # Numba would compile a callee anew for a literal.
 _ZERO, _NONE = cast(int, np.int64(0)), cast(int, np.int64(-1))
 _RANGE_K = 4  # a range is searched at least as far as so many nearest
-_CODE_NOISE = 12  # times a query's squared error: how far its code may seem from that of an equal item
+_CODE_NOISE = 16  # times a query's squared error: how far its code may seem from that of an equal item
 
 
 class Searcher(NamedTuple):
@@ -41,6 +41,7 @@ class Searcher(NamedTuple):
     beam: Beam
     framed: Array
     square: Array
+    whole: Query  # the code of all the query's coordinates
     point: Array
     rows: Array
     ids: Array
@@ -58,7 +59,8 @@ class Settings(NamedTuple):
 @helper
 def _encode(projecting: Projecting, queries: Any, row: Array, searcher: Searcher) -> None:
     frame_rows(queries, row, projecting.origin, projecting.scale, searcher.framed, searcher.square)
-    multiply(searcher.framed[0], projecting.axes, searcher.point)
+    encode_query(searcher.whole, searcher.framed[0], projecting.zeros, 0.0)
+    project(searcher.whole, projecting.axes, searcher.point)
     encode_query(searcher.beam.query, searcher.point, projecting.zeros, 0.0)
 
 

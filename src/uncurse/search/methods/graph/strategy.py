@@ -82,7 +82,7 @@ class _OnGraph(Approximation[EuclideanSpace]):
 
 
 class GraphForOneJoin(_OnGraph):
-    name, method, trees = "graph for one join", "scan", 12
+    name, method, trees = "graph for one join", "scan", 14
 
     def serves(self, request: Request) -> bool:
         return request.is_join and super().serves(request)
@@ -92,7 +92,7 @@ class GraphForOneJoin(_OnGraph):
 
 
 class NavigableGraph(_OnGraph, KeptApproximation[EuclideanSpace]):
-    name, method, saved_as, version, trees = "graph", "graph", "graph", state.VERSION, 24
+    name, method, saved_as, version, trees = "graph", "graph", "graph", state.VERSION, 40
 
     @property
     def nbytes(self) -> int:

@@ -8,14 +8,14 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.jit import bound, helper, kernel_around
-from uncurse._native.simd import aligned
+from uncurse._native.simd import F32, Code, Memory, Value, Variable, aligned, emitted
 from uncurse.search.engine.job import EVERYTHING
 from uncurse.search.engine.lone import Answer, Candidates, Lone, Refiner, Step
 from uncurse.search.engine.projection import (
     PLAIN_ERROR,
+    SUMMED_AT_ONCE,
     SubspaceProjection,
     frame_rows,
-    multiply,
     padded,
     raise_points,
 )
@@ -79,16 +79,41 @@ def step(codes: Codes, lone: Lone, most_bytes: float) -> Step:
     return bound(_search_with(refiner.refine), *arguments, later=(EVERYTHING,))
 
 
+@emitted()
+def _multiply(code: Code, vector: Memory, matrix: Memory, out: Memory) -> None:
+    """Write vector @ matrix. Long sums are cut up, as the bound on a projection's error assumes."""
+    rows, columns, start = matrix.shape[0], matrix.shape[1], code.index(0)
+    for lanes, parts in ((64, 1), (16, 4), (1, 4)):  # each has enough independent sums to hide their latency
+        stop = columns & -lanes
+        for column in code.range(start, stop, lanes):
+            total = Variable(code.constant(0, F32, lanes))
+            for first in code.range(0, rows, SUMMED_AT_ONCE):
+                last, sums = (
+                    (first + SUMMED_AT_ONCE).min(rows),
+                    [Variable(code.constant(0, F32, lanes)) for _ in range(parts)],
+                )
+                for row in code.range(first, last & -parts, parts):
+                    for part, each in enumerate(sums):
+                        each.value = (
+                            matrix[row + part].load(column, lanes).fma(vector.load(row + part), each.value)
+                        )
+                for row in code.range(last & -parts, last):
+                    sums[0].value = matrix[row].load(column, lanes).fma(vector.load(row), sums[0].value)
+                total.value += functools.reduce(Value.__add__, [each.value for each in sums])
+            out.store(column, total.value)
+        start = stop
+
+
 @helper
 def _probe(query: Any, row: Array, projecting: _Projecting, cells: Cells, probes: Probes) -> None:
     """Do for one query what `Codes.probe` does for many, without BLAS."""
     origin, scale, axes, upward, relative_error, framed, squares = projecting
     frame_rows(query, row, origin, scale, framed, squares)
     if axes.size:
-        multiply(framed[0], axes, probes.points[0])
+        _multiply(framed[0], axes, probes.points[0])
     raise_points(probes.points, squares, upward, relative_error, probes.errors)
     scores, nearest = probes.lower_bounds[0], 0
-    multiply(probes.points[0], cells.weights, scores)
+    _multiply(probes.points[0], cells.weights, scores)
     for cell in range(scores.size):
         scores[cell] += cells.squares[cell]
         nearest = cell if scores[cell] < scores[nearest] else nearest
