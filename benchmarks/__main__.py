@@ -29,7 +29,6 @@ _TABLES = {
     "one-off": lambda options: one_off.run(),
     "lone": lambda options: lone.run(),
     "approximate": lambda options: approximate.run(options.embeddings),
-    "approximate-avx2": lambda options: approximate.run(options.embeddings, avx2=True),
     "promise": lambda options: promise.run(),
     "plans": lambda options: plans.run(options.seed),
     "wide": lambda options: wide.run(options.seed),

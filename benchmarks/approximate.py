@@ -48,10 +48,10 @@ def _steps(first: int, last: int) -> list[int]:
     return np.unique(np.geomspace(first, last, 80).round()).astype(int).tolist()
 
 
-def _symphony(items: Matrix, nbits: int = 32) -> Peer:
+def _symphony(items: Matrix) -> Peer:
     from rabitqlib import SymqgIndex
 
-    (index := SymqgIndex(items.shape[1], nbits=nbits, seed=0)).add(items, num_threads=THREADS)
+    (index := SymqgIndex(items.shape[1], seed=0)).add(items, num_threads=THREADS)
     return Peer(
         lambda queries, ef: index.search(queries, K, ef, num_threads=THREADS)[0],
         lambda query, ef: index.search(query, K, ef),
@@ -94,7 +94,6 @@ def _svs(items: Matrix) -> Peer:
 
 _PEERS: dict[str, Callable[[Matrix], Peer]] = {
     "SymphonyQG": _symphony,
-    "SymphonyQG, 8 bits": lambda items: _symphony(items, 8),
     "ScaNN": _scann,
     "SVS": _svs,
 }
@@ -130,7 +129,7 @@ def _times(
     batch: Callable[[Matrix], Any], lone: Callable[[Matrix], Any], queries: Matrix
 ) -> tuple[float, float]:
     rows = [queries[row : row + 1] for row in range(len(queries))]
-    return _mean_time(lambda: batch(queries), _CALLS), _mean_time(lambda: list(map(lone, rows)), 3) / len(
+    return _mean_time(lambda: batch(queries), _CALLS), _mean_time(lambda: list(map(lone, rows)), 2) / len(
         rows
     )
 
@@ -169,7 +168,7 @@ def _least(efforts: list[Any], achieved: Callable[[Any], float], recall: float) 
     return efforts[high]
 
 
-def _ours(name: str, limits: Any) -> tuple[float, list[Point], float]:
+def _ours(name: str, limits: Any, recalls: Iterable[float]) -> tuple[float, list[Point], float]:
     import uncurse
 
     items, queries = SETS[name]()
@@ -178,7 +177,7 @@ def _ours(name: str, limits: Any) -> tuple[float, list[Point], float]:
         warm.knn(each, K, recall=0.9)
     build, index = best_of(lambda: uncurse.Index(items).prepare(recall=0.99), most=1)
     points = []
-    for recall in sorted(_RECALLS, key=lambda each: each != 0.99):
+    for recall in sorted(recalls, key=lambda each: each != 0.99):
 
         def search(some: Matrix, recall: float = recall) -> Any:
             return index.knn(some, K, recall=recall)
@@ -213,7 +212,7 @@ def _graph(name: str, is_ours: bool, limits: Any) -> tuple[float, float]:
 
     graph = ours if is_ours else theirs
     graph(items[: 100_000 if is_ours else 5000], 12)  # this compiles
-    for neighbours in (12, 14, 16, 20, 24, 30, 40):
+    for neighbours in (14, 16, 20, 24, 30, 40):
         seconds, ids = best_of(lambda neighbours=neighbours: graph(items, neighbours), patience=2, most=2)
         if (
             achieved := _achieved(items, items[_rows(items)], ids[_rows(items)], limits)
@@ -226,44 +225,55 @@ def _at(points: Iterable[Point], recall: float) -> Point:
     return next((point for point in points if point.asked == recall), Point(recall, 0, np.inf, np.inf))
 
 
-def _rows_of(name: str, curves: dict[str, list[Point]], recall: float) -> Iterator[list[str]]:
-    ours, peers = _at(curves["uncurse"], recall), {peer: _at(each, recall) for peer, each in curves.items()}
-    del peers["uncurse"]
-    for title, field, spelled in (
-        ("2,000 queries", "batch", duration),
-        ("one a call", "lone", lambda seconds: f"{seconds * 1e6:.0f} µs"),
-    ):
-        own, theirs = getattr(ours, field), [getattr(point, field) for point in peers.values()]
-        cells = [spelled(each) if each < np.inf else "not reached" for each in theirs]
-        yield [name, f"{title}, {recall}", spelled(own), *cells, f"{min(theirs) / own:.1f}x"]
+def _cells(ours: float, peers: list[float], spelled: Callable[[float], str] = duration) -> list[str]:
+    return [
+        spelled(ours),
+        *(spelled(each) if each < np.inf else "not reached" for each in peers),
+        f"{min(peers) / ours:.1f}x",
+    ]
 
 
-def run(names: list[str], *, avx2: bool = False) -> None:
-    """Held to AVX2, only SymphonyQG is run: it is the fastest peer, and can be told which code to use."""
-    environment = AVX2_ONLY | {"RABITQ_SIMD": "avx2"} if avx2 else {}
-    peers, searches, builds = list(_PEERS)[: 1 if avx2 else None], [], []
+def _microseconds(seconds: float) -> str:
+    return f"{seconds * 1e6:.0f} µs"
+
+
+def run(names: list[str]) -> None:
+    """SymphonyQG has no switch that holds it to AVX2, so there it keeps its best code, and only we are held."""
+    searches, audits, graphs = [], [], []
     saved = json.loads(CURVES.read_text()) if CURVES.exists() else {}
     for name in names:
         limits, own_limits = alone(_limits, name)
-        build, points, size = alone(_ours, name, limits, environment=environment)
-        theirs = {peer: alone(_of_peer, peer, name, limits, environment=environment) for peer in peers}
-        curves = {"uncurse": points} | {peer: each[1] for peer, each in theirs.items()}
-        searches += [row for recall in (0.99, 0.95) for row in _rows_of(name, curves, recall)]
-        cells = [duration(each[0]) for each in theirs.values()]
-        searches.append([name, "build", duration(build), *cells, f"{theirs['SymphonyQG'][0] / build:.1f}x"])
-        builds.append(
-            [name, f"{_at(points, 0.99).achieved:.4f}", duration(_at(points, 0.99).first), f"{size:.0f}"]
-        )
-        if not avx2:
-            (own, achieved), (peer, _) = (alone(_graph, name, each, own_limits) for each in (True, False))
-            builds[-1] += [duration(own), f"{achieved:.3f}", duration(peer), f"{peer / own:.1f}x"]
-            saved[name] = {
-                who: [[round(p.achieved, 4), round(datasets.QUERIES / p.batch)] for p in each]
-                for who, each in curves.items()
-            }
-            CURVES.write_text(json.dumps(saved) + "\n")
-    title = f"A stated recall, k = {K}{', held to AVX2' * avx2}"
-    print_table(title, ["Data", "Work", "uncurse", *peers, "Ratio"], searches)
-    header = ["Data", "Achieved at 0.99", "First batch", "Index bytes an item"]
-    graphs = [f"Graph at {_GRAPH_RECALL}", "Achieved", "PyNNDescent", "Ratio"]
-    print_table("Audits, memory and the k-NN graph", header + graphs * (not avx2), builds)
+        build, points, size = alone(_ours, name, limits, _RECALLS)
+        held = alone(_ours, name, limits, (0.99,), environment=AVX2_ONLY)[1][0]
+        theirs = {peer: alone(_of_peer, peer, name, limits) for peer in _PEERS}
+        for recall in (0.99, 0.95):
+            ours, peers = _at(points, recall), [_at(each, recall) for _, each in theirs.values()]
+            searches.append(
+                [name, f"2,000 queries, {recall}", *_cells(ours.batch, [each.batch for each in peers])]
+            )
+            searches.append(
+                [
+                    name,
+                    f"one a call, {recall}",
+                    *_cells(ours.lone, [each.lone for each in peers], _microseconds),
+                ]
+            )
+        searches.append([name, "build", *_cells(build, [each for each, _ in theirs.values()])])
+        ours, peer = _at(points, 0.99), _at(theirs["SymphonyQG"][1], 0.99)
+        audits.append([name, f"{ours.achieved:.3f}", duration(ours.first), f"{size:.0f}"])
+        audits[-1] += [f"{duration(held.batch)}, {peer.batch / held.batch:.1f}x"]
+        audits[-1] += [f"{_microseconds(held.lone)}, {peer.lone / held.lone:.1f}x"]
+        (own, achieved), (other, _) = (alone(_graph, name, each, own_limits) for each in (True, False))
+        graphs.append([name, f"{achieved:.3f}", *_cells(own, [other])])
+        curves = {"uncurse": points} | {peer: each for peer, (_, each) in theirs.items()}
+        saved[name] = {
+            who: [[round(point.achieved, 4), round(datasets.QUERIES / point.batch)] for point in each]
+            for who, each in curves.items()
+        }
+        CURVES.write_text(json.dumps(saved) + "\n")
+    print_table(f"A stated recall, k = {K}", ["Data", "Work", "uncurse", *_PEERS, "Ratio"], searches)
+    header = ["Data", "Achieved", "First batch", "Bytes an item", "AVX2: 2,000 queries", "AVX2: one a call"]
+    print_table("Ours at 0.99", header, audits)
+    print_table(
+        f"The graph at {_GRAPH_RECALL}", ["Data", "Achieved", "uncurse", "PyNNDescent", "Ratio"], graphs
+    )

@@ -52,6 +52,13 @@ def planner_of(index):
     return index._state.segments[0].planner
 
 
+def approximated(items, kind, metric="euclidean", **options):
+    """An index that uses this approximation wherever it reaches the recall, however small the data."""
+    index = uncurse.Index(items, metric, **options)
+    index._state.segments[0].approximator.force(kind)
+    return index
+
+
 def make_index(items, metric, engine="auto", **options):
     """An engine is the name of a strategy, or a value of `method`."""
     if metric == "minkowski":

@@ -95,3 +95,14 @@ OTHERS = {
         "long": _strings("ACGT", 210),
     },
 }
+
+
+def embeddings(rng, rows, width=48, topics=12):
+    """Overlapping topics in a dozen dimensions, with noise in all: easy for a graph, but not trivial."""
+    fixed = np.random.default_rng(1)
+    latent = fixed.standard_normal((topics, 14))[rng.integers(topics, size=rows)] + rng.standard_normal(
+        (rows, 14)
+    )
+    return (latent @ fixed.standard_normal((14, width)) + rng.standard_normal((rows, width))).astype(
+        np.float32
+    )

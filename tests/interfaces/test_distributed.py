@@ -12,12 +12,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
+from samples import embeddings
 from scipy.sparse import csr_array
 from typer.testing import CliRunner
 
 import uncurse
 from uncurse.cli.app import app
 from uncurse.distributed import ShardedIndex, subject
+from uncurse.search.methods.graph.strategy import NavigableGraph
 
 RNG = np.random.default_rng(0)
 GRID = RNG.integers(4, size=(700, 5)).astype(np.float32) + 1  # full of ties and duplicates
@@ -216,3 +218,23 @@ def test_a_shard_that_is_read_again_from_a_changed_file_is_refused(tmp_path):
         own.wait_for_workers(1)
         with pytest.raises(OSError, match=r"a\.npy has changed"):
             many.knn(CLOUD[:9], 3)
+
+
+def test_a_stated_recall_holds_on_sorted_shards(client):
+    def use_a_graph(shard):
+        shard.index._state.segments[0].approximator.force(NavigableGraph)
+
+    rows = embeddings(np.random.default_rng(0), 10_000)
+    items, queries = rows[1000:][rows[1000:, 0].argsort()], rows[:1000]
+    sharded, exact = ShardedIndex(da.from_array(items, chunks=(3000, -1))), uncurse.Index(items)
+    client.gather([sharded._shards.at(each, use_a_graph) for each in range(3)])
+    assert sharded.prepare(recall=0.9).explain().details.count("a graph over") == 1
+    truth = exact.knn(queries).distances[:, -1:]
+    for _ in range(3):  # the first answers are exact, and calibrate the later ones
+        assert np.mean((hits := sharded.knn(queries, recall=0.9)).distances <= truth) >= 0.9
+    assert 0.9 <= hits.recall.lower < 1
+    radius = float(np.median(truth))
+    assert sharded.range(queries, radius, recall=0.9).entries >= 0.9 * exact.count(queries, radius).sum()
+    graph, ids = sharded.knn_graph(5, recall=0.9).compute(), np.arange(0, 9000, 5)
+    assert np.mean(graph.distances[ids] <= exact.knn_graph(5, ids=ids).distances[:, -1:]) >= 0.9
+    assert 0.9 <= graph.recall.lower < 1

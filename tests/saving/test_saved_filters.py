@@ -155,7 +155,7 @@ for name in sys.argv[2:]:
         assert_answers_as_a_scan(index, *CASES[name][:2])
 
 
-def _alterations(value, rng):
+def alterations(value, rng):
     yield from (None, "text", -1, 0, 2**40, 1e-300, np.inf, np.nan, True, np.zeros(3))
     if not isinstance(value, np.ndarray) or not value.size:
         return
@@ -185,7 +185,7 @@ def test_an_altered_state_is_refused_or_searched_safely(path, name):
     document = document_of(path)
     saved = document["filter"]
     for field, value in saved["state"].items():
-        for altered in _alterations(value, rng):
+        for altered in alterations(value, rng):
             state = saved["state"] | {field: altered}
             container.write(path, document | {"filter": saved | {"state": state}})
             outcomes.add(_outcome(path, items))

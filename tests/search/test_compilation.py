@@ -104,6 +104,10 @@ for data in (["a", "bb", "é" * 70] * 40, rows > 50, [{1}, {2}] * 40, rows[:, 38
     index = uncurse.Index(data).prepare()
     index.knn(data[:1]), index.range(data[:50], 0), index.knn_graph(ids=[3]), index.pairs(0)
     index.remove(index.add(data[:3])[:1]), index.knn(data[:2])
+wide = np.random.default_rng(0).standard_normal((30_000, 4)) @ np.random.default_rng(0).random((4, 300))
+index = uncurse.Index(wide).prepare(recall=0.9)
+for queries in (wide[:300], *wide[:99]):
+    assert index.knn(queries, recall=0.9).plan.method == "graph"
 kernels = [each for each in gc.get_objects() if isinstance(each, numba.core.registry.CPUDispatcher)]
 print(*[each.__name__ for each in kernels if each.targetoptions.get("nogil") and len(each.signatures) > 1])
 # Kernels of one name would take each other's code from the cache.
@@ -141,12 +145,14 @@ print(index.explain().details)
     assert f"({kernel} kernel)" in there[-1]
     assert there[:-1] == here[:-1]
     suites = [
-        Path(__file__).with_name(f"test_{name}.py") for name in ("contract", "properties", "edge_cases")
+        Path(__file__).with_name(f"test_{name}.py")
+        for name in ("contract", "properties", "edge_cases", "graph")
     ]
     # Dense rows have a kernel for each of these CPUs. The other kinds differ only with the registers' width.
     dense = "(bit or vectorised or height or simplex or uniformly or minkowski) and not cosine"
     other = "strings or bits or sparse or sets or vectors or counts or places or reductions or other_metrics"
     chosen = f"({dense} and not ({other}))"
+    chosen += " or test_graph_kernels"
     if kernel in ("AVX2", "portable"):
         chosen += (
             " or (lane and parallel and not damerau) or (fingerprints and popcount) or (common and inverted)"

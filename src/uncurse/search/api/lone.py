@@ -159,9 +159,10 @@ class LoneQueries:
         stream = approximator.streams.get((k, recall))
         if stream is None or stream.asked >= stream.left or state.size not in stream.items:
             return None
+        if (ledger := stream.ledger) is not None and ledger.curve is not stream.curve:
+            return None
         if (hits := self._nearest(state, query, k, stream if stream.way else None)) is not None:
             stream.asked += 1
-            ledger = stream.ledger
             if ledger is not None and ledger.note(hits.distances.item(k - 1)) and not ledger.review():
                 stream.left = 0
         return hits

@@ -49,16 +49,20 @@ def kept(state: Snapshot, request: Request, search: Callable[[Snapshot, Request]
     if chosen is None:
         found, keeper = _exactly(search(state, request), request), None
     else:
-        try:
-            found = (keeper := _Keeper(state, request, *chosen)).answer(search)
-        finally:
-            chosen[0].release()
+        found = (keeper := _Keeper(state, request, *chosen)).answer(search)
     if is_lone and (keeper is None or keeper.is_settled):
         way, level, ledger = (None, 0.0, None) if keeper is None else keeper.stream
         margin, plan = int(_CHANGE * state.size), replace(found.plan, others=(), fallback=None, given_up=0)
         items = range(state.size - margin, state.size + margin + 1)
         stream = Stream(
-            way, level, ledger, plan, found.recall, items, _UNPLANNED if way is None else math.inf
+            way,
+            level,
+            ledger,
+            None if ledger is None else ledger.curve,
+            plan,
+            found.recall,
+            items,
+            _UNPLANNED if way is None else math.inf,
         )
         approximator.streams[request.k or 0, request.recall] = stream
     return found
@@ -137,8 +141,8 @@ class _Keeper:
 
     def _start(self) -> None:
         request, ledger = self._request, self._ledger
-        if ledger.needs_review:
-            ledger.review()
+        if not self._is_batch:
+            ledger.resume_stream()
         # A large batch is better calibrated on a sample of itself.
         is_plain = request.k is not None and ledger_key(request) == plain_key(request.k)
         if (
@@ -192,6 +196,8 @@ class _Keeper:
             part = part._replace(k=request.k + 1)
         audits.audit(self._state, part, self._way, ledger, is_news=is_first)
         ledger.settle(self._state.size)
+        if ledger.doubted is not None:
+            self._audit_sample(len(ledger.doubted.evidence))
 
     def _observe(self, found: Neighbors | Matches) -> None:
         request, ledger = self._request, self._ledger

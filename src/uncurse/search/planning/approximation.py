@@ -25,6 +25,7 @@ class Approximation(ABC, Generic[Items]):
 
     name: ClassVar[str]  # as a plan shows it
     method: ClassVar[str]
+    is_for_one_call: ClassVar[bool] = False  # what it builds is not kept
     handles_duplicates: ClassVar[bool] = True  # masses of equal items don't slow it
 
     def __init__(self, planner: Planner) -> None:
@@ -74,10 +75,6 @@ class Approximation(ABC, Generic[Items]):
     def scan_cost(self, queries: int, machine: Machine) -> float:
         """Estimate that search."""
         raise NotImplementedError
-
-    def release(self) -> None:
-        """Let go of anything that was built for one call."""
-        return
 
 
 class KeptApproximation(Approximation[Items]):

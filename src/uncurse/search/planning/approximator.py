@@ -10,7 +10,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from uncurse.search.engine.job import Job
 from uncurse.search.engine.reduced import as_filters_see
 from uncurse.search.plan import Plan, Recall
 from uncurse.search.planning.approximation import Approximation, KeptApproximation
+from uncurse.search.planning.evidence import Curve
 from uncurse.search.planning.ledger import Key, Ledger, wanted_records
 from uncurse.search.planning.machine import MACHINE
 from uncurse.search.planning.planner import Planner
@@ -41,11 +42,18 @@ class Stream:
     way: KeptApproximation[Any] | None  # None for an exact search
     level: float
     ledger: Ledger | None  # which is told of each query
+    curve: Curve | None  # it holds while that ledger's curve is this one,
     plan: Plan
     recall: Recall
-    items: range  # it holds while the index has so many
+    items: range  # while the index has so many items,
     left: float  # and for so many queries
     asked: int = 0
+
+
+class _Offer(NamedTuple):
+    setup: float  # building the way, and calibrating it
+    cost: float  # of the request after that
+    way: Approximation[Any]
 
 
 def ledger_key(request: Request) -> Key:
@@ -143,20 +151,27 @@ class Approximator:
             levels = ledger.level_for(recall, request.size), ledger.hoped_level(recall, request.size)
             known.append((self.total_cost(request, min(map(ledger.cost_at, levels))), way, ledger))
         best = min(known, key=lambda each: each[0], default=None)
-        present, paid = min(self.exact_cost(request), best[0] if best else math.inf), []
+        present, records = (
+            min(self.exact_cost(request), best[0] if best else math.inf),
+            wanted_records(recall),
+        )
+        offers = []
         for way in untried:
-            usual, records = self._usual_cost(way, request), wanted_records(recall)
-            if (cost := self.total_cost(request, usual)) < present:
-                setup = self.audit_cost(request, records) + _TRIALS * records * usual
-                setup += 0 if way.is_built else way.build_cost(MACHINE)
-                way.wasted += (present - cost) * (1 + unplanned)
-                if way.wasted >= setup:
-                    paid.append((setup + cost, way))
-        if not paid:
+            usual = self._usual_cost(way, request)
+            setup = self.audit_cost(request, records) + _TRIALS * records * usual
+            setup += 0 if way.is_built else way.build_cost(MACHINE)
+            offers.append(_Offer(setup, self.total_cost(request, usual), way))
+        times = 1 + unplanned
+        paid = [
+            each for each in offers if (present - each.cost) * times > max(each.setup - each.way.wasted, 0)
+        ]
+        taken = min(paid, key=lambda each: each.setup + each.cost, default=None)
+        for each in offers:
+            saving = max((present if taken is None else taken.cost) - each.cost, 0) * times
+            each.way.wasted = 0 if each is taken or each.way.is_for_one_call else each.way.wasted + saving
+        if taken is None:
             return best and best[1:]
-        way = min(paid, key=lambda each: each[0])[1]
-        self.build(way)
-        way.wasted = 0
+        self.build(way := type(taken.way)(self._planner) if taken.way.is_for_one_call else taken.way)
         # A join is audited on its own rows, which are like no other request's.
         return way, Ledger() if request.is_join else way.ledgers.setdefault(key, Ledger())
 

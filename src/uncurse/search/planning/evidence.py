@@ -18,7 +18,7 @@ LEVELS = 14
 ONE_SIDED_95 = 1.645
 _MOST_RECORDS = 12_000
 _QUANTILES = np.array([0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97, 0.995])
-_DRIFT, _CONTRADICTION = 3.6, 3.0  # standard deviations
+DRIFT = 3.6  # standard deviations
 
 
 class Curve(NamedTuple):
@@ -60,6 +60,10 @@ class Evidence:
         return Reference.of(self.statistics)
 
     @cached_property
+    def audited(self) -> int:
+        return int(self.is_own.sum())
+
+    @cached_property
     def top_tenth(self) -> float:
         """The statistic that a tenth of the records exceed."""
         return float(np.sort(self.statistics)[len(self) * 9 // 10])
@@ -90,14 +94,14 @@ class Evidence:
         clumps = (squares + borrowed**2) / (sums + borrowed)
         return Curve(sums / total, clumps / total, float(total / failure))
 
-    def is_contradicted_by(self, audit: Evidence) -> bool:
-        """Tell whether audited queries miss more, at any level, than records like them foretell."""
+    def excess_of(self, audit: Evidence) -> float:
+        """Count the standard deviations by which an audit misses more, at any level, than these foretell."""
         if not audit.sizes.any():
-            return False
+            return 0
         foretold, found = self.curve(audit.statistics), audit.plain_curve
-        clumps = foretold.clumps * (1 + foretold.records / found.records)
+        clumps = np.minimum(foretold.clumps * foretold.records, found.clumps * found.records)
         excess = np.sqrt(found.rates) - np.sqrt(foretold.rates + foretold.clumps)
-        return bool(np.any(2 * excess > _CONTRADICTION * np.sqrt(clumps)))
+        return float(np.max(2 * excess / np.sqrt(clumps / foretold.records + clumps / found.records)))
 
 
 class Reference(NamedTuple):
@@ -116,7 +120,7 @@ class Reference(NamedTuple):
         counts = np.bincount(self.edges.searchsorted(statistics), minlength=len(self.edges) + 1)
         return counts / len(statistics)
 
-    def is_unlike(self, statistics: Array) -> bool:
+    def is_unlike(self, statistics: Array, deviations: float = DRIFT) -> bool:
         """Tell whether these fall on the two sides of some edge in other shares than chance explains."""
         if not len(statistics):
             return False
@@ -127,7 +131,7 @@ class Reference(NamedTuple):
         ratios = 2 * (counts * np.log(counts / expected)).sum(
             axis=(0, 1)
         )  # a likelihood-ratio test at each edge
-        return bool(ratios.max() > _DRIFT**2)
+        return bool(ratios.max() > deviations**2)
 
 
 def crossing(bounds: Array, allowed: float) -> float | None:

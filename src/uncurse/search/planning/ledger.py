@@ -11,6 +11,7 @@ import numpy as np
 from uncurse._native import Array
 from uncurse.search.plan import Recall
 from uncurse.search.planning.evidence import (
+    DRIFT,
     ONE_SIDED_95,
     Curve,
     Evidence,
@@ -24,12 +25,15 @@ Key = tuple[int | None, object, int | None, bool]  # of a kind of request: it st
 
 SMALLEST_BATCH = 64  # fewer queries are part of a stream, which is audited in arrears
 _AIM = 2.05  # standard deviations: an effort is chosen with room to spare, so that it seldom has to rise
+_DOUBT, _CONTRADICTION = 2, 3  # standard deviations by which an audit falls short of the records
+_MOST_DOUBTED = 256  # queries: if so many still fall short, the records are dropped
 _STEPS = 8  # within a level
 _FEWEST_RECORDS = 32  # that can show an approximation to be hopeless
 _STREAM_RUN = 300  # queries
 _LEAST_CLUMPS = 5  # of misses, which a run must have room for
 _WINDOW = 512  # of a stream's last statistics
-_FIRST_REVIEW = 8  # queries; each review puts the next one further off
+_FIRST_REVIEW, _LONGEST_REVIEW = 8, 96  # queries between two reviews of a stream
+_STREAM_DRIFT = 4.5  # standard deviations: a stream is tested so often that it needs more than a batch
 _FIRST_INTERVAL, _LONGEST_INTERVAL = 1 << 14, 1 << 18  # queries between audits
 _CHANGE = 0.02  # of the items: once so many have come or gone, an audit is due
 _PILOTS = 48  # queries that are tried at every level, to learn its cost
@@ -54,6 +58,11 @@ class Pool(NamedTuple):
     costs: Array  # nanoseconds
     pilots: int = _PILOTS  # the queries that the costs were measured on
 
+    def extended(self, later: Pool) -> Pool:
+        pilots = self.pilots + later.pilots
+        costs = (self.costs * self.pilots + later.costs * later.pilots) / pilots if pilots else self.costs
+        return Pool(self.evidence.extended(later.evidence), costs, pilots)
+
 
 class Ledger:
     """Queries that are unlike the first records are judged by audits of such queries alone.
@@ -64,6 +73,7 @@ class Ledger:
     def __init__(self, usual: Pool | None = None) -> None:
         self.usual = usual  # held-out items or the first audit, and queries like them
         self._foreign: Pool | None = None
+        self.doubted: Pool | None = None  # an audit that has not yet confirmed the records, or refuted them
         self._is_foreign, self.audits = False, 0
         self.backlog: list[Request] = []  # of a stream, which wait for an audit
         self._window = np.empty(0)  # the statistics of the stream's last queries
@@ -110,11 +120,13 @@ class Ledger:
     def recall_at(self, level: float, recall: float, queries: int) -> Recall:
         if (curve := self.curve) is None or (pool := self.pool) is None:
             return Recall(0.0, 0.0, 0)
-        upper, audited = _upper(curve, ONE_SIDED_95, recall, queries), pool.evidence.is_own.sum()
-        return Recall(1 - at_level(curve.rates, level), 1 - at_level(upper, level), int(audited))
+        upper = _upper(curve, ONE_SIDED_95, recall, queries)
+        return Recall(1 - at_level(curve.rates, level), 1 - at_level(upper, level), pool.evidence.audited)
 
     def is_due(self, items: int) -> bool:
-        return self._until_audit <= 0 or abs(items - self._items) > _CHANGE * self._items
+        """Tell whether to audit now, in an index of so many items."""
+        is_confirmed = self.doubted is None and (pool := self.pool) is not None and pool.evidence.audited
+        return not is_confirmed or self._until_audit <= 0 or abs(items - self._items) > _CHANGE * self._items
 
     def note(self, statistic: float) -> bool:
         """Take the statistic of one query of a stream, and tell whether it is time to `review` them.
@@ -137,11 +149,13 @@ class Ledger:
         window = np.concatenate([self._window, noted])
         if self._suspicion >= _ALARM:
             window, self._suspicion = window[-self._run :], 0
+        elif self._alike and self._alike.reference.is_unlike(window[len(self._window) :], _STREAM_DRIFT):
+            window = window[len(self._window) :]  # the earlier ones would only hide the change
         self._window, self._until_review = (
             window[-_WINDOW:],
-            min(max(len(window) // 2, _FIRST_REVIEW), _WINDOW // 2),
+            min(max(len(window) // 2, _FIRST_REVIEW), _LONGEST_REVIEW),
         )
-        self.observe(self._window, len(noted))
+        self.observe(self._window, len(noted), _STREAM_DRIFT)
         return self._until_audit > 0
 
     def resume_stream(self) -> None:
@@ -149,10 +163,10 @@ class Ledger:
         if self._recent is not self._window or self.needs_review:
             self.review()
 
-    def observe(self, statistics: Array, asked: int) -> None:
+    def observe(self, statistics: Array, asked: int, deviations: float = DRIFT) -> None:
         """Take the statistics of the latest queries. An audit falls due if they are unlike those audited."""
         self._is_foreign = (usual := self.usual) is not None and usual.evidence.reference.is_unlike(
-            statistics
+            statistics, deviations
         )
         self._recent = statistics
         self._until_audit -= asked
@@ -161,7 +175,7 @@ class Ledger:
         is_covered = not self._audited or (
             self._alike is not None and self._audited[-1] is self._alike.reference
         )
-        if not is_covered and all(each.is_unlike(statistics) for each in self._audited):
+        if not is_covered and all(each.is_unlike(statistics, deviations) for each in self._audited):
             self._until_audit, self._interval = 0, _FIRST_INTERVAL
 
     def _compare(self, *, is_alike: bool = False) -> None:
@@ -179,19 +193,19 @@ class Ledger:
             self._suspicious_from = float(np.partition(recent, count * 19 // 20)[count * 19 // 20])
 
     def record(self, found: Pool) -> None:
-        """Add the records of an audit. Those that it contradicts are dropped."""
+        """Add the records of an audit. Those that it contradicts are dropped; if in doubt, it is to go on."""
+        found, self.doubted = found if self.doubted is None else self.doubted.extended(found), None
+        self.audits += 1
         if (known := self.pool) is not None:
-            pilots = known.pilots + found.pilots
-            costs = (known.costs * known.pilots + found.costs * found.pilots) / pilots
-            if known.evidence.is_contradicted_by(found.evidence):
-                found = Pool(found.evidence, costs, max(found.pilots, 1))
-            else:
-                found = Pool(known.evidence.extended(found.evidence), costs, pilots)
+            both, excess = known.extended(found), known.evidence.excess_of(found.evidence)
+            if _DOUBT < excess <= _CONTRADICTION and len(found.evidence) < _MOST_DOUBTED:
+                self.doubted = found
+                return
+            found = both._replace(evidence=found.evidence) if excess > _DOUBT else both
         if self._is_foreign:
             self._foreign = found
         else:
             self.usual = found
-        self.audits += 1
         self._compare()
 
     def expect_items(self) -> None:
@@ -201,9 +215,12 @@ class Ledger:
 
     def settle(self, items: int) -> None:
         """Note that the recent queries have been audited, among so many items."""
+        self.backlog = []
+        if self.doubted is not None:
+            return
         if (evidence := self._alike) is not None:
             self._audited.append(evidence.reference)
         elif len(self._recent):
             self._audited.append(Reference.of(self._recent))
         self._until_audit, self._interval = self._interval, min(4 * self._interval, _LONGEST_INTERVAL)
-        self._items, self.backlog = items, []
+        self._items = items

@@ -167,8 +167,11 @@ class Segment:
         told = self._explain_exact()
         if (way := self.built_approximation) is None:
             return told
-        details = f"{told.details}; for a recall below 1, {way.describe()}"
-        return replace(told, details=details, index_bytes=told.index_bytes + way.nbytes)
+        told = replace(told, index_bytes=told.index_bytes + way.nbytes)
+        if self.planner.is_built:
+            return replace(told, details=f"{told.details}; for a recall below 1, {way.describe()}")
+        reason = "a recall below 1 was asked for. Exact queries scan, until they have paid for a filter."
+        return replace(told, method=way.method, details=way.describe(), reason=reason)
 
     def _explain_exact(self) -> Explanation:
         whole, distinct = self.planner.explain(), self._shared.distinct

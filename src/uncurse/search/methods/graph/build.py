@@ -12,12 +12,13 @@ from uncurse._native.threads import Team, serial_blas
 from uncurse.search.methods.graph import coding, forest, pruning
 from uncurse.search.methods.graph.beam import DEGREE, Beam, Graph
 from uncurse.search.methods.graph.filter import CodedGraph
+from uncurse.search.methods.graph.forest import Forest
 from uncurse.spaces.dense.vectors import EuclideanSpace
 
 _THINNING = 32  # each layer has one in so many of the nodes below it
 _OWN_LINKS = 24  # the rest of a node's links are reverses
 _MOST_REVERSES = 64  # among its candidates
-_UPPER_TREES = 12
+_UPPER_FOREST = Forest(12, 3)
 _NEIGHBOURHOOD = 128  # nodes that lie together in memory
 _AT_ONCE = 4096
 _FOUND_FOR_NEW = 32  # candidates of an added item in the earlier graph
@@ -32,7 +33,7 @@ class Earlier(NamedTuple):
 
 def build(
     space: EuclideanSpace,
-    trees: int,
+    size: Forest,
     team: Team,
     rng: np.random.Generator,
     earlier: Earlier | None = None,
@@ -47,16 +48,16 @@ def build(
     team.advance(0.05 * share)
     layers = np.cumsum([0, *sizes])
     graph = Graph(rows, aligned((layers[-1], DEGREE), np.int32), layers, members, starts, nodes)
-    for layer, size in enumerate(sizes):
-        every = np.arange(size, dtype=np.int32)
+    for layer, count in enumerate(sizes):
+        every = np.arange(count, dtype=np.int32)
         if layer:
-            found = list(forest.candidates(rows[:size], every, _UPPER_TREES, team, rng, 0))
+            found = list(forest.candidates(rows[:count], every, _UPPER_FOREST, team, rng, 0))
         elif earlier is None:
-            found = list(forest.candidates(rows, every, trees, team, rng, 0.6 * share))
+            found = list(forest.candidates(rows, every, size, team, rng, 0.6 * share))
         else:
-            found = _carried(graph, space, earlier, trees, team, rng, 0.6 * share)
-        _link(rows[:size], found, graph.links[layers[layer] : layers[layer + 1]], team)
-        team.advance(0.2 * share * size / layers[-1])
+            found = _carried(graph, space, earlier, size, team, rng, 0.6 * share)
+        _link(rows[:count], found, graph.links[layers[layer] : layers[layer + 1]], team)
+        team.advance(0.2 * share * count / layers[-1])
     built = CodedGraph(fitted, graph, np.maximum.reduceat(errors[members], starts[:-1]))
     return built.with_margin(rng)
 
@@ -99,7 +100,8 @@ def _link(rows: Array, found: list[Array], out: Array, team: Team) -> None:
 
         team.run(run, team.split(len(rows), most=_AT_ONCE, least=256))
 
-    found.append(_reverses([(each, 0, each.shape[1]) for each in found], _MOST_REVERSES, team))
+    most = min(sum(each.shape[1] for each in found), _MOST_REVERSES)
+    found.append(_reverses([(each, 0, each.shape[1]) for each in found], most, team))
     for_all(
         lambda part, beam: pruning.prune(
             rows, part.start, np.hstack([each[part] for each in found]), beam, own[part]
@@ -113,11 +115,18 @@ def _link(rows: Array, found: list[Array], out: Array, team: Team) -> None:
 
 def _reverses(columns: list[tuple[Array, int, int]], most: int, team: Team) -> Array:
     """Return at most so many of the nodes that name each node, taken from these columns in turn."""
-    nodes = np.arange(len(columns[0][0]), dtype=np.int32)
-    reverses, counts = nodes.repeat(most).reshape(-1, most), np.zeros(len(nodes), np.uint8)
-    for links, first, stop in columns:
-        team.check()
-        pruning.add_reverses(links, first, stop, counts, reverses)
+    reverses = np.empty((len(columns[0][0]), most), np.int32)
+
+    def fill(part: slice) -> None:
+        reverses[part], counts = (
+            np.arange(part.start, part.stop)[:, np.newaxis],
+            np.zeros(part.stop - part.start, np.uint8),
+        )
+        for links, first, stop in columns:
+            team.check()
+            pruning.add_reverses(links, first, stop, part.start, counts, reverses[part])
+
+    team.run(fill, team.split(len(reverses), most=len(reverses), least=1 << 15))
     return reverses
 
 
@@ -125,7 +134,7 @@ def _carried(
     graph: Graph,
     space: EuclideanSpace,
     earlier: Earlier,
-    trees: int,
+    size: Forest,
     team: Team,
     rng: np.random.Generator,
     share: float,
@@ -142,9 +151,10 @@ def _carried(
     firsts = graph.members[graph.starts[added]]
     links[added] = renamed[earlier.built.nearest_nodes(space.items, firsts, _FOUND_FOR_NEW, team)[0]]
     np.copyto(links, every[:, np.newaxis], where=links < 0)
-    mending = min(round(2 * trees * (1 - is_kept.mean())), trees // 2)
+    half = size._replace(trees=size.trees // 2)
+    mending = size._replace(trees=min(round(2 * size.trees * (1 - is_kept.mean())), half.trees))
     return [
         links,
-        *(forest.candidates(graph.rows, added, trees // 2, team, rng, share / 2) if len(added) > 1 else ()),
+        *(forest.candidates(graph.rows, added, half, team, rng, share / 2) if len(added) > 1 else ()),
         *forest.candidates(graph.rows, every, mending, team, rng, share / 2),
     ]

@@ -5,7 +5,7 @@ comparing within a leaf are one kernel, which holds a block of queries in its la
 """
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,12 +24,16 @@ from uncurse.search.methods.graph.panel import (
     tile_of,
 )
 
-EACH = 2  # candidates from each tree
 _PLACE = (1 << 10) - 1  # the low bits of a key, which say whose it is
 _LAST = 2**31 - 1
 _LEAF = 768  # nodes, at most
 _MOST_BRANCHES = 128
 _SPLIT_AT_ONCE = 8192
+
+
+class Forest(NamedTuple):
+    trees: int
+    each: int  # candidates from each tree
 
 
 @emitted()
@@ -112,20 +116,20 @@ def _parts(group: Array, branches: Array, most: int) -> list[Array]:
 
 
 def candidates(
-    rows: Array, nodes: Array, trees: int, team: Team, rng: np.random.Generator, share: float
+    rows: Array, nodes: Array, forest: Forest, team: Team, rng: np.random.Generator, share: float
 ) -> Array:
     """Return the nearest few of each node in each tree, by tree and then by node.
 
     Only the given nodes are in the trees. Each other one names itself.
     """
-    found = np.empty((trees, len(rows), EACH), np.int32)
+    found = np.empty((forest.trees, len(rows), forest.each), np.int32)
     if len(nodes) < len(rows):
         found[:] = np.arange(len(rows))[:, np.newaxis]
 
     def compare(tree: Array, leaf: Array) -> None:
-        tree[leaf] = leaf[_nearest(rows, leaf, leaf, EACH + 1)[:, 1:]]
+        tree[leaf] = leaf[_nearest(rows, leaf, leaf, forest.each + 1)[:, 1:]]
 
     for tree in found:
         team.run(functools.partial(compare, tree), leaves(rows, nodes, team, rng))
-        team.advance(share / trees)
+        team.advance(share / forest.trees)
     return found

@@ -46,13 +46,17 @@ def prune(rows: Array, first: int, candidates: Array, beam: Beam, out: Array) ->
 
 
 @kernel
-def add_reverses(links: Array, first: int, stop: int, counts: Array, out: Array) -> None:
-    """For the links in some columns, append each node to the row of its target, while that has room."""
+def add_reverses(links: Array, first: int, stop: int, start: int, counts: Array, out: Array) -> None:
+    """For the links in some columns, append each node to the row of its target, while that has room.
+
+    `counts` and `out` are those of the targets from `start` on, and other targets are passed over.
+    """
     for node in range(len(links)):
         for target in links[node, first:stop]:
-            count = counts[target]
-            if target != node and count < out.shape[1]:
-                out[target, count], counts[target] = node, count + 1
+            row = np.uint64(target - start)
+            if row < np.uint64(counts.size) and target != node and counts[row] < out.shape[1]:
+                out[row, counts[row]] = node
+                counts[row] += 1
 
 
 @kernel

@@ -48,7 +48,7 @@ def restore(space: EuclideanSpace, state: saved.State) -> CodedGraph:
         saved.number(state, "relative_error", 0, 1),
     )
     graph = Graph(rows, *_layers(state, count), *_members(state, count, len(space)))
-    errors = saved.array(state, "errors", np.float32, count)
+    errors = saved.finite(state, "errors", np.float32, count)
     return CodedGraph(Coding(projection), graph, errors, saved.number(state, "margin", 0, 1))
 
 

@@ -12,6 +12,7 @@ from uncurse.search.engine.saved_state import State
 from uncurse.search.methods.graph import coding, state
 from uncurse.search.methods.graph.build import Earlier, build
 from uncurse.search.methods.graph.filter import CodedGraph
+from uncurse.search.methods.graph.forest import Forest
 from uncurse.search.methods.graph.panel import BLOCK
 from uncurse.search.methods.graph.pruning import STAND_IN
 from uncurse.search.methods.graph.scan import scan
@@ -28,7 +29,7 @@ _CARRYING = 0.4  # of a build
 
 
 class _OnGraph(Approximation[EuclideanSpace]):
-    trees: int
+    forest: Forest
     built: CodedGraph | None = None
 
     @classmethod
@@ -58,7 +59,7 @@ class _OnGraph(Approximation[EuclideanSpace]):
             machine.product * width * width * coding.SAMPLED_ROWS
             + machine.eigenvalue_step * min(width, 1024) ** 3
         )
-        linking = machine.linked_item + self.trees * (machine.leaf_item + machine.leaf_byte * size)
+        linking = machine.linked_item + self.forest.trees * (machine.leaf_item + machine.leaf_byte * size)
         item = machine.listed_value * width + machine.product * width * size + linking
         return machine.graph_call + fitting + len(self.space) * item
 
@@ -67,7 +68,7 @@ class _OnGraph(Approximation[EuclideanSpace]):
         return nodes * (machine.graph_node + machine.graph_byte * self._size)
 
     def build(self, team: Team) -> None:
-        self.built = build(self.space, self.trees, team, self.planner.rng)
+        self.built = build(self.space, self.forest, team, self.planner.rng)
 
     def search(self, job: Job, request: Request) -> tuple[Array, float]:
         assert self.built is not None
@@ -82,17 +83,17 @@ class _OnGraph(Approximation[EuclideanSpace]):
 
 
 class GraphForOneJoin(_OnGraph):
-    name, method, trees = "graph for one join", "scan", 14
+    name, method = "graph for one join", "scan"
+    forest = Forest(10, 4)
+    is_for_one_call = True
 
     def serves(self, request: Request) -> bool:
         return request.is_join and super().serves(request)
 
-    def release(self) -> None:
-        self.built, self.ledgers, self.wasted = None, {}, 0.0
-
 
 class NavigableGraph(_OnGraph, KeptApproximation[EuclideanSpace]):
-    name, method, saved_as, version, trees = "graph", "graph", "graph", state.VERSION, 40
+    name, method, saved_as, version = "graph", "graph", "graph", state.VERSION
+    forest = Forest(40, 2)  # the more trees, the more the links differ in length and direction
 
     @property
     def nbytes(self) -> int:
@@ -116,7 +117,7 @@ class NavigableGraph(_OnGraph, KeptApproximation[EuclideanSpace]):
     def carry(self, earlier: Any, places: Array, team: Team) -> None:
         is_help = (places >= 0).sum() >= _LEAST_CARRIED * max(len(self.space), len(places))
         known = Earlier(earlier.built, places) if is_help else None
-        self.built = build(self.space, self.trees, team, self.planner.rng, known)
+        self.built = build(self.space, self.forest, team, self.planner.rng, known)
 
     def saved(self) -> dict[str, Any]:
         assert self.built is not None
