@@ -5,6 +5,7 @@ Each peer is tuned on the very queries that are timed. We are not, and our calib
 
 import json
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -129,7 +130,7 @@ def _times(
     batch: Callable[[Matrix], Any], lone: Callable[[Matrix], Any], queries: Matrix
 ) -> tuple[float, float]:
     rows = [queries[row : row + 1] for row in range(len(queries))]
-    return _mean_time(lambda: batch(queries), _CALLS), _mean_time(lambda: list(map(lone, rows)), 2) / len(
+    return _mean_time(lambda: batch(queries), _CALLS), _mean_time(lambda: deque(map(lone, rows), 1), 2) / len(
         rows
     )
 
@@ -238,7 +239,7 @@ def _microseconds(seconds: float) -> str:
 
 
 def run(names: list[str]) -> None:
-    """SymphonyQG has no switch that holds it to AVX2, so there it keeps its best code, and only we are held."""
+    """SymphonyQG has no switch that holds it to AVX2, so it keeps its best code, and only we are held."""
     searches, audits, graphs = [], [], []
     saved = json.loads(CURVES.read_text()) if CURVES.exists() else {}
     for name in names:

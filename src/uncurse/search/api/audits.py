@@ -14,6 +14,7 @@ from uncurse.search.planning.request import Effort, Request
 from uncurse.search.results import Matches, Neighbors
 from uncurse.search.store.snapshot import Snapshot
 
+_DEARER = 1.8  # from one level to the next, where that was not tried
 _FEW = 4  # neighbours: a query with fewer tells less, and costs less
 
 
@@ -81,8 +82,8 @@ def audit(
         ) / len(some)
 
     for level in range(LEVELS):
-        costs[level] = costs[level - 1] if pilots else ledger.cost_at(level)
-        if level and costs[level - 1] > lone:  # no request would pay for more
+        costs[level] = _DEARER * costs[level - 1] if pilots else ledger.cost_at(level)
+        if level and (costs[level - 1] > lone or not misses[:, level - 1].any()):  # more effort is of no use
             misses[:, level] = misses[:, level - 1]
             continue
         if pilots:
