@@ -15,7 +15,7 @@ from uncurse.io.source import Source
 from uncurse.search.store.saving.container import is_index
 from uncurse.spaces.registry import METRICS, canonical
 
-_FIXED_BY_BUILD = ("metric", "p", "method", "pivots", "columns", "standardize")
+_FIXED_BY_BUILD = ("metric", "p", "window", "period", "method", "pivots", "columns", "standardize")
 
 
 @contextlib.contextmanager
@@ -27,7 +27,7 @@ def open_index(
     choices = {key: options[key] for key in ("method", "pivots") if options.get(key) is not None}
     choices |= {
         "metric": options["metric"],
-        "metric_params": None if options["p"] is None else {"p": options["p"]},
+        "metric_params": _metric_params(options),
     }
     reading, progress = (
         _reading(options) | {"standardize": options["standardize"]},
@@ -35,7 +35,7 @@ def open_index(
     )
     if is_index(Path(name)):
         for key in _FIXED_BY_BUILD:
-            if options.get(key) not in (None, False):
+            if options.get(key) is not None and options[key] is not False:
                 raise ValueError(
                     f"{name} is a saved index, "
                     f"so {'-' if key == 'p' else '--'}{key} was fixed when it was built."
@@ -60,6 +60,19 @@ def open_index(
         index, target = uncurse.Index(data, **choices, **running, progress=progress), data.target
         del data  # the index has its own copy
         yield index, target
+
+
+def _metric_params(options: dict[str, Any]) -> dict[str, Any] | None:
+    given = {key: options[key] for key in ("p", "window", "period") if options[key] is not None}
+    if "period" in given:
+        try:
+            periods = [float(each) for each in given["period"].split(",")]
+        except ValueError:
+            raise ValueError(
+                f"--period takes numbers, such as 360 or 360,0, not {given['period']!r}."
+            ) from None
+        given["period"] = periods[0] if len(periods) == 1 else periods
+    return given or None
 
 
 def read_queries(name: str, index: Any, options: dict[str, Any]) -> Dataset:

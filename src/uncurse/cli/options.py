@@ -62,6 +62,12 @@ METRIC = _group(
         "Such as euclidean, cosine, levenshtein or jaccard; by default it suits the data.",
     ),
     p=(float | None, None, "The exponent of minkowski.", "-p"),
+    window=(int | None, None, "For dtw: the most steps by which aligned values may be apart."),
+    period=(
+        str | None,
+        None,
+        "For euclidean and manhattan: where coordinates wrap, as 360 or as one for each column, 360,0.",
+    ),
 )
 METHOD = _group(
     "Method",

@@ -28,13 +28,30 @@ def knn(
     data: Data,
     queries: OptionalQueries = None,
     k: Annotated[int, typer.Option("-k", help="How many neighbours.")] = 10,
+    exclude_same: Annotated[
+        str | None,
+        typer.Option(help="Without queries: find only items that differ in this column, such as a batch."),
+    ] = None,
+    exclude_within: Annotated[
+        int | None, typer.Option(help="Without queries: find no item within so many rows of itself.")
+    ] = None,
     **options: Any,
 ) -> None:
     """Find the k nearest items of each query.
 
     Writes the columns query,rank,neighbor,distance.
     """
-    _search(data, queries, options, "knn_graph" if queries is None else "knn", k=k)
+    given = {"exclude_same": exclude_same, "exclude_within": exclude_within}
+    exclusions = {name: value for name, value in given.items() if value is not None}
+    if exclusions and (queries is not None or options["scheduler"]):
+        raise typer.BadParameter("--exclude-same and --exclude-within take no QUERIES and no --scheduler.")
+    if exclude_same is not None:
+        if options["target"]:
+            raise typer.BadParameter(
+                "--exclude-same takes the place of --target. Name the --columns to compare."
+            )
+        options["target"] = exclude_same
+    _search(data, queries, options, "knn_graph" if queries is None else "knn", k=k, **exclusions)
 
 
 @taking(RESULTS, METHOD, RECALL, CLUSTER)
@@ -102,7 +119,10 @@ def _search(data: str, queries: str | None, options: dict[str, Any], query: str,
         if (recall := arguments.recall(options.get("recall", 1))) < 1:
             settings["recall"] = recall
         refuse_overwriting(options["output"], data, queries)
-        with open_output(options["output"]) as write, open_index(data, options) as (index, _):
+        opening = open_index(data, options, with_target="exclude_same" in settings)
+        with open_output(options["output"]) as write, opening as (index, target):
+            if "exclude_same" in settings:
+                settings["exclude_same"] = target
             if queries is not None:
                 settings["queries"] = read_queries(queries, index, options)
             notes = _Notes()

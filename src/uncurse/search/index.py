@@ -24,7 +24,7 @@ from uncurse.search.api.queries import Queries
 from uncurse.search.arguments import MAX_ITEMS, MAX_RESULTS
 from uncurse.search.plan import Explanation
 from uncurse.search.planning.machine import MACHINE
-from uncurse.search.planning.strategy import Preferences
+from uncurse.search.planning.strategy import PointSearch, Preferences
 from uncurse.search.store.labels import Labels
 from uncurse.search.store.lookup import Lookup
 from uncurse.search.store.saving import container, document
@@ -135,7 +135,9 @@ class Index(Queries):
         threads = self._threads if space.threaded else 1
         # Not a method: planners keep it, and a cycle would delay freeing the data.
         new_team = partial(_new_team, threads, self._progress, space.opaque)
-        return Preferences(method, pivots, selection, rng, threads, new_team)
+        return Preferences(
+            method, pivots, selection, rng, threads, new_team, partial(_searcher_of, self._threads)
+        )
 
     def __len__(self) -> int:
         return self._state.size
@@ -443,6 +445,16 @@ def _new_team(
     threads: int, progress: Progress | bool | None, is_opaque: bool, activity: str, may_be_slow: bool = False
 ) -> Team:
     return Team(threads, reporter(progress, may_be_slow=is_opaque or may_be_slow), activity)
+
+
+def _searcher_of(threads: int, points: Array) -> PointSearch:
+    index = Index(points, workers=threads, max_results=2**62, progress=False)
+
+    def nearest(queries: Array, k: int, allowed: Array) -> tuple[Array, Array]:
+        found = index.knn(queries, k, where=allowed if len(allowed) else None)
+        return found.indices, found.distances
+
+    return nearest
 
 
 def _check_ids(count: int) -> None:

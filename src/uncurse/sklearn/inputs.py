@@ -42,6 +42,8 @@ def is_matrix(X: Any, metric: Any) -> bool:
     """Tell whether a metric that has a name reads `X` as rows of numbers."""
     if isinstance(X, Bits | str | bytes) or takes_only_strings(metric):
         return False
+    if metric == "dtw":  # queries may have other lengths
+        return False
     is_list = isinstance(X, list | tuple)
     cells = X[:_PEEKED] if is_list else np.asarray(X)[:_PEEKED] if _axes(X) == 1 else []
     if any(isinstance(cell, str | bytes | Set) for cell in cells):

@@ -83,6 +83,8 @@ def translate(metric: Any, p: float | None, params: dict[str, Any] | None, data:
     if power is not None and not params and (weights is None or power < math.inf):
         factors = None if weights is None else np.asarray(weights, np.float64) ** (1 / power)
         return Translation(metric, {"p": power} if metric == "minkowski" else None, factors)
+    if power in (1, 2) and set(params) == {"period"} and weights is None:
+        return Translation(metric, params)
     if metric == "seuclidean" and set(params) == {"V"}:
         return Translation("euclidean", factors=np.asarray(params["V"], np.float64) ** -0.5)
     if metric == "mahalanobis":

@@ -104,6 +104,7 @@ class Space(ABC, Generic[Batch]):
     opaque = False  # the distance is the user's function: every call counts, and no promise is taken on trust
     signed = False  # distances may be negative, so they are no lengths
     threaded = True  # threads may measure at once
+    takes_limits = False  # `measure_within` spares work
     round_size = 1  # the fewest pairs that keep all its workers busy
 
     def __len__(self) -> int:
@@ -177,6 +178,10 @@ class Space(ABC, Generic[Batch]):
     def uses_in_place(self, array: Array) -> bool:
         """Tell whether the space reads this array's memory, rather than a copy."""
         return False
+
+    def measure_within(self, queries: Batch, rows: Array, ids: Array, limits: Array) -> Array:
+        """Measure as `measure` does, but a distance beyond its limit may come out as infinite."""
+        return self.measure(queries, rows, ids)
 
     def describe_item(self, item: int) -> str:
         return f"item {item}"

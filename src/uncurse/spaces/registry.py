@@ -13,15 +13,16 @@ from uncurse.spaces.bits.numbers import HammingBits, TanimotoBits
 from uncurse.spaces.bits.space import JaccardBits, are_bits
 from uncurse.spaces.custom.objects import Objects
 from uncurse.spaces.custom.precomputed import Precomputed
+from uncurse.spaces.dense import periodic
 from uncurse.spaces.dense.cosine import CorrelationVectors, CosineVectors
 from uncurse.spaces.dense.distributions import HellingerVectors, JensenShannonVectors
 from uncurse.spaces.dense.dot import DotVectors
-from uncurse.spaces.dense.euclidean import EuclideanVectors
 from uncurse.spaces.dense.haversine import HaversineVectors
 from uncurse.spaces.dense.mahalanobis import MahalanobisVectors
-from uncurse.spaces.dense.minkowski import ChebyshevVectors, ManhattanVectors, minkowski
+from uncurse.spaces.dense.minkowski import ChebyshevVectors, minkowski
 from uncurse.spaces.inputs import bare, is_sparse
 from uncurse.spaces.packing import Bits
+from uncurse.spaces.series.space import WarpedSeries
 from uncurse.spaces.sparse import metrics as sparse
 from uncurse.spaces.sparse.sets import JaccardSets
 from uncurse.spaces.strings import space as strings
@@ -30,9 +31,9 @@ Makers = dict[str, Callable[..., Space[Any]]]
 
 # Each takes the data, a team, and then the metric's own parameters by keyword. The first is the default.
 _ON_NUMBERS: Makers = {
-    "euclidean": EuclideanVectors,
+    "euclidean": periodic.euclidean,
     "cosine": CosineVectors,
-    "manhattan": ManhattanVectors,
+    "manhattan": periodic.manhattan,
     "chebyshev": ChebyshevVectors,
     "minkowski": minkowski,
     "correlation": CorrelationVectors,
@@ -44,6 +45,7 @@ _ON_NUMBERS: Makers = {
     "hamming": HammingBits.or_wider,
     "jaccard": JaccardBits,
     "tanimoto": TanimotoBits.or_wider,
+    "dtw": WarpedSeries,
     "precomputed": Precomputed,
 }
 METRICS: dict[str, Makers] = {
@@ -67,6 +69,7 @@ METRICS: dict[str, Makers] = {
     },
 }
 _ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
+_ALIASES |= {f"periodic {name}": name for name in ("euclidean", "manhattan")}  # as a saved index names them
 _PEEKED = 1000  # items, of which the first few may be missing
 
 

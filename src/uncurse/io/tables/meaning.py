@@ -61,7 +61,10 @@ def extract(name: str, roles: Roles, cells: Cells, request: Request) -> Dataset:
             _refuse_odd(column, cells, alone=len(features) == 1)
     if target and request.target:
         _refuse_odd(target, cells, alone=True)
-    needed = features + ([target] if target and request.target else [])
+    # A series that is shorter than the others is padded with empty cells.
+    needed = ([] if request.metric == "dtw" and len(features) > 1 else features) + (
+        [target] if target and request.target else []
+    )
     is_missing = np.zeros(len(features[0].cells), bool)
     for column in needed:
         is_missing |= column.missing

@@ -9,7 +9,7 @@ from uncurse._native import Array
 from uncurse.search.api import searching
 from uncurse.search.planning.approximation import Approximation
 from uncurse.search.planning.evidence import LEVELS, Evidence
-from uncurse.search.planning.ledger import Ledger, Pool, wanted_records
+from uncurse.search.planning.ledger import Ledger, Pool
 from uncurse.search.planning.request import Effort, Request
 from uncurse.search.results import Matches, Neighbors
 from uncurse.search.store.snapshot import Snapshot
@@ -31,7 +31,7 @@ def calibrate(state: Snapshot, way: Approximation[Any], ledger: Ledger, k: int, 
     """Audit items that are searched for as if they were not in the index."""
     segment = state.segments[0]
     places = np.flatnonzero(segment.allowed) if segment.is_masked else np.arange(len(segment.space))
-    count = min(wanted_records(recall) * (2 if k < _FEW else 1), len(places))
+    count = min(segment.approximator.wanted_records(recall) * (2 if k < _FEW else 1), len(places))
     if len(fair := places[way.stand_ins()[places]]) >= count:
         places = fair
     own = np.random.default_rng(ledger.audits).choice(places, count, replace=False).astype(np.int32)
@@ -91,8 +91,6 @@ def audit(
         if len(rows := rows[rows >= pilots]):
             misses[rows, level] = tried(rows, level)[0]
             rows = rows[misses[rows, level] > 0]  # more effort finds all that less did
-    sizes = np.maximum(counts - (request.own is not None), 0).astype(
-        np.float64
-    )  # an item finds itself for free
+    sizes = np.maximum(counts - request.finds_itself, 0).astype(np.float64)  # an item finds itself for free
     evidence = Evidence(misses, sizes, statistics, np.full(request.size, not is_held_out))
     ledger.record(Pool(evidence, costs, pilots))

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from uncurse._native import Array
 from uncurse.search.api import joins, promise, searching
 from uncurse.search.api.limits import check_size
 from uncurse.search.planning.request import Request
@@ -44,9 +45,12 @@ def neighbors(state: Snapshot, request: Request, sizes: Sizes) -> Iterator[Neigh
         yield replace(found, query_ids=run.start + found.query_ids)
 
 
-def graph(whole: Snapshot, k: int, sizes: Sizes, recall: float) -> Iterator[Neighbors]:
-    for run in (runs := sizes.runs(whole.size, k)):
-        yield joins.graph(whole, k, np.arange(run.start, run.stop) if len(runs) > 1 else None, recall)
+def graph(
+    rows: int, k: int, sizes: Sizes, graph_of: Callable[[Array | None], Neighbors]
+) -> Iterator[Neighbors]:
+    """`graph_of` gives the rows of the items at some places, or of all."""
+    for run in (runs := sizes.runs(rows, k)):
+        yield graph_of(np.arange(run.start, run.stop) if len(runs) > 1 else None)
 
 
 def matches(state: Snapshot, request: Request, sizes: Sizes) -> Iterator[tuple[int, Matches]]:

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from uncurse.search.api import audits, searching
-from uncurse.search.planning.approximation import Approximation, KeptApproximation
+from uncurse.search.plan import EXACT
+from uncurse.search.planning.approximation import Approximation, KeptApproximation, SelfAudited
 from uncurse.search.planning.approximator import Stream, ledger_key, plain_key
-from uncurse.search.planning.ledger import SMALLEST_BATCH, Ledger, wanted_records
+from uncurse.search.planning.ledger import SMALLEST_BATCH, Ledger
 from uncurse.search.planning.request import Effort, Request
 from uncurse.search.results import Matches, Neighbors, Pairs, Result
 from uncurse.search.store.snapshot import Snapshot
@@ -48,6 +49,9 @@ def kept(state: Snapshot, request: Request, search: Callable[[Snapshot, Request]
         )
     if chosen is None:
         found, keeper = _exactly(search(state, request), request), None
+    elif isinstance(own := chosen[0], SelfAudited):
+        found, keeper = search(state, request._replace(effort=Effort(own, 0))), None
+        found = replace(found, recall=own.reached or EXACT)
     else:
         found = (keeper := _Keeper(state, request, *chosen)).answer(search)
     if is_lone and (keeper is None or keeper.is_settled):
@@ -86,7 +90,9 @@ def calibrated_cost(whole: Snapshot, k: int, recall: float) -> float:
     approximator.build(way)
     ledger = way.ledgers.setdefault(plain_key(k), Ledger())
     ledger.expect_items()
-    if ledger.usual is None or len(ledger.usual.evidence) < min(wanted_records(recall), whole.size):
+    if ledger.usual is None or len(ledger.usual.evidence) < min(
+        approximator.wanted_records(recall), whole.size
+    ):
         audits.calibrate(whole, way, ledger, k, recall)
     return ledger.cost_at(ledger.level_for(recall, 1))
 
@@ -103,6 +109,7 @@ class _Keeper:
         self._state, self._request, self._way, self._ledger = state, request, way, ledger
         self._approximator, self._is_batch = state.segments[0].approximator, request.size >= SMALLEST_BATCH
         self._exact_cost = self._approximator.exact_cost(request)
+        self._wanted = self._approximator.wanted_records(request.recall)
         self._level: float | None = None
         self._sampled = 0
 
@@ -145,14 +152,12 @@ class _Keeper:
             ledger.resume_stream()
         # A large batch is better calibrated on a sample of itself.
         is_plain = request.k is not None and ledger_key(request) == plain_key(request.k)
-        if (
-            ledger.usual is None
-            and is_plain
-            and request.size * _MOST_AUDITED < wanted_records(request.recall)
-        ):
+        if ledger.usual is None and is_plain and request.size * _MOST_AUDITED < self._wanted:
             audits.calibrate(self._state, self._way, ledger, request.k or 0, request.recall)
         # Masks differ in ways that no statistic need show.
-        if self._is_batch and (ledger.is_due(self._state.size) or request.allowed_share < 1):
+        if self._is_batch and (
+            ledger.is_due(self._state.size) or request.allowed_share < 1 or request.exclusions.items.size
+        ):
             self._audit_sample(self._routine_sample(), is_first=True)
 
     def _cost_at(self, level: float | None) -> float:
@@ -175,11 +180,11 @@ class _Keeper:
     def _routine_sample(self) -> int:
         request, cost = self._request, self._cost_at(self._affordable_level() or 0)
         each = self._approximator.audit_cost(request, 1024) / 1024
-        return int(min(max(_AUDIT_SHARE * cost / each, SMALLEST_BATCH), wanted_records(request.recall)))
+        return int(min(max(_AUDIT_SHARE * cost / each, SMALLEST_BATCH), self._wanted))
 
     def _worth_auditing(self) -> int:
         """Return how many more of the batch to audit, since that would save more than it costs."""
-        count = max(self._sampled, 2 * SMALLEST_BATCH)
+        count = max(self._sampled, min(2 * SMALLEST_BATCH, self._wanted // 2))
         if self._sampled + count > _MOST_AUDITED * self._request.size:
             return 0
         return count if self._saving() > self._approximator.audit_cost(self._request, count) else 0
@@ -192,7 +197,7 @@ class _Keeper:
         if not len(rows):
             return
         part, self._sampled = request.part(self._state.newest, rows), self._sampled + len(rows)
-        if request.is_join and request.k is not None:
+        if request.is_join and request.finds_itself and request.k is not None:
             part = part._replace(k=request.k + 1)
         audits.audit(self._state, part, self._way, ledger, is_news=is_first)
         ledger.settle(self._state.size)
@@ -210,7 +215,7 @@ class _Keeper:
                     ledger.review()
         is_learning = self._level is None and self._is_hopeful()
         if self._is_batch and is_learning:  # so that the next batch like this one need not be exact
-            self._audit_sample(wanted_records(request.recall) // 2)
+            self._audit_sample(self._wanted // 2)
         elif self._is_batch and ledger.is_due(self._state.size):
             self._audit_sample(self._routine_sample())
         elif is_learning or ledger.is_due(self._state.size):
@@ -219,7 +224,7 @@ class _Keeper:
     def _audit_in_arrears(self) -> None:
         """Hold the queries until there are enough to share a pass over the items. A mask can't wait."""
         state, request, ledger = self._state, self._request, self._ledger
-        is_alone = request.allowed_share < 1 or request.own is not None
+        is_alone = request.allowed_share < 1 or request.own is not None or request.exclusions.items.size
         waiting = [*ledger.backlog, request.part(state.newest, np.arange(request.size))]
         if is_alone:
             audits.audit(state, request, self._way, ledger)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, TypeVar, overload
 
 import numpy as np
@@ -13,7 +14,7 @@ from uncurse import _mapped
 from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.search import arguments
-from uncurse.search.api import chunks, joins, promise, searching
+from uncurse.search.api import chunks, excluding, joins, promise, searching
 from uncurse.search.api.limits import check_size
 from uncurse.search.api.lone import LoneQueries
 from uncurse.search.planning.machine import MACHINE
@@ -183,15 +184,27 @@ class Queries(ABC):
         state, request, _ = self._request("count", queries, where, radius, inclusive=inclusive)
         return self._checked(searching.count(state, request))
 
-    def knn_graph(self, k: int = 10, *, ids: ArrayLike | None = None, recall: float = 1) -> Neighbors:
+    def knn_graph(
+        self,
+        k: int = 10,
+        *,
+        ids: ArrayLike | None = None,
+        recall: float = 1,
+        exclude_same: ArrayLike | None = None,
+        exclude_within: int | None = None,
+    ) -> Neighbors:
         """Find the k nearest other items of every item.
 
         An item is left out of its own row by its id, so its duplicates stay in.
 
         Args:
-            k: How many to find. If there are fewer other items, all are found.
+            k: How many to find. If some item has fewer to choose from, every row is that short.
             ids: Only the rows of these items are made, in this order.
             recall: As for `knn`.
+            exclude_same: A group for each id, such as its batch, patient or fold. An item then finds only
+                items of other groups. A pandas Series is aligned by label.
+            exclude_within: An item finds none whose id is within so many of its own: Theiler's window,
+                for rows that follow a trajectory.
 
         Returns:
             `Neighbors`, whose `query_ids` say which item each row belongs to.
@@ -205,16 +218,11 @@ class Queries(ABC):
             >>> uncurse.Index([0, 1, 5]).knn_graph(k=1).indices.tolist()
             [[1], [0], [1]]
         """
-        state, recall = self._whole(), arguments.recall(recall)
-        k, places = (
-            _graph_k(state, k),
-            None if ids is None else state.places_of(arguments.item_ids(ids, state.next_id)),
-        )
+        k, graph_of = _graph_maker(state := self._whole(), k, recall, exclude_same, exclude_within)
+        places = None if ids is None else state.places_of(arguments.item_ids(ids, state.next_id))
         rows = state.size if places is None else len(places)
         check_size(rows * k, self._max_results, "Use knn_graph_chunks() to get it in pieces")
-        return self._checked(
-            named(joins.graph(state, k, places, recall), state.labels.values, state.labels.values)
-        )
+        return self._checked(named(graph_of(places), state.labels.values, state.labels.values))
 
     def pairs(self, radius: float, *, inclusive: bool = True, recall: float = 1) -> Pairs:
         """Find every pair of items within a radius of each other.
@@ -368,7 +376,14 @@ class Queries(ABC):
         )
 
     def knn_graph_chunks(
-        self, k: int = 10, *, size: int = chunks.SIZE, limit: float = np.inf, recall: float = 1
+        self,
+        k: int = 10,
+        *,
+        size: int = chunks.SIZE,
+        limit: float = np.inf,
+        recall: float = 1,
+        exclude_same: ArrayLike | None = None,
+        exclude_within: int | None = None,
     ) -> Iterator[Neighbors]:
         """Give the answer of `knn_graph` in consecutive pieces, for the items as they are now.
 
@@ -377,6 +392,8 @@ class Queries(ABC):
             size: The most entries in a piece, unless k is more.
             limit: The most entries in all the pieces.
             recall: As for `knn`. It is promised for each piece.
+            exclude_same: As for `knn_graph`.
+            exclude_within: As for `knn_graph`.
 
         Returns:
             An iterator of `Neighbors`, whose `query_ids` say which item each row belongs to.
@@ -390,10 +407,8 @@ class Queries(ABC):
             >>> [piece.indices.tolist() for piece in uncurse.Index([0, 1, 5]).knn_graph_chunks(k=1, size=2)]
             [[[1], [0]], [[1]]]
         """
-        state = self._whole()
-        pieces = self._watched(
-            chunks.graph(state, _graph_k(state, k), self._sizes(size, limit), arguments.recall(recall))
-        )
+        k, graph_of = _graph_maker(state := self._whole(), k, recall, exclude_same, exclude_within)
+        pieces = self._watched(chunks.graph(state.size, k, self._sizes(size, limit), graph_of))
         return (named(piece, state.labels.values, state.labels.values) for piece in pieces)
 
     def pairs_chunks(
@@ -506,5 +521,12 @@ class Queries(ABC):
             check()
 
 
-def _graph_k(state: Snapshot, k: int) -> int:
-    return min(arguments.whole_number(k, "k"), max(state.size - 1, 0))
+def _graph_maker(
+    whole: Snapshot, k: int, recall: float, groups: Any, window: int | None
+) -> tuple[int, Callable[[Array | None], Neighbors]]:
+    """Check a graph's arguments. Return the length of its rows, and what makes those at some places."""
+    k, recall = min(arguments.whole_number(k, "k"), max(whole.size - 1, 0)), arguments.recall(recall)
+    if (exclusions := excluding.exclusions_of(whole, groups, window)) is None:
+        return k, partial(joins.graph, whole, k, recall=recall)
+    k = min(k, excluding.most_neighbors(exclusions))
+    return k, partial(excluding.graph, whole, k, exclusions, recall=recall)

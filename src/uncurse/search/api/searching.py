@@ -23,7 +23,7 @@ def collect(state: Snapshot, request: Request, collector: Collector) -> tuple[Te
         for whole in state.segments if request.size and collector.k != 0 else ():
             segment = whole
             is_approximate = request.effort is not None and whole is state.segments[0]
-            if collector.k and not joining and not is_approximate:
+            if collector.k and not (joining or is_approximate or request.exclusions.items.size):
                 segment = whole.without_duplicates(request.size, collector.k, state.preferences)
             if not len(segment.space):
                 continue
@@ -39,6 +39,7 @@ def collect(state: Snapshot, request: Request, collector: Collector) -> tuple[Te
                 threading.Lock(),
                 ids,
                 segment.allowed,
+                exclusions=request.exclusions,
             )
             if is_approximate:
                 plan = segment.approximator.run(job, request)

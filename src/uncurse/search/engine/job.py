@@ -17,11 +17,20 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.search.engine.collectors import Collector, Count, Nearest
-from uncurse.search.engine.shortlist import SKIP_ITSELF, SKIP_NONE, Shortlist, keep_allowed, pick
+from uncurse.search.engine.exclusions import NO_EXCLUSIONS, Exclusions
+from uncurse.search.engine.shortlist import (
+    SKIP_ITSELF,
+    SKIP_NONE,
+    Shortlist,
+    keep_allowed,
+    keep_unexcluded,
+    pick,
+)
 from uncurse.spaces.base import Space
 
 EVERYTHING = np.empty(0, bool)
 _OFFER_COST = 50  # nanoseconds
+_LIMITED_AT_ONCE = 48  # pairs that are measured under the same thresholds, where those spare work
 
 
 def measure_together(
@@ -75,6 +84,7 @@ class Job:
     allowed: Array  # whether each item may be found; empty if all may
     hooks: tuple[Hook, ...] = ()
     proxy: Proxy | None = None
+    exclusions: Exclusions = NO_EXCLUSIONS
 
     def __len__(self) -> int:
         return len(self.collector.thresholds)
@@ -89,7 +99,7 @@ class Job:
         proxy = self.proxy and self.proxy._replace(real=self.proxy.real.unshared())
         return Job(
             self.space, self.queries, self.collector, self.team, self.joining,
-            nullcontext(), self.ids, self.allowed, self.hooks, proxy,
+            nullcontext(), self.ids, self.allowed, self.hooks, proxy, self.exclusions,
         )  # fmt: skip
 
     def with_hook(self, hook: Hook) -> Job:
@@ -106,7 +116,17 @@ class Job:
         thresholds = self.collector.thresholds[rows] if thresholds is None else thresholds.copy()
         collector = Count(thresholds) if k is None else Nearest(thresholds, k + self.joining)
         queries, team = self.space.take(self.queries, rows), Team(self.team.size)
-        return Job(self.space, queries, collector, team, False, threading.Lock(), self.ids, self.allowed)
+        return Job(
+            self.space,
+            queries,
+            collector,
+            team,
+            False,
+            threading.Lock(),
+            self.ids,
+            self.allowed,
+            exclusions=self.exclusions.of_queries(rows),
+        )
 
     def spaced_rows(self, count: int) -> Array:
         """Return so many rows, evenly spaced among the queries."""
@@ -149,6 +169,8 @@ class Job:
 
     def evaluate(self, rows: Array, ids: Array, *, mutual: bool = False) -> None:
         """Measure these pairs of query and item, and offer them to the collector."""
+        if self.exclusions.items.size and not (is_permitted := self.exclusions.permits(rows, ids)).all():
+            rows, ids = rows[is_permitted], ids[is_permitted]
         for hook in self.hooks:
             rows, ids = hook.select(self, rows, ids)
         if self.proxy is not None:
@@ -160,12 +182,24 @@ class Job:
 
     def _measure(self, rows: Array, ids: Array, mutual: bool) -> None:
         rows, ids = self.collector.worth_measuring(rows, ids)
-        if len(rows) > max(self.space.round_size, self.collector.patience / (self.space.cost + _OFFER_COST)):
+        space = self.space
+        most = (
+            _LIMITED_AT_ONCE if space.takes_limits else self.collector.patience / (space.cost + _OFFER_COST)
+        )
+        if len(rows) > max(space.round_size, most):
             for half in (slice(len(rows) // 2), slice(len(rows) // 2, None)):
                 self._measure(rows[half], ids[half], mutual)
         elif len(rows):
             self.team.check()
-            self.offer(rows, ids, self.space.measure(self.queries, rows, ids), mutual)
+            self.offer(rows, ids, self.distances(rows, ids, mutual=mutual), mutual)
+
+    def distances(self, rows: Array, ids: Array, *, mutual: bool) -> Array:
+        """Measure these pairs. One that is beyond its threshold may come out as infinite."""
+        if not self.space.takes_limits:
+            return self.space.measure(self.queries, rows, ids)
+        thresholds = self.collector.thresholds
+        limits = np.maximum(thresholds[rows], thresholds[ids]) if mutual else thresholds[rows]
+        return self.space.measure_within(self.queries, rows, ids, limits)
 
     def learn(self, rows: Array, ids: Array) -> Array:
         """Measure and offer these pairs, and return their distances in this job's space.
@@ -177,6 +211,8 @@ class Job:
         is_kept = self.is_unskipped(rows, ids)
         if len(self.allowed):
             is_kept &= self.allowed[ids]
+        if self.exclusions.items.size:
+            is_kept &= self.exclusions.permits(rows, ids)
         self.offer(rows[is_kept], ids[is_kept], distances[is_kept], False)
         np.add.at(self.collector.evaluations, rows[~is_kept], 1)
         return distances
@@ -199,6 +235,8 @@ class Job:
         rows, ids, lows = np.empty(waiting, np.int32), np.empty(waiting, np.int32), np.empty(waiting)
         if waiting and len(self.allowed):
             keep_allowed(shortlist, self.allowed)
+        if waiting and self.exclusions.items.size:
+            keep_unexcluded(shortlist, self.exclusions)
         thresholds, skip = self.collector.thresholds, self.collector.skip(joining=self.joining, mutual=mutual)
         # Short rounds waste the fewest distances, and long ones the fewest calls.
         growth, leeway = (0.125, 0.0) if self.space.opaque else (1.0, 0.25)

@@ -7,6 +7,7 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.jit import helper, kernel
 from uncurse._native.simd import at_most, lowest_bit
+from uncurse.search.engine.exclusions import Exclusions, is_excluded
 from uncurse.search.engine.ranking import LANES, count_up_to, cut
 
 SPARE = LANES  # places at the end of each slot that a filter must leave free
@@ -43,6 +44,17 @@ def keep_allowed(shortlist: Shortlist, allowed: Array) -> None:
             item = ids[place]
             ids[kept], bounds[kept] = item, bounds[place]
             kept += allowed[item]
+        shortlist.counts[slot] = kept
+
+
+@kernel
+def keep_unexcluded(shortlist: Shortlist, exclusions: Exclusions) -> None:
+    for slot in range(shortlist.rows.size):
+        ids, bounds, kept = shortlist.ids[slot], shortlist.bounds[slot], 0
+        for place in range(shortlist.counts[slot]):
+            item = ids[place]
+            ids[kept], bounds[kept] = item, bounds[place]
+            kept += not is_excluded(exclusions, shortlist.rows[slot], item)
         shortlist.counts[slot] = kept
 
 

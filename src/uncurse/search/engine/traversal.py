@@ -26,6 +26,7 @@ from uncurse._native.simd import (
     emitted,
     lowest_bit,
 )
+from uncurse.search.engine.exclusions import NO_EXCLUSIONS, Exclusions, is_excluded
 from uncurse.search.engine.job import EVERYTHING, Job
 from uncurse.search.engine.lone import Candidates, Lone, Refiner, Step
 from uncurse.search.engine.ranking import LANES, cut
@@ -46,13 +47,16 @@ class TopKBuffer(NamedTuple):
     best: Array  # the lowest keys, ascending; empty unless they are ranked
     k: int  # 0 for a range
     capacity: int  # the keys that thinning leaves, at most; 0 if they are not thinned
-    least: float  # the limit stays this far above the k-th key
+    margin: float  # the limit stays this factor,
+    least: float  # and this much more, above the k-th key
     keys: Array  # the keys of the block that is being offered
     held: Array  # the keys held, unless they are ranked
     ids: Array
     rows: Array
     ids_at: Array  # the id at each place
     allowed: Array  # by id; empty if all are
+    exclusions: Exclusions
+    row: Array  # its one value is the query that is being searched for
 
 
 class QueryGroup(NamedTuple):
@@ -94,6 +98,8 @@ def _clear(code: Code, best: Memory) -> None:
 
 @helper
 def is_allowed(buffer: TopKBuffer, place: int) -> bool:
+    if buffer.exclusions.items.size and is_excluded(buffer.exclusions, buffer.row[0], buffer.ids_at[place]):
+        return False
     return buffer.allowed.size == 0 or buffer.allowed[buffer.ids_at[place]]
 
 
@@ -101,7 +107,7 @@ def is_allowed(buffer: TopKBuffer, place: int) -> bool:
 def offer_block(buffer: TopKBuffer, first_place: int, count: int, limit: float) -> tuple[int, float]:
     """Offer `buffer.keys`, of consecutive places. Return how many keys are now held, and the new limit."""
     mask = _within(buffer.keys, 0, limit)
-    unchecked = mask if buffer.allowed.size else 0
+    unchecked = mask if buffer.allowed.size | buffer.exclusions.items.size else 0
     while unchecked:
         lane = lowest_bit(unchecked)
         unchecked &= unchecked - 1
@@ -111,7 +117,7 @@ def offer_block(buffer: TopKBuffer, first_place: int, count: int, limit: float) 
     _mark_places(buffer.keys, first_place)
     if buffer.best.size:
         _rank(buffer.best, buffer.keys, mask)
-        return count, min(limit, buffer.best[buffer.k - 1] * _MARGIN + buffer.least)
+        return count, min(limit, buffer.best[buffer.k - 1] * buffer.margin + buffer.least)
     while mask:
         buffer.held[count], count = buffer.keys[lowest_bit(mask)], count + 1
         mask &= mask - 1
@@ -145,6 +151,7 @@ def traversal_kernel(find: Callable[..., tuple[int, float]]) -> Callable[..., tu
         while slot < group.rows.size and count <= _PAIRS_AT_ONCE:
             row, floor = group.rows[slot], group.floors[slot]
             _clear(buffer.best)
+            buffer.row[0] = row
             held, limit = find(structure, queries, row, buffer, 0, group.limits[slot])
             if 0 < buffer.capacity < held:
                 held, limit = _thin(buffer, held, limit)
@@ -171,6 +178,7 @@ class Keying(NamedTuple):
 
     units: Units
     is_squared: bool
+    margin: float = _MARGIN  # a key seldom falls further short of its distance than by this factor
 
     def limits(self, thresholds: Array) -> Array:
         """Return, for each threshold, a key that no item within it exceeds."""
@@ -185,14 +193,30 @@ def _fill_limits(keying: Keying, thresholds: Array, out: Array) -> None:
         out[slot] = (radius * radius if keying.is_squared else radius) * _ROUNDING + _LEAST_ROUNDING
 
 
-def _new_buffer(k: int, keying: Keying, ids_at: Array, allowed: Array) -> TopKBuffer:
+def _new_buffer(
+    k: int, keying: Keying, ids_at: Array, allowed: Array, exclusions: Exclusions = NO_EXCLUSIONS
+) -> TopKBuffer:
     # Either kind of buffer has places to spare, for ties.
     ranks = (k // _RANKS + 1) * _RANKS if 0 < k < _MOST_RANKED else 0
     capacity = k + k // 16 + 16 if k >= _MOST_RANKED else 0
     size, least = _PAIRS_AT_ONCE + len(ids_at) + ranks + 1, 4 * float(keying.limits(np.zeros(1))[0])
     held, ids, rows = (np.empty(size, kind) for kind in (np.float64, np.int32, np.int32))
     best, keys = aligned((ranks,), np.float64), aligned((BLOCK,), np.float64)
-    return TopKBuffer(best, k, capacity, least, keys, held, ids, rows, ids_at, allowed)
+    return TopKBuffer(
+        best,
+        k,
+        capacity,
+        keying.margin,
+        least,
+        keys,
+        held,
+        ids,
+        rows,
+        ids_at,
+        allowed,
+        exclusions,
+        np.zeros(1, np.int64),
+    )
 
 
 def traversal_step(
@@ -250,7 +274,7 @@ def traverse_all(
         try:
             traverse, buffer = idle.pop()
         except IndexError:
-            traverse, buffer = new_traversal(), _new_buffer(k, keying, ids_at, job.allowed)
+            traverse, buffer = new_traversal(), _new_buffer(k, keying, ids_at, job.allowed, job.exclusions)
         rows, thresholds = order[part], job.collector.thresholds
         follow(
             traverse,

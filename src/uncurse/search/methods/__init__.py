@@ -6,16 +6,18 @@ module `strategy` declares it to the planner. May import `planning` and `engine`
 
 from typing import Any
 
-from uncurse.search.methods.brute_force.strategy import Direct, Matrix, Vectorized
+from uncurse.search.methods.brute_force.strategy import Bounded, Direct, Matrix, Vectorized
 from uncurse.search.methods.edit_distance.strategy import BitParallel
 from uncurse.search.methods.graph.strategy import GraphForOneJoin, NavigableGraph
 from uncurse.search.methods.hash_joins.strategy import BitsByKeys, StringsByKeys
 from uncurse.search.methods.inverted_index.strategy import Inverted, InvertedForOneBatch
 from uncurse.search.methods.kd_tree.strategy import Tree, TreeForOneBatch
-from uncurse.search.methods.pivots.strategy import Pivots, Simplex
+from uncurse.search.methods.landmarks.strategy import Descent, Landmarks
+from uncurse.search.methods.pivots.strategy import Pivots, QueriesAsPivots, Simplex
 from uncurse.search.methods.popcount.strategy import Popcount
 from uncurse.search.methods.quantized_lists.strategy import ByteScan, CellSkipping, Lists, WordScan
 from uncurse.search.methods.uniform_quantization.strategy import Grid, GridScan
+from uncurse.search.methods.warping.strategy import Warping
 from uncurse.search.planning.approximation import Approximation
 from uncurse.search.planning.registry import Registry
 
@@ -24,6 +26,8 @@ STRATEGIES: Registry = [
     Direct,
     Vectorized,
     Matrix,
+    Bounded,
+    QueriesAsPivots,
     ByteScan,
     WordScan,
     GridScan,
@@ -38,9 +42,16 @@ STRATEGIES: Registry = [
     Popcount,
     BitParallel,
     Inverted,
+    Warping,
     Simplex,
     Pivots,
 ]
 
 # These are used only where a recall below 1 is asked for.
-APPROXIMATIONS: list[type[Approximation[Any]]] = [CellSkipping, GraphForOneJoin, NavigableGraph]
+APPROXIMATIONS: list[type[Approximation[Any]]] = [
+    CellSkipping,
+    GraphForOneJoin,
+    NavigableGraph,
+    Landmarks,
+    Descent,
+]

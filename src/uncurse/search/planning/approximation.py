@@ -13,6 +13,7 @@ from uncurse._native.threads import Team
 from uncurse.search.engine.job import Job
 from uncurse.search.engine.lone import Lone, Step
 from uncurse.search.engine.saved_state import State
+from uncurse.search.plan import Recall
 from uncurse.search.planning.ledger import Key, Ledger
 from uncurse.search.planning.machine import Machine
 from uncurse.search.planning.planner import Planner
@@ -75,6 +76,23 @@ class Approximation(ABC, Generic[Items]):
     def scan_cost(self, queries: int, machine: Machine) -> float:
         """Estimate that search."""
         raise NotImplementedError
+
+
+class SelfAudited(Approximation[Items]):
+    """An approximation of one join, which raises its own effort until its own audit is content."""
+
+    is_for_one_call = True
+    reached: Recall | None = None  # after its search, unless that gave up
+
+    @property
+    def is_built(self) -> bool:
+        return True
+
+    def build_cost(self, machine: Machine) -> float:
+        return 0
+
+    def build(self, team: Team) -> None:
+        """All its work is in the search."""
 
 
 class KeptApproximation(Approximation[Items]):

@@ -21,7 +21,7 @@ from uncurse.search.engine.collectors import Nearest, Within
 from uncurse.search.engine.job import Job
 from uncurse.search.engine.reduced import as_filters_see
 from uncurse.search.plan import Plan, Recall
-from uncurse.search.planning.approximation import Approximation, KeptApproximation
+from uncurse.search.planning.approximation import Approximation, KeptApproximation, SelfAudited
 from uncurse.search.planning.evidence import Curve
 from uncurse.search.planning.ledger import Key, Ledger, wanted_records
 from uncurse.search.planning.machine import MACHINE
@@ -30,6 +30,7 @@ from uncurse.search.planning.request import Request
 from uncurse.search.planning.strategy import Preferences, answer_cost, candidate_cost
 from uncurse.spaces.base import Space
 
+_COSTLY_RECORDS = 3.2  # for each share of the neighbours that may be missed
 _TRIALS = 5  # searches that trying a query at every level costs
 _MOST_CHANGED = 0.05  # of the items, for evidence to outlive a merge
 _STREAMED_BYTES = 256  # of each item's code, at most
@@ -64,7 +65,7 @@ def ledger_key(request: Request) -> Key:
     ):
         radius = round(8 * math.log2(abs(middle) or 1e-300)), middle < 0
     narrowing = None if request.allowed_share == 1 else int(-math.log2(request.allowed_share))
-    return request.k, radius, narrowing, request.own is not None
+    return request.k, radius, narrowing, request.own is not None or bool(request.exclusions.items.size)
 
 
 def plain_key(k: int) -> Key:
@@ -106,7 +107,9 @@ class Approximator:
     @property
     def lone_cost(self) -> float:
         """Estimate an exact lone query, once its filter is built."""
-        return math.inf if self._is_forced else self.pass_cost
+        if self._is_forced:
+            return math.inf
+        return self.pass_cost or self._planner.cost_of(Request("knn", None, 1, k=10))
 
     def force(self, kind: type[Approximation[Any]]) -> None:
         """Use this way whenever it reaches the recall, whatever it costs: for tests and benchmarks."""
@@ -124,6 +127,10 @@ class Approximator:
         """Estimate searching exactly for so many queries like these."""
         some = request._replace(size=queries, radii=None, is_join=False, is_mutual=False)
         return self._planner.cost_of(some) + self.pass_cost
+
+    def wanted_records(self, recall: float) -> int:
+        """Return the queries to calibrate on. Under a costly distance each takes a scan, so few must do."""
+        return wanted_records(recall) if self.pass_cost else math.ceil(_COSTLY_RECORDS / (1 - recall))
 
     def measured_cost(self, evaluations: float) -> float:
         return evaluations * candidate_cost(self._real, MACHINE)
@@ -153,12 +160,13 @@ class Approximator:
         best = min(known, key=lambda each: each[0], default=None)
         present, records = (
             min(self.exact_cost(request), best[0] if best else math.inf),
-            wanted_records(recall),
+            self.wanted_records(recall),
         )
         offers = []
         for way in untried:
             usual = self._usual_cost(way, request)
             setup = self.audit_cost(request, records) + _TRIALS * records * usual
+            setup *= not isinstance(way, SelfAudited)
             setup += 0 if way.is_built else way.build_cost(MACHINE)
             offers.append(_Offer(setup, self.total_cost(request, usual), way))
         times = 1 + unplanned
@@ -217,7 +225,15 @@ class Approximator:
             )
             team = Team(job.team.size)
             return Job(
-                job.space, part.queries, collector, team, False, threading.Lock(), None, job.allowed
+                job.space,
+                part.queries,
+                collector,
+                team,
+                False,
+                threading.Lock(),
+                None,
+                job.allowed,
+                exclusions=part.exclusions,
             ), collector
 
         again, collector = new_job()

@@ -104,7 +104,14 @@ class Machine(NamedTuple):
     join_entry: float = 12
     join_collision: float = 15
 
-    # Pivot tables.
+    # Dynamic time warping.
+    framed_byte: float = 0.6
+    envelope_step: float = 0.06
+    warped_share: float = 0.03  # of the series, under a narrow window
+    warped_cost: float = 0.25  # of a distance in float64
+
+    # Pivot tables, and other ways for a costly distance.
+    bounded_share: float = 0.15  # of a scan, under the user's own lower bound
     pivot_candidate: float = 15  # shortlisting an item
     pivot_item: float = 1  # a pass over its bound
     pivot_entry: float = 1 / 30  # and over one of its pivots

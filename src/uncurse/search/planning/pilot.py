@@ -13,6 +13,7 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse.search.engine.budgets import Allowance
+from uncurse.search.engine.exclusions import NO_EXCLUSIONS
 from uncurse.search.engine.filter import Filter
 from uncurse.search.engine.job import EVERYTHING, Job
 from uncurse.search.planning.machine import MACHINE
@@ -38,7 +39,11 @@ def sample_of_items(items: int, count: int) -> Array:
 def job_on(job: Job, queries: int, sample: Space[Any] | None = None) -> Job:
     """Return a job of some of the queries, whose answer goes nowhere: on all the items, or on a sample."""
     some = job.subset(job.spaced_rows(queries))
-    return some if sample is None else replace(some, space=sample, ids=None, allowed=EVERYTHING)
+    return (
+        some
+        if sample is None
+        else replace(some, space=sample, ids=None, allowed=EVERYTHING, exclusions=NO_EXCLUSIONS)
+    )
 
 
 def is_within(tried: Filter, job: Job, margin: float) -> bool:

@@ -6,7 +6,7 @@ hindsight. Where an estimate may be far off, a pilot checks it against the next 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -27,6 +27,7 @@ from uncurse.search.planning.request import Request
 from uncurse.search.planning.strategy import (
     Estimate,
     KeptStrategy,
+    PointSearch,
     Precision,
     Preferences,
     Strategy,
@@ -99,12 +100,28 @@ class Planner:
     def rng(self) -> np.random.Generator:
         return self._preferences.rng
 
+    @property
+    def searcher_of(self) -> Callable[[Array], PointSearch]:
+        return self._preferences.searcher_of
+
+    @property
+    def is_free_to_approximate(self) -> bool:
+        """Whether no filter was asked for. "scan" is how users silence the warning about a bare function."""
+        return self._preferences.method == "scan" if self._preferences.asked else True
+
     def cost_of(self, request: Request) -> float:
-        """Estimate the exact answer to a request, by what is built now."""
-        cost = next(each.cost for each in self._estimated(request) if not each.strategy.is_speculative)
-        if self.kept is not None and self.kept.filter is not None:
-            return min(cost, self.kept.query_cost(request, MACHINE))
-        return cost
+        """Estimate the exact answer to a request, with any filter that it would have built."""
+        listed = self._estimated(request)
+        cost = next(
+            each.cost for each in listed if each.strategy.is_stopgap or not each.strategy.is_speculative
+        )
+        if (kept := self.kept) is None or (
+            kept.takes_pivots and not self.is_built
+        ):  # it may not prune at all
+            return cost
+        return min(
+            cost, kept.known_cost(request, MACHINE) + (0 if self.is_built else kept.build_cost(MACHINE))
+        )
 
     def force(self, kind: type[Strategy[Any]]) -> None:
         """Use this strategy for every request that it serves, whatever it costs: for tests and benchmarks."""
@@ -181,7 +198,8 @@ class Planner:
         first = _estimate(self._registry[0](self.space, self._preferences), request)
         if first.cost < _NOT_WORTH_PLANNING:
             return [first]
-        others = (_estimate(each, request) for each in self._transient if each.serves(request))
+        fit = (each for each in self._transient if each.serves(request))
+        others = (_estimate(each, request) for each in fit if not (each.is_stopgap and self.is_built))
         return sorted([first, *(each for each in others if _fits(each))], key=_cost)
 
     def _precise(self, request: Request, least: Precision) -> Iterator[_Candidate]:
@@ -236,7 +254,8 @@ class Planner:
                 best = rivals[0].estimate
                 rival = best.build + min(best.query, best.least_query)
                 if chosen.cost < rival and (tried := strategy.tried(job, request, rival)):
-                    return strategy, tried, f"a pilot found it cheaper than the {rivals[0].strategy.name}."
+                    judge = "its estimate is" if strategy.is_stopgap else "a pilot found it"
+                    return strategy, tried, f"{judge} cheaper than the {rivals[0].strategy.name}."
                 chosen, *rest = rest
                 continue
             made, reason = self._made(strategy, request, job)

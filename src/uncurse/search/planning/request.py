@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from uncurse._native import Array
+from uncurse.search.engine.exclusions import NO_EXCLUSIONS, Exclusions
 from uncurse.spaces.base import Space
 
 Kind = Literal["knn", "range", "count", "groups"]
@@ -36,6 +37,7 @@ class Request(NamedTuple):
     recall: float = 1  # the share of the true answer that must be found
     own: Array | None = None  # int32: where the queries are items of a whole snapshot, their places
     effort: Effort | None = None
+    exclusions: Exclusions = NO_EXCLUSIONS  # in a whole snapshot
     allowed_share: float = 1  # of the items, once the mask has been applied to them
 
     @classmethod
@@ -65,6 +67,11 @@ class Request(NamedTuple):
         return self.size / 2 if self.is_mutual else self.size
 
     @property
+    def finds_itself(self) -> bool:
+        """Whether each query is an item, and is among its own answer unless that is a join's."""
+        return self.own is not None and not self.exclusions.items.size
+
+    @property
     def largest_radius(self) -> float:
         return math.inf if self.radii is None else float(self.radii.max(initial=-math.inf))
 
@@ -77,5 +84,11 @@ class Request(NamedTuple):
         queries, radii = space.take(self.queries, rows), None if self.radii is None else self.radii[rows]
         own = None if self.own is None else self.own[rows]
         return self._replace(
-            queries=queries, size=space.size(queries), radii=radii, own=own, is_join=False, is_mutual=False
+            queries=queries,
+            size=space.size(queries),
+            radii=radii,
+            own=own,
+            exclusions=self.exclusions.of_queries(rows),
+            is_join=False,
+            is_mutual=False,
         )

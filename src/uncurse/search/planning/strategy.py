@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.search.engine.filter import Filter, KeptFilter
 from uncurse.search.engine.job import Job
@@ -21,6 +22,10 @@ from uncurse.spaces.base import Space
 Items = TypeVar("Items", bound=Space[Any])
 
 
+# Given points, k and a mask as a job has it, this returns the places and distances of the k nearest.
+PointSearch = Callable[[Array, int, Array], tuple[Array, Array]]
+
+
 class Preferences(NamedTuple):
     """What the user has said about methods and threads."""
 
@@ -30,6 +35,7 @@ class Preferences(NamedTuple):
     rng: np.random.Generator
     threads: int
     new_team: Callable[..., Team]  # for an activity, whose progress it reports, and if it `may_be_slow`
+    searcher_of: Callable[[Array], PointSearch]  # indexes points, for a method that makes its own
 
     @property
     def asked(self) -> str | None:
@@ -70,6 +76,9 @@ class Strategy(ABC, Generic[Items]):
     precision = Precision.FULL
     is_kept: ClassVar[bool] = False  # its filter outlives the call
     is_speculative: ClassVar[bool] = False  # its estimate is its best case, which `tried` has to confirm
+    is_stopgap: ClassVar[bool] = (
+        False  # a speculative one that is no match for a kept filter, once that is built
+    )
 
     def __init__(self, space: Items, preferences: Preferences) -> None:
         self.space, self.preferences = space, preferences
@@ -130,6 +139,10 @@ class KeptStrategy(Strategy[Items]):
     @abstractmethod
     def built_for(self, queries: float, team: Team) -> KeptFilter:
         """Build the best filter for so many queries."""
+
+    def known_cost(self, request: Request, machine: Machine) -> float:
+        """Estimate a request by all that building has shown."""
+        return self.query_cost(request, machine)
 
     def growth_cost(self) -> float:
         """Return what scanning must waste before a built filter is built further."""

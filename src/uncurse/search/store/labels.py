@@ -128,6 +128,12 @@ class Labels:
         rows = self.rows_in(values, name, np.arange(self.count)) if pandas_index(values) is not None else None
         return one_each(values if rows is None else values.iloc[rows], name, self.count)
 
+    def of_each(self, values: Any, name: str, ids: Array) -> Array:
+        """Return the values of these items, from a column by id. A pandas Series is aligned by label."""
+        if pandas_index(values) is None or (rows := self.rows_in(values, name, ids)) is None:
+            return one_each(values, name, self.count)[ids]
+        return one_each(values.iloc[rows], name, len(ids))
+
     def mask(self, where: Any, held: Callable[[], Array]) -> Array:
         """Copy a boolean for each id. A pandas Series is aligned by label, for the ids that `held` gives."""
         if pandas_index(where) is None or (rows := self.rows_in(where, "where", ids := held())) is None:

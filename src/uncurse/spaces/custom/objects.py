@@ -1,30 +1,24 @@
 """The user's own objects, under the user's own function."""
 
-import functools
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
-from numba.extending import is_jitted
 
 from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.spaces import arrays
 from uncurse.spaces.base import NEW_ITEMS, QUERIES, Encodings, Geometry, Space, first_invalid
-from uncurse.spaces.custom import calling
+from uncurse.spaces.custom import calling, laws
+from uncurse.spaces.custom.calling import Caller, Things
+from uncurse.spaces.custom.recollection import Recollection
 from uncurse.spaces.inputs import bare
 from uncurse.spaces.metric import Metric
 from uncurse.spaces.strings.texts import as_texts, symbols_of
 
 _PAIRS_A_PROCESS = 8
-
-
-class Things(NamedTuple):
-    objects: Array  # of dtype object: what the function is called with
-    array: Array | None  # the same as one array, if they came as one
-    native: Any  # the same for compiled code, if it can take them
-    ids: Array | None  # if these are items of the index
 
 
 class Objects(Space[Things]):
@@ -33,17 +27,20 @@ class Objects(Space[Things]):
     _columns: list[Any] | None = None
 
     def __init__(self, data: Any, metric: Any, parameters: Mapping[str, Any], processes: int) -> None:
-        declared = isinstance(metric, Metric)
-        function = metric.function if declared else metric
-        self._function = functools.partial(function, **parameters) if parameters else function
-        self._batch = declared and metric.batch
-        compiles = is_jitted(self._function) and not self._batch
-        self._compiled = calling.CompiledCalls(function) if compiles else None
-        self.symmetric, self._most_processes = declared, processes
-        self.geometry = (
-            Geometry(rtol=max(metric.rtol, 2.0**-30), hilbert=metric.hilbert) if declared else None
+        declared = self.declared = metric if isinstance(metric, Metric) else Metric(metric, triangle=False)
+        self._function = Caller(declared.function, parameters, is_batch=declared.batch)
+        self._bound = (
+            None
+            if declared.lower_bound is None
+            else Caller(declared.lower_bound, {}, is_batch=declared.batch)
         )
-        self.name = getattr(function, "__name__", type(function).__name__)
+        self.symmetric, self._most_processes, self.name = declared is metric, processes, self._function.name
+        self.takes_limits = declared.early_stop or declared.lower_bound is not None
+        if declared.triangle:
+            self.geometry = Geometry(rtol=max(declared.rtol, 2.0**-30), hilbert=declared.hilbert)
+        self._recollection = Recollection.of(
+            declared, self._function, is_symmetric=self.symmetric, processes=processes
+        )
         things, self._columns = self._gather(data, "data"), arrays.column_names(data)
         self._hold(things._replace(ids=np.arange(len(things.objects))))
 
@@ -62,18 +59,62 @@ class Objects(Space[Things]):
 
     def take(self, batch: Things, rows: Array | slice) -> Things:
         objects, array = batch.objects[rows], None if batch.array is None else batch.array[rows]
-        return Things(
-            objects, array, self._native(objects, array), None if batch.ids is None else batch.ids[rows]
-        )
+        ids, serials = (None if each is None else each[rows] for each in (batch.ids, batch.serials))
+        return Things(objects, array, self._native(objects, array), ids, serials)
 
     def measure(self, queries: Things, rows: Array, ids: Array) -> Array:
-        if self._compiled is not None and queries.native is not None and self.threaded:
-            distances = self._compiled(queries.native, rows, self.items.native, ids)
-        else:
-            distances = self._as_distances(self._call(queries, rows, ids), queries, rows, ids)
+        return self._recalled(queries, rows, ids, None)
+
+    def measure_within(self, queries: Things, rows: Array, ids: Array, limits: Array) -> Array:
+        return self._recalled(queries, rows, ids, np.maximum(limits, 0) + 0.0)
+
+    def measure_anew(self, queries: Things, rows: Array, ids: Array, limits: Array | None = None) -> Array:
+        """Call the function, whatever is remembered. A distance at which it stopped early is infinite."""
+        if not self.declared.early_stop:
+            return self._called(self._function, queries, rows, ids)
+        limits = np.full(len(ids), np.inf) if limits is None else limits
+        distances = self._called(self._function, queries, rows, ids, limits)
+        return np.where(distances > limits, np.inf, distances)
+
+    def lower_bounds(self, queries: Things, rows: Array, ids: Array) -> Array:
+        """Return what the user's bound gives, less its rounding."""
+        assert self._bound is not None
+        return self._called(self._bound, queries, rows, ids) * (1 - 2 * self.declared.rtol)
+
+    def _recalled(self, queries: Things, rows: Array, ids: Array, limits: Array | None) -> Array:
+        def compute(some: Array | slice) -> Array:
+            return self._bounded(queries, rows[some], ids[some], None if limits is None else limits[some])
+
+        if self._recollection is None or queries.serials is None or self.items.serials is None:
+            return compute(slice(None))
+        self._recollection.open_cache(self.items.serials, partial(self.measure_anew, self.items))
+        return self._recollection.distances(queries.serials[rows], self.items.serials[ids], limits, compute)
+
+    def _bounded(self, queries: Things, rows: Array, ids: Array, limits: Array | None) -> Array:
+        """Measure the pairs that their lower bounds leave, and refuse a bound that exceeds its distance."""
+        if self._bound is None or limits is None:
+            return self.measure_anew(queries, rows, ids, limits)
+        bounds, distances = self.lower_bounds(queries, rows, ids), np.full(len(ids), np.inf)
+        if len(near := np.flatnonzero(bounds <= limits)):
+            distances[near] = self.measure_anew(queries, rows[near], ids[near], limits[near])
+        for pair in np.flatnonzero(bounds > distances)[:1]:
+            raise laws.broken_lower_bound(self, queries, rows[pair], ids[pair], distances[pair], bounds[pair])
+        return distances
+
+    def _called(self, caller: Caller, queries: Things, rows: Array, ids: Array, *thresholds: Array) -> Array:
+        values = caller(
+            queries, rows, self.items, ids, self._processes if caller is self._function else 1, *thresholds
+        )
+        distances = (
+            values
+            if isinstance(values, np.ndarray)
+            else self._as_distances(caller, values, queries, rows, ids)
+        )
+        if caller is self._bound:
+            distances = np.maximum(distances, 0)
         if not distances.min(initial=0) >= 0:
             pair = first_invalid(distances)
-            raise ValueError(self._complaint(float(distances[pair]), queries, rows[pair], ids[pair]))
+            raise ValueError(self._complaint(caller, float(distances[pair]), queries, rows[pair], ids[pair]))
         return distances
 
     def texts(self) -> Array | None:
@@ -110,11 +151,12 @@ class Objects(Space[Things]):
 
     def concatenated(self, batches: Sequence[Things]) -> Things:
         batches = [batch for batch in batches if len(batch.objects)] or batches[:1]
-        objects, matrices, _, ids = zip(*batches, strict=True)
+        objects, matrices, _, ids, serials = zip(*batches, strict=True)
         is_alike = len({array is None or (array.shape[1:], array.dtype) for array in matrices}) == 1
         whole = np.concatenate(matrices) if is_alike and matrices[0] is not None else None
         together = np.concatenate(objects) if whole is None else np.fromiter(whole, object)
-        return Things(together, whole, self._native(together, whole), np.concatenate(ids))
+        known = (None if each[0] is None else np.concatenate(each) for each in (ids, serials))
+        return Things(together, whole, self._native(together, whole), *known)
 
     def _saved_items(self) -> dict[str, Any]:
         return {"objects": self.items.objects.tolist() if self.items.array is None else self.items.array}
@@ -136,23 +178,19 @@ class Objects(Space[Things]):
         objects = np.fromiter(values if array is None else array, object)
         if array is not None and array.dtype == object:
             array = None
-        return Things(objects, array, self._native(objects, array), None)
+        serials = (
+            None
+            if self._recollection is None
+            else self._recollection.serials_of(objects, are_items=role != QUERIES)
+        )
+        return Things(objects, array, self._native(objects, array), None, serials)
 
     def _native(self, objects: Array, array: Array | None) -> Any:
-        return None if self._compiled is None else calling.as_native(objects, array)
+        return calling.as_native(objects, array) if self._function.is_compiled else None
 
-    def _call(self, queries: Things, rows: Array, ids: Array) -> list[Any]:
-        call: calling.Function = calling.call_on_pairs
-        columns = [queries.objects[rows], self.items.objects[ids]]
-        if self._batch:
-            call, columns = calling.call_on_runs, [*columns, rows]
-            if self.items.array is not None:
-                columns[1] = self.items.array[ids]
-        if self._processes > 1 and len(rows) > 1:
-            return calling.call_in_processes(call, self._function, columns, self._processes)
-        return call(self._function, *columns)
-
-    def _as_distances(self, values: list[Any], queries: Things, rows: Array, ids: Array) -> Array:
+    def _as_distances(
+        self, caller: Caller, values: list[Any], queries: Things, rows: Array, ids: Array
+    ) -> Array:
         try:
             return np.fromiter(values, np.float64, len(values))
         except (TypeError, ValueError):
@@ -161,13 +199,13 @@ class Objects(Space[Things]):
             try:
                 distances[pair] = np.asarray(value, np.float64).item()  # such as a 1×1 matrix
             except (TypeError, ValueError):
-                raise TypeError(self._complaint(value, queries, rows[pair], ids[pair])) from None
+                raise TypeError(self._complaint(caller, value, queries, rows[pair], ids[pair])) from None
         return distances
 
-    def _complaint(self, value: Any, queries: Things, row: int, item: int) -> str:
+    def _complaint(self, caller: Caller, value: Any, queries: Things, row: int, item: int) -> str:
         query = self.describe_query(queries, row)
         return (
-            f"{self.name} returned {_glimpse(value)} for {query} and {self.describe_item(item)}. "
+            f"{caller.name} returned {_glimpse(value)} for {query} and {self.describe_item(item)}. "
             "A distance must be one number, and not negative."
         )
 

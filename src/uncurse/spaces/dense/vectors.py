@@ -42,7 +42,7 @@ class Vectors(Space[Rows]):
     block_kernel: Callable[..., None] | None = None
     block_speedup = 1.8
     power = 2.0  # the p of the Lp distance between its coordinates
-    parameter = 0.0  # handed to the kernel
+    parameter: Any = 0.0  # handed to the kernel
     coordinate_cost = 1 / 17
     admits_rows_as_they_are = True  # a finite query needs no more than its factor
     keeps_columns = True  # each coordinate comes from the user's column in the same place

@@ -21,7 +21,7 @@ class MatrixScan:
         def scan(part: slice) -> None:
             block, limits = job.queries[part], job.collector.thresholds[part]
             block = block if block.shape[1] == items else block.take(self._places, axis=1)
-            if k is not None and k < len(sampled):
+            if k is not None and k < len(sampled) and not job.exclusions.items.size:
                 # Rank `k` from 0 leaves one to spare, for the query itself.
                 limits = np.minimum(limits, np.partition(block[:, sampled], k, axis=1)[:, k].clip(0))
             rows, ids = np.divmod(np.flatnonzero(block <= limits[:, np.newaxis]), items)

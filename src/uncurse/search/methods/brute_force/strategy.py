@@ -5,6 +5,7 @@ from typing import Any
 from uncurse._native.threads import Team
 from uncurse.search.engine.filter import Filter
 from uncurse.search.engine.norms import has_norm
+from uncurse.search.methods.brute_force.bounded import BoundedScan
 from uncurse.search.methods.brute_force.direct import DirectScan
 from uncurse.search.methods.brute_force.matrix import MatrixScan
 from uncurse.search.methods.brute_force.vectorized import VectorizedScan, item_cost
@@ -17,6 +18,7 @@ from uncurse.search.planning.strategy import (
     refinement_cost,
 )
 from uncurse.spaces.base import Space
+from uncurse.spaces.custom.objects import Objects
 from uncurse.spaces.custom.precomputed import Precomputed
 from uncurse.spaces.dense.sums import FEWEST_IN_BLOCK
 from uncurse.spaces.dense.vectors import Vectors
@@ -44,6 +46,20 @@ class Direct(Strategy[Space[Any]]):
 
     def build(self, request: Request, team: Team) -> Filter:
         return DirectScan()
+
+
+class Bounded(Strategy[Objects]):
+    name = "scan under the lower bound"
+
+    @classmethod
+    def supports(cls, space: Space[Any]) -> bool:
+        return isinstance(space, Objects) and space.declared.lower_bound is not None
+
+    def estimate(self, request: Request, machine: Machine) -> Estimate:
+        return Estimate(0, request.size * len(self.space) * self.space.cost * machine.bounded_share)
+
+    def build(self, request: Request, team: Team) -> Filter:
+        return BoundedScan(self.space)
 
 
 class Vectorized(Strategy[Vectors]):

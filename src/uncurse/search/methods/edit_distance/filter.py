@@ -41,7 +41,7 @@ class BitParallelScan:
 
     def search(self, job: Job) -> None:
         lengths, blocks = job.queries.spans[:, 1], len(self._table.blocks)
-        if job.collector.k and lengths.mean() > _LONG:
+        if job.collector.k and lengths.mean() > _LONG and not job.exclusions.items.size:
             _guess_thresholds(job, job.collector.k + job.joining)
         order = np.argsort(lengths, kind="stable").astype(np.int32)
         compared, cost = np.zeros(len(job), np.int64), self._cost_a_symbol * (lengths.mean() + 1)

@@ -43,7 +43,7 @@ class _OnGraph(Approximation[EuclideanSpace]):
         )
 
     def serves(self, request: Request) -> bool:
-        return (request.k or 0) < _MOST_K
+        return (request.k or 0) < _MOST_K and not request.exclusions.items.size
 
     @property
     def is_built(self) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from uncurse.search.engine.traversal import (
 from uncurse.search.engine.units import Units
 from uncurse.search.methods.kd_tree.build import FAN, Tree, grow
 from uncurse.search.planning.machine import MACHINE, Machine
+from uncurse.spaces.dense.periodic import PeriodicVectors, shorter_way
 from uncurse.spaces.dense.rows import Rows, as_float64, factor_of, widen
 from uncurse.spaces.dense.vectors import Vectors
 
@@ -49,6 +50,7 @@ class _Walk(NamedTuple):
     query: Array
     lower_bounds: Array  # (levels, FAN): the keys of each open node's boxes; NaN once visited
     visits: Array  # its one value counts the leaves
+    periods: Array  # empty unless coordinates wrap around
 
 
 class KDTree:
@@ -57,6 +59,8 @@ class KDTree:
     def __init__(self, space: Vectors, tree: Tree, ids: Array) -> None:
         assert space.geometry is not None
         self._space, self._power = space, power_of(space)
+        self._periods = space.periods if isinstance(space, PeriodicVectors) else np.empty(0)
+        self._traversal = _TRAVERSALS[self._power, bool(self._periods.size)]
         self._keying = Keying(Units.of(space.geometry), self._power == 2)
         self.tree, self.ids = tree, ids
         self.usual_leaves = usual_leaves(space)
@@ -78,7 +82,7 @@ class KDTree:
 
         def new_traversal() -> Callable[..., tuple[int, int]]:
             walks.append(walk := self._new_walk())
-            return partial(_TRAVERSALS[self._power], walk, job.queries)
+            return partial(self._traversal, walk, job.queries)
 
         order = self.ids if job.joining else np.arange(len(job), dtype=np.int32)  # neighbours share leaves
         cost = query_cost(self._space, job.collector.k or 10, self.usual_leaves, MACHINE)
@@ -91,13 +95,13 @@ class KDTree:
     join = search
 
     def lone_step(self, lone: Lone) -> Step:
-        refiner, traverse = Refiner.of(self._space, lone), _TRAVERSALS[self._power]
+        refiner, traverse = Refiner.of(self._space, lone), self._traversal
         return traversal_step(lone, refiner, self.ids, self._keying, traverse, self._new_walk())
 
     def _new_walk(self) -> _Walk:
         lower_bounds, visits = aligned((len(self.tree.firsts), FAN), np.float64), aligned((8,), np.int64)
         visits[0] = 0
-        return _Walk(self.tree, np.empty(self._space.width), lower_bounds, visits)
+        return _Walk(self.tree, np.empty(self._space.width), lower_bounds, visits, self._periods)
 
 
 @emitted("int64")
@@ -113,7 +117,7 @@ def _take_nearest(code: Code, lower_bounds: Memory, limit: Value) -> Value:
     return child.value
 
 
-def _traversal_with(name: str, add: Add) -> Callable[..., tuple[int, int]]:
+def _traversal_with(name: str, add: Add, wraps: bool) -> Callable[..., tuple[int, int]]:
     def over_axes(
         code: Code, query: Memory, difference: Callable[[Value, Value], Value], lanes: int, out: Memory
     ) -> None:
@@ -123,33 +127,41 @@ def _traversal_with(name: str, add: Add) -> Callable[..., tuple[int, int]]:
         out.store(0, keys.value)
 
     @emitted()
-    def measure_boxes(code: Code, query: Memory, boxes: Memory, out: Memory) -> None:
+    def measure_boxes(code: Code, walk: Any, boxes: Memory, out: Memory) -> None:
         def difference(axis: Value, value: Value) -> Value:
-            return value.max(boxes[axis][0].load(0, FAN)).min(boxes[axis][1].load(0, FAN)) - value
+            low, high = (boxes[axis][side].load(0, FAN) for side in range(2))
+            gap = value.max(low).min(high) - value
+            if wraps:  # the other way round reaches the far side first; an empty box stays NaN
+                return (-(value - low).max(high - value) + walk.periods.load(axis)).min(gap.abs())
+            return gap
 
-        over_axes(code, query, difference, FAN, out)
+        over_axes(code, walk.query, difference, FAN, out)
 
     @emitted()
-    def measure_leaf(code: Code, query: Memory, leaf: Memory, out: Memory) -> None:
-        over_axes(code, query, lambda axis, value: leaf[axis].load(0, BLOCK) - value, BLOCK, out)
+    def measure_leaf(code: Code, walk: Any, leaf: Memory, out: Memory) -> None:
+        def difference(axis: Value, value: Value) -> Value:
+            gap = leaf[axis].load(0, BLOCK) - value
+            return shorter_way(gap, walk.periods.load(axis)) if wraps else gap
+
+        over_axes(code, walk.query, difference, BLOCK, out)
 
     def find(
         walk: _Walk, queries: Rows, row: int, buffer: TopKBuffer, count: int, limit: float
     ) -> tuple[int, float]:
-        tree, query, lower_bounds, visits = walk
+        tree, query, lower_bounds, visits, _ = walk
         widen(queries, row, factor_of(queries, row), query)
         level, node = tree.firsts.size - 1, 0
-        measure_boxes(query, tree.boxes[tree.firsts[level]], lower_bounds[level])
+        measure_boxes(walk, tree.boxes[tree.firsts[level]], lower_bounds[level])
         while level < tree.firsts.size:
             child = _take_nearest(lower_bounds[level], limit)
             if child < 0:
                 level, node = level + 1, node // FAN
             elif level:
                 level, node = level - 1, node * FAN + child
-                measure_boxes(query, tree.boxes[tree.firsts[level] + node], lower_bounds[level])
+                measure_boxes(walk, tree.boxes[tree.firsts[level] + node], lower_bounds[level])
             else:
                 visits[0] += 1
-                measure_leaf(query, tree.leaves[node * FAN + child], buffer.keys)
+                measure_leaf(walk, tree.leaves[node * FAN + child], buffer.keys)
                 count, limit = offer_block(buffer, (node * FAN + child) * BLOCK, count, limit)
         return count, limit
 
@@ -157,4 +169,8 @@ def _traversal_with(name: str, add: Add) -> Callable[..., tuple[int, int]]:
     return traversal_kernel(helper(find))
 
 
-_TRAVERSALS = {power: _traversal_with(f"power_{power}", add) for power, add in ADDERS.items()}
+_TRAVERSALS = {
+    (power, wraps): _traversal_with(f"power_{power}{'_wrapped' * wraps}", add, wraps)
+    for power, add in ADDERS.items()
+    for wraps in (False, True)
+}

@@ -11,6 +11,7 @@ from uncurse.search.methods.kd_tree.build import FAN, Tree, level_sizes
 from uncurse.search.methods.kd_tree.filter import KDTree
 from uncurse.spaces.base import Space
 from uncurse.spaces.dense.minkowski import ChebyshevVectors, ManhattanVectors
+from uncurse.spaces.dense.periodic import PeriodicVectors
 from uncurse.spaces.dense.vectors import EuclideanSpace, Vectors
 
 VERSION = 1
@@ -21,7 +22,9 @@ def save(built: KDTree) -> dict[str, Any]:
 
 
 def restore(space: Space[Any], state: saved.State, team: Team) -> KDTree:
-    vectors: Vectors = saved.of_kind(space, EuclideanSpace, ManhattanVectors, ChebyshevVectors)
+    vectors: Vectors = saved.of_kind(
+        space, EuclideanSpace, ManhattanVectors, ChebyshevVectors, PeriodicVectors
+    )
     items, counts = len(space), level_sizes(len(space))
     firsts = np.cumsum([0, *counts[1:]])
     leaves = saved.array(state, "leaves", np.float64, counts[0], vectors.width, BLOCK)

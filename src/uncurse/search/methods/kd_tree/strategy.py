@@ -1,7 +1,7 @@
 """The strategies on a k-d tree: one that is kept, and one for a large batch if a pilot confirms it."""
 
 import math
-from typing import Any
+from typing import Any, TypeGuard
 
 from uncurse._native.threads import Team
 from uncurse.search.engine.filter import Filter, KeptFilter
@@ -18,6 +18,7 @@ from uncurse.search.planning.strategy import (
     Strategy,
 )
 from uncurse.spaces.base import Space
+from uncurse.spaces.dense.periodic import PeriodicVectors
 from uncurse.spaces.dense.vectors import Vectors
 
 _WIDEST_KEPT, _WIDEST_TRIED = 8, 64  # coordinates
@@ -25,6 +26,10 @@ _MOST_VALUES = 1 << 26  # for one batch, as it copies them in float64
 _SAMPLE, _QUERIES = 2048, 24
 _LEAST_BUILDS, _LEAST_PILOTS = 3, 12  # what the rival must cost, to be worth trying a tree against
 _EDGE_EFFECT = 1 / 30  # more of a sample lies at the edge, where a query meets fewer boxes
+
+
+def _fits_boxes(space: Space[Any]) -> TypeGuard[Vectors]:
+    return has_norm(space) or isinstance(space, PeriodicVectors)
 
 
 def _build_cost(space: Vectors, items: int, machine: Machine) -> float:
@@ -36,11 +41,11 @@ class Tree(KeptStrategy[Vectors]):
 
     @classmethod
     def supports(cls, space: Space[Any]) -> bool:
-        return has_norm(space)
+        return _fits_boxes(space)
 
     @classmethod
     def is_default(cls, space: Space[Any]) -> bool:
-        return has_norm(space) and space.width <= _WIDEST_KEPT
+        return _fits_boxes(space) and space.width <= _WIDEST_KEPT
 
     def build_cost(self, machine: Machine) -> float:
         return _build_cost(self.space, len(self.space), machine)
@@ -62,7 +67,7 @@ class TreeForOneBatch(Strategy[Vectors]):
 
     @classmethod
     def supports(cls, space: Space[Any]) -> bool:
-        return has_norm(space) and _WIDEST_KEPT < space.width <= min(
+        return _fits_boxes(space) and _WIDEST_KEPT < space.width <= min(
             _WIDEST_TRIED, _MOST_VALUES / max(len(space), 1)
         )
 

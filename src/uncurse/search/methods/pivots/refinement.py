@@ -68,5 +68,8 @@ class _EachPairOnce(Hook):
         is_new[inner[firsts]] = ~self._is_known[low[firsts], high[firsts]]
         self._is_known[low, high] = True
         rows, ids = rows[is_new], ids[is_new]
-        job.offer(rows, ids, measure_together(job.space, job.queries, rows, ids, job.team), True)
+        if job.space.takes_limits:
+            job.offer(rows, ids, job.distances(rows, ids, mutual=True), True)
+        else:
+            job.offer(rows, ids, measure_together(job.space, job.queries, rows, ids, job.team), True)
         return rows[:0], ids[:0]

@@ -6,18 +6,21 @@ from typing import Any, ClassVar
 
 from uncurse._native.threads import Team
 from uncurse.search import arguments
-from uncurse.search.engine.filter import KeptFilter
+from uncurse.search.engine.filter import Filter, KeptFilter
 from uncurse.search.methods.pivots import state
 from uncurse.search.methods.pivots.classic import ClassicTable
 from uncurse.search.methods.pivots.filter import PivotFilter
+from uncurse.search.methods.pivots.query_pivots import QueryPivots
 from uncurse.search.methods.pivots.selection import MAX_PIVOTS, Grower
 from uncurse.search.methods.pivots.simplex import SimplexTable
 from uncurse.search.methods.pivots.table import PivotTable
 from uncurse.search.planning.machine import MACHINE, Machine
 from uncurse.search.planning.request import Request
 from uncurse.search.planning.strategy import (
+    Estimate,
     KeptStrategy,
     Preferences,
+    Strategy,
     answer_cost,
 )
 from uncurse.spaces.base import Space
@@ -25,6 +28,7 @@ from uncurse.spaces.base import Space
 CURSED = 0.9  # of a scan's cost: a table that takes more is not worth using
 _FIRST_PIVOTS = 14  # scans that the first few pivots take, with choosing them
 _PRUNED_SHARE = 0.4  # of a scan, before it is known: next to all on noise, and next to none on a manifold
+_QUERIES_FOR_A_ROOT = 8  # of the number of items: so many serve as each other's pivots
 _PRUNING_ROUNDS = 24  # times that a growing table is judged
 
 
@@ -69,6 +73,14 @@ class Pivots(KeptStrategy[Space[Any]]):
         scan = len(self.space) * self.space.cost
         return request.passes * _PRUNED_SHARE * scan + answer_cost(request, machine)
 
+    def known_cost(self, request: Request, machine: Machine) -> float:
+        if self.filter is None or self.filter.pruning is None:
+            return self.query_cost(request, machine)
+        share = share_of_a_scan(
+            self.space, len(self.space), len(self.filter.table.pivots), self.filter.pruning.survivors
+        )
+        return request.passes * share * len(self.space) * self.space.cost
+
     def built_for(self, queries: float, team: Team) -> PivotFilter:
         grower, may_grow = self._grower, False
         if self._pivots is None:
@@ -111,6 +123,33 @@ class Simplex(Pivots):
     @classmethod
     def supports(cls, space: Space[Any]) -> bool:
         return space.geometry is not None and space.geometry.hilbert
+
+
+class QueriesAsPivots(Strategy[Space[Any]]):
+    """It serves the first few hundred queries of a user's metric, which would not repay a table."""
+
+    name, method, is_speculative, is_stopgap = "queries as pivots", "pivots", True, True
+
+    def __init__(self, space: Space[Any], preferences: Preferences) -> None:
+        super().__init__(space, preferences)
+        self._served = 0
+
+    @classmethod
+    def supports(cls, space: Space[Any]) -> bool:
+        return space.opaque and space.geometry is not None and not space.threaded
+
+    def serves(self, request: Request) -> bool:
+        most = _QUERIES_FOR_A_ROOT * math.sqrt(len(self.space))
+        return request.own is None and not request.is_join and 1 < request.size <= most - self._served
+
+    def estimate(self, request: Request, machine: Machine) -> Estimate:
+        scans = min(request.size * _PRUNED_SHARE / 2 + 1, 3 * math.log(request.size) + 1)
+        return Estimate(0, (scans * len(self.space) + request.size**2 / 2) * self.space.cost)
+
+    def build(self, request: Request, team: Team) -> Filter:
+        assert self.space.geometry is not None
+        self._served += request.size
+        return QueryPivots(self.space.geometry)
 
 
 def empty_table(space: Space[Any], method: str) -> PivotTable:
