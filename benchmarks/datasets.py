@@ -138,6 +138,12 @@ def glove() -> tuple[Matrix, Matrix]:
     return _held_out(np.load(need(DATA / "glove50_100k.npy", remedy)))
 
 
+def crop() -> NDArray[np.float64]:
+    """UCR Crop's 24,000 series, shuffled."""
+    file = need(DATA / "ucr_crop.npz", "save UCR Crop's series as ucr_crop.npz in $UNCURSE_DATA")
+    return np.random.default_rng(0).permutation(np.load(file)["series"].astype(np.float64))
+
+
 def gaussian(items: int = 100_000, width: int = 128) -> tuple[Matrix, Matrix]:
     return _held_out(np.random.default_rng(1).standard_normal((items + QUERIES, width), np.float32))
 

@@ -31,10 +31,8 @@ def _held_out(items: Any) -> tuple[Any, Any]:
 
 
 def _crop() -> tuple[Any, Any]:
-    file = datasets.need(
-        datasets.DATA / "ucr_crop.npz", "save UCR Crop's series as ucr_crop.npz in $UNCURSE_DATA"
-    )
-    return _held_out(np.load(file)["series"].astype(np.float64))
+    series = datasets.crop()
+    return series[_QUERIES:], series[:_QUERIES]
 
 
 def _crop_ours(function: Callable[..., float]) -> tuple[Timing, float, str]:

@@ -147,3 +147,21 @@ def without_self(truth):
 def groups(pairs):
     links = coo_array((np.ones(len(pairs)), (pairs.left, pairs.right)), shape=(pairs.n_items,) * 2)
     return connected_components(links, directed=False)[1].astype(np.int64)
+
+
+def warped(a, b, window=None):
+    """Dynamic time warping by the textbook's table. The window is at least the difference in length."""
+    a, b = (np.reshape(each, (len(each), -1)) for each in (a, b))
+    window = max(len(a) + len(b) if window is None else window, abs(len(a) - len(b)))
+    squares, table = ((a[:, None] - b) ** 2).sum(axis=2).tolist(), [[0.0] + [np.inf] * len(b)]
+    for i, costs in enumerate(squares):
+        table.append(row := [np.inf] * (len(b) + 1))
+        for j in range(max(i - window, 0), min(i + window + 1, len(b))):
+            row[j + 1] = costs[j] + min(table[i][j], table[i][j + 1], row[j])
+    return table[-1][-1] ** 0.5
+
+
+def wrapped(items, queries, periods, p):
+    """Distances the shorter way round. A period of 0 doesn't wrap."""
+    gaps, periods = np.abs(queries[:, None] - items), np.where(periods, periods, np.inf)
+    return np.linalg.norm(np.minimum(gaps % periods, periods - gaps % periods), p, axis=2)

@@ -38,6 +38,7 @@ CASES = {
     "postings": (SPARSE, "manhattan", "postings"),
     "popcount": (NOISE > 0, "hamming", "codes"),
     "edit distance": (WORDS, "levenshtein", "codes"),
+    "warping": (NOISE[:300], "dtw", "codes"),
     "pivots": (CURVED, "manhattan", "pivots"),
     "simplex": (CURVED, "euclidean", "simplex"),
 }

@@ -146,7 +146,7 @@ print(index.explain().details)
     assert there[:-1] == here[:-1]
     suites = [
         Path(__file__).with_name(f"test_{name}.py")
-        for name in ("contract", "properties", "edge_cases", "graph")
+        for name in ("contract", "properties", "edge_cases", "graph", "series")
     ]
     # Dense rows have a kernel for each of these CPUs. The other kinds differ only with the registers' width.
     dense = "(bit or vectorised or height or simplex or uniformly or minkowski) and not cosine"
@@ -154,6 +154,7 @@ print(index.explain().details)
     chosen = f"({dense} and not ({other}))"
     chosen += " or test_graph_kernels"
     if kernel in ("AVX2", "portable"):
+        chosen += " or (warping_kernels and channels)"
         chosen += (
             " or (lane and parallel and not damerau) or (fingerprints and popcount) or (common and inverted)"
         )

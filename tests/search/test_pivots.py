@@ -43,7 +43,7 @@ class Recorded:
 
 def recorded_index(kind="cityblock", points=POINTS, items=1200, **options):
     function = Recorded(cdist(points, points, kind))
-    index = Index(range(items), Metric(function, hilbert=kind == "euclidean"), **options).prepare()
+    index = Index(range(items), Metric(function, hilbert=kind == "euclidean", memory=0), **options).prepare()
     function.calls.clear()
     return index, function
 
@@ -129,7 +129,9 @@ def test_a_few_queries_build_nothing_and_more_build_more():
     assert len(function.calls) < 5 * 1200 + 100
     assert index.explain().method == "scan"
     index.knn(range(1200, 1260))
-    assert len(function.calls) < 0.5 * 65 * 1200
+    assert len(function.calls) < 0.25 * 65 * 1200
+    assert index.explain().method == "scan"  # the queries were each other's pivots
+    index.knn(range(1000, 1260))
     assert index.explain().method == "pivots"
 
 

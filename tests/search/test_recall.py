@@ -12,14 +12,15 @@ from samples import embeddings
 from scipy.spatial.distance import cdist
 
 from uncurse import Index, _mapped, load
-from uncurse.search.methods import APPROXIMATIONS
 from uncurse.search.methods.graph import forest
 from uncurse.search.methods.graph.strategy import GraphForOneJoin, NavigableGraph
+from uncurse.search.methods.quantized_lists.strategy import CellSkipping
 
 ROWS = embeddings(np.random.default_rng(0), 9000)
 ITEMS, QUERIES = ROWS[1000:], ROWS[:1000]
 FOREIGN = 3 * np.random.default_rng(1).standard_normal((1500, 48), np.float32)
-SEARCHING = [kind for kind in APPROXIMATIONS if kind is not GraphForOneJoin]
+SEARCHING = [CellSkipping, NavigableGraph]
+APPROXIMATIONS = [*SEARCHING, GraphForOneJoin]
 LARGE = embeddings(np.random.default_rng(2), 24_600, width=200)  # enough for the planner to want a graph
 
 

@@ -98,14 +98,14 @@ def as_native(objects: Array, array: Array | None) -> Any:
 
 
 @functools.lru_cache(maxsize=32)
-def _compiled_loop(function: Function) -> Function:
+def _compiled_loop(function: Function, stops_early: bool) -> Function:
     @numba.njit(nogil=True)  # type: ignore[untyped-decorator]
-    def loop(queries: Any, rows: Array, items: Any, ids: Array, out: Array, thresholds: Any = None) -> None:
+    def loop(queries: Any, rows: Array, items: Any, ids: Array, out: Array, *thresholds: Array) -> None:
         for pair in range(ids.size):
-            if thresholds is None:
-                out[pair] = function(queries[rows[pair]], items[ids[pair]])
+            if stops_early:
+                out[pair] = function(queries[rows[pair]], items[ids[pair]], thresholds[0][pair])
             else:
-                out[pair] = function(queries[rows[pair]], items[ids[pair]], thresholds[pair])
+                out[pair] = function(queries[rows[pair]], items[ids[pair]])
 
     return loop
 
@@ -132,12 +132,10 @@ class CompiledCalls:
     """Calls a Numba function without the GIL."""
 
     def __init__(self, function: Function) -> None:
-        self._loop, self._pacer = _compiled_loop(function), Pacer(_COMPILED_SECONDS, 16)
+        self._function, self._pacer = function, Pacer(_COMPILED_SECONDS, 16)
 
     def __call__(self, queries: Any, rows: Array, items: Any, ids: Array, *thresholds: Array) -> Array:
-        distances = np.empty(len(ids))
+        distances, loop = np.empty(len(ids)), _compiled_loop(self._function, bool(thresholds))
         for some in self._pacer.pieces(len(ids)):
-            self._loop(
-                queries, rows[some], items, ids[some], distances[some], *(each[some] for each in thresholds)
-            )
+            loop(queries, rows[some], items, ids[some], distances[some], *(each[some] for each in thresholds))
         return distances

@@ -1,6 +1,7 @@
 """Makes a k-NN graph in rounds, each of which measures the likeliest pairs, until its audit is content."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -14,13 +15,15 @@ from uncurse.search.methods.landmarks.embedding import embedded
 from uncurse.search.plan import Recall
 from uncurse.search.planning.strategy import PointSearch
 
-LANDMARKS = 8
+LANDMARKS = 12
 _FIRST = 4  # nearest points that each item is measured against at the start
 _LEAST_K = 8  # a graph of fewer neighbours leads nowhere
 _NEAR = 3  # times k: so many nearest points are always candidates
 _A_ROUND, _GROWTH = 0.3, 0.08  # pairs for each neighbour, or else this share of those measured so far
 _PROPOSED = 4  # times as many as are measured
 _MOST_MEASURED = 0.4  # of all the pairs; then the graph is better made exactly
+_SETTLED = 0.035  # of the graph: once a round changes less, the audit is drawn
+_PATIENCE = 2  # times the pairs at that point, after which it is drawn again
 _AIM = 2.05  # standard deviations
 
 
@@ -57,52 +60,85 @@ class _Pairs:
         return starts, ends.ravel()[listed ^ 1], self.distances[order[listed >> 1]]
 
 
-def descend(
-    job: Job, recall: float, searcher_of: Callable[[Array], PointSearch], rng: np.random.Generator
-) -> Recall | None:
-    """Hand a join the pairs of a graph with this recall; or hand it none, and return None."""
-    space, team, items, k = job.space, job.team, len(job.space), job.collector.k or 1
-    wide, every, pairs = max(k, _LEAST_K), np.arange(items, dtype=np.int32), _Pairs(items)
-    embedding = embedded(space, LANDMARKS, team, rng, 0.1)
-    pairs.add(every.repeat(LANDMARKS), np.tile(embedding.landmarks, items), embedding.distances.ravel())
-    points = embedding.points(embedding.distances)
-    near, apart = searcher_of(points)(points, _NEAR * wide + 1, EVERYTHING)
-    spreads, near = np.maximum(apart[:, min(wide, items - 1)], 1e-9), near.astype(np.int32)
-    audit, model = Audit(space, points, k, recall, team, rng), Model()
-    audited = pairs.keys_of(audit.rows, audit.others)
+class Descent:
+    def __init__(
+        self, job: Job, searcher_of: Callable[[Array], PointSearch], rng: np.random.Generator
+    ) -> None:
+        self._job, self._rng, self._model, self._share = job, rng, Model(), 0.1
+        self._k, items = job.collector.k or 1, len(job.space)
+        self._wide, self._pairs, every = (
+            max(self._k, _LEAST_K),
+            _Pairs(items),
+            np.arange(items, dtype=np.int32),
+        )
+        embedding = embedded(job.space, LANDMARKS, job.team, rng, 0.15)
+        self._pairs.add(
+            every.repeat(LANDMARKS), np.tile(embedding.landmarks, items), embedding.distances.ravel()
+        )
+        self._points = embedding.points(embedding.distances)
+        self._nearest = partial(searcher_of(self._points), self._points)
+        near, apart = self._nearest(_NEAR * self._wide + 1, EVERYTHING)
+        self._spreads, self._near = (
+            np.maximum(apart[:, min(self._wide, items - 1)], 1e-9),
+            near.astype(np.int32),
+        )
+        keys = np.unique(self._pairs.keys_of(every[:, np.newaxis], near[:, : _FIRST + 1]))
+        self._measure(keys[~self._pairs.holds(keys) & np.not_equal(*self._pairs.ends(keys))])
 
-    def measure(keys: Array) -> Array:
-        left, right = pairs.ends(keys)
-        pairs.add(left, right, distances := measure_together(space, space.items, left, right, team, share))
-        return distances
+    def run(self, recall: float) -> Recall | None:
+        """Hand the join the pairs of a graph with this recall; or hand it none, and return None."""
+        pairs, items, gain = self._pairs, len(self._points), 1.0
+        audit, thoroughness, patience = None, 1, 0.0
+        while len(pairs.keys) < _MOST_MEASURED * items * items / 2:
+            if audit is not None and len(pairs.keys) > patience:
+                # Either the sample was unlucky, or some neighbours lie beyond the candidates.
+                pairs.add(audit.rows, audit.others, audit.distances)
+                audit, thoroughness = None, 2 * thoroughness
+                self._near = self._nearest(2 * self._near.shape[1], EVERYTHING)[0].astype(np.int32)
+            starts, others, distances = pairs.by_item()
+            radii = _usable(_kth(starts, distances, self._wide))
+            known = Known(starts, others, distances, radii, self._points, self._near, self._spreads)
+            if audit is None and gain < max(_SETTLED, (1 - recall) / 2):
+                audit, patience = (
+                    Audit(self._job, known, recall, thoroughness, self._rng),
+                    _PATIENCE * len(pairs.keys),
+                )
+            if audit is not None:
+                graph = known, pairs.holds(pairs.keys_of(audit.rows, audit.others))
+                if audit.recall(*graph, _AIM).lower >= recall:
+                    pairs.add(audit.rows, audit.others, audit.distances)
+                    self._job.offer(*pairs.ends(pairs.keys), pairs.distances, True)
+                    return audit.recall(*graph)
+            before, gain = len(pairs.keys), self._round(known)
+            if len(pairs.keys) == before and audit is not None:
+                patience = 0
+        return None
 
-    share, keys = 0.05, np.unique(pairs.keys_of(every[:, np.newaxis], near[:, : _FIRST + 1]))
-    measure(keys[~pairs.holds(keys) & np.not_equal(*pairs.ends(keys))])
-    while len(pairs.keys) < _MOST_MEASURED * items * items / 2:
-        starts, others, distances = pairs.by_item()
-        if audit.recall(_kth(starts, distances, k), pairs.holds(audited), _AIM).lower >= recall:
-            reached = audit.recall(_kth(starts, distances, k), pairs.holds(audited))
-            pairs.add(audit.rows, audit.others, audit.distances)
-            job.offer(*pairs.ends(pairs.keys), pairs.distances, True)
-            return reached
-        radii = _usable(_kth(starts, distances, wide))
-        count, share = int(max(_A_ROUND * wide * items, _GROWTH * len(pairs.keys))), 0.9 * share
-        known = Known(starts, others, distances, radii, points, near, spreads)
-        proposed, scores, features = candidates.proposed(known, model, -(-_PROPOSED * count // items), team)
-        best = np.argsort(-scores, axis=None, kind="stable")[
-            : min(2 * count, np.count_nonzero(proposed >= 0))
-        ]
+    def _round(self, known: Known) -> float:
+        """Measure the likeliest pairs, and return about what share of the graph they have changed."""
+        pairs, items = self._pairs, len(self._points)
+        count = int(max(_A_ROUND * self._wide * items, _GROWTH * len(pairs.keys)))
+        proposed, scores, features = candidates.proposed(
+            known, self._model, -(-_PROPOSED * count // items), self._job.team
+        )
+        best = np.argsort(-scores, axis=None)[: min(2 * count, np.count_nonzero(proposed >= 0))]
         keys, firsts = np.unique(
             pairs.keys_of(best // scores.shape[1], proposed.ravel()[best]), return_index=True
         )
-        if not len(keys):
-            break
-        taken = np.sort(firsts.argsort()[:count])
+        if not len(taken := np.sort(firsts.argsort()[:count])):
+            return 0
         left, right = pairs.ends(keys[taken])
-        is_hit = measure(keys[taken]) < np.maximum(radii[left], radii[right])
+        is_hit = self._measure(keys[taken]) < np.maximum(known.radii[left], known.radii[right])
         with serial_blas:
-            model.learn(features.reshape(-1, candidates.FEATURES)[best[firsts[taken]]], is_hit)
-    return None
+            self._model.learn(features.reshape(-1, candidates.FEATURES)[best[firsts[taken]]], is_hit)
+        return is_hit.sum() / (self._wide * items)
+
+    def _measure(self, keys: Array) -> Array:
+        job, (left, right) = self._job, self._pairs.ends(keys)
+        self._share *= 0.9  # nobody knows how many rounds are to come
+        distances = measure_together(job.space, job.queries, left, right, job.team, self._share)
+        self._pairs.add(left, right, distances)
+        return distances
 
 
 def _kth(starts: Array, distances: Array, k: int) -> Array:

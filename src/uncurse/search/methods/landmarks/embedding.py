@@ -10,7 +10,7 @@ from uncurse._native.threads import Team
 from uncurse.search.engine.job import measure_together
 from uncurse.spaces.base import Space
 
-_WHITENING = 0.5  # the share of the way to equal variances: the first axes would drown the rest
+_WHITENING = 0.6  # the share of the way to equal variances: the first axes would drown the rest
 _LEAST_VARIANCE = 1e-4  # of the largest, beyond which an axis is not stretched further
 
 

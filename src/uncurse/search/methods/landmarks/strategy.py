@@ -100,5 +100,5 @@ class Descent(SelfAudited[Space[Any]]):
         return calls * (self.space.cost + _COSTLY)
 
     def search(self, job: Job, request: Request) -> tuple[Array, float]:
-        self.reached = descent.descend(job, request.recall, self.planner.searcher_of, self.planner.rng)
+        self.reached = descent.Descent(job, self.planner.searcher_of, self.planner.rng).run(request.recall)
         return np.arange(len(job) if self.reached is None else 0, dtype=np.int32), 0.0

@@ -67,6 +67,7 @@ class QueryPivots:
                 between[left, pivots] = measure_together(
                     among, job.queries, np.full_like(left, row), left, job.team
                 )
+                job.collector.evaluations[left] += 1
                 nearest[left] = np.minimum(nearest[left], between[left, pivots])
 
     join = search
