@@ -10,7 +10,12 @@ from benchmarks import datasets
 from benchmarks.contenders import THREADS
 from benchmarks.harness import Timing, alone, best_of, duration, print_table
 
-_SETS = {"Crop": (5, 200), "ECG5000": (14, 100), "Yoga": (42, 40)}  # each one's window, and its queries
+_SETS = {
+    "Crop": (5, 200),
+    "ECG5000": (14, 100),
+    "FreezerRegularTrain": (30, 50),
+    "FordA": (50, 20),
+}  # each one's window, and its queries
 _TRIED = 4  # queries, on which the fastest pruned peer is picked
 
 

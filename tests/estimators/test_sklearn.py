@@ -31,7 +31,7 @@ def test_scikit_learns_checks(estimator, check):
 
 @pytest.mark.parametrize("name", SEARCHERS)
 def test_the_parameters_are_scikit_learns(name):
-    assert getattr(ours, name)().get_params() == getattr(theirs, name)().get_params()
+    assert getattr(ours, name)().get_params() == getattr(theirs, name)().get_params() | {"recall": 1}
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.DataConversionWarning")

@@ -258,9 +258,14 @@ def test_a_table_goes_on_growing_from_where_it_was_saved(path, hilbert):
         np.sin(3 * NOISE[:, :4] @ NOISE[:4, :12] / 9),
         TABLES["simplex" if hilbert else "classic"][1],
     )
-    (index := Index(items, Metric(function, hilbert=hilbert))).knn(items[:30])
+    index = Index(items, Metric(function, hilbert=hilbert))
+    for row in range(30):
+        index.knn(items[row : row + 1])
     index.save(path)
-    before, index = state_of(index), load(path, Metric(counted := Counted(function), hilbert=hilbert))
+    before, index = (
+        state_of(index),
+        load(path, Metric(counted := Counted(function), hilbert=hilbert, memory=0)),
+    )
     after = state_of(index.prepare())
     assert len(after["pivots"]) > len(before["pivots"])
     np.testing.assert_array_equal(after["pivots"][: len(before["pivots"])], before["pivots"])

@@ -52,7 +52,7 @@ class Audit:
         self.rows, self.others = rows.astype(np.int32), others.astype(np.int32)
         self.distances = measure_together(job.space, job.queries, self.rows, self.others, job.team)
 
-    def recall(self, known: Known, is_measured: Array, deviations: float = ONE_SIDED_95) -> Recall:
+    def recall(self, known: Known, is_measured: Array) -> Recall:
         """Judge a graph by its measured pairs, among which are those of the drawn ones that are marked."""
         k, misses = self._k, np.zeros(self._count)
         firsts = known.starts[self.rows]
@@ -78,7 +78,7 @@ class Audit:
         clump = (misses @ misses + unseen**2) / (misses.sum() + unseen)
         curve = Curve(np.array([min(misses.sum(), 1)]), np.array([clump]), self._count)
         return Recall(
-            1 - float(curve.rates[0]), 1 - float(curve.upper(deviations, np.array(np.inf))[0]), self._count
+            1 - float(curve.rates[0]), 1 - float(curve.upper(ONE_SIDED_95, np.array(np.inf))[0]), self._count
         )
 
 

@@ -24,7 +24,6 @@ _PROPOSED = 4  # times as many as are measured
 _MOST_MEASURED = 0.4  # of all the pairs; then the graph is better made exactly
 _SETTLED = 0.035  # of the graph: once a round changes less, the audit is drawn
 _PATIENCE = 2  # times the pairs at that point, after which it is drawn again
-_AIM = 2.05  # standard deviations
 
 
 class _Pairs:
@@ -104,11 +103,11 @@ class Descent:
                     _PATIENCE * len(pairs.keys),
                 )
             if audit is not None:
-                graph = known, pairs.holds(pairs.keys_of(audit.rows, audit.others))
-                if audit.recall(*graph, _AIM).lower >= recall:
+                is_measured = pairs.holds(pairs.keys_of(audit.rows, audit.others))
+                if (reached := audit.recall(known, is_measured)).lower >= recall:
                     pairs.add(audit.rows, audit.others, audit.distances)
                     self._job.offer(*pairs.ends(pairs.keys), pairs.distances, True)
-                    return audit.recall(*graph)
+                    return reached
             before, gain = len(pairs.keys), self._round(known)
             if len(pairs.keys) == before and audit is not None:
                 patience = 0
