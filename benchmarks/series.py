@@ -70,11 +70,20 @@ def _tslearn(items: Any, queries: Any, window: int, k: int) -> Any:
     from tslearn.neighbors import KNeighborsTimeSeries
 
     band = {"global_constraint": "sakoe_chiba", "sakoe_chiba_radius": window}
-    return KNeighborsTimeSeries(k, "dtw", band, n_jobs=THREADS).fit(items).kneighbors(queries)[0]
+    return (
+        KNeighborsTimeSeries(k, "dtw", band, n_jobs=THREADS)
+        .fit(items[..., None])
+        .kneighbors(queries[..., None])[0]
+    )
 
 
 def _wildboar(items: Any, queries: Any, window: int, k: int) -> Any:
+    from sklearn.utils import check_array
     from wildboar.distance import argmin_distance
+    from wildboar.utils import validation
+
+    # It passes an argument by a name that scikit-learn has since changed.
+    validation.sklearn_check_array = lambda array, force_all_finite=None, **rest: check_array(array, **rest)
 
     share = {"r": (window + 1.5) / items.shape[1]}
     options = {"metric": "dtw", "metric_params": share, "sorted": True, "return_distance": True}

@@ -1,4 +1,4 @@
-"""The public index: how it is made, changed and saved. Its searches are in `api/queries.py`."""
+"""The public index: how it is made, changed and saved. Its searches are in `api`."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ from uncurse.search.api import promise
 from uncurse.search.api.lone import LoneQueries
 from uncurse.search.api.progress import reporter
 from uncurse.search.api.queries import Queries
+from uncurse.search.api.self_joins import SelfJoins
 from uncurse.search.arguments import MAX_ITEMS, MAX_RESULTS
 from uncurse.search.plan import Explanation
 from uncurse.search.planning.machine import MACHINE
@@ -36,7 +37,7 @@ from uncurse.spaces.inputs import bare, unwrapped
 from uncurse.spaces.registry import make_space
 
 
-class Index(Queries):
+class Index(Queries, SelfJoins):
     """Nearest-neighbour search, exact unless a `recall` is asked for. Items are numbered from 0.
 
     Exact answers are those of a float64 scan, ordered by (distance, id), whatever the method, the batch and

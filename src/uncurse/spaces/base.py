@@ -183,6 +183,10 @@ class Space(ABC, Generic[Batch]):
         """Measure as `measure` does, but a distance beyond its limit may come out as infinite."""
         return self.measure(queries, rows, ids)
 
+    def flush(self) -> None:
+        """Write out what a search has measured, if the space keeps that in a file."""
+        return
+
     def describe_item(self, item: int) -> str:
         return f"item {item}"
 

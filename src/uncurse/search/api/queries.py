@@ -1,11 +1,9 @@
-"""The searches that an `Index` offers. Each checks its arguments, makes a request, and names the answer."""
+"""An `Index`'s searches for queries. Each checks its arguments, makes a request, and names the answer."""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from typing import Any, TypeVar, overload
+from collections.abc import Iterator
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,36 +12,20 @@ from uncurse import _mapped
 from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.search import arguments
-from uncurse.search.api import chunks, excluding, joins, promise, searching
+from uncurse.search.api import chunks, promise, searching
 from uncurse.search.api.limits import check_size
-from uncurse.search.api.lone import LoneQueries
+from uncurse.search.api.searchable import Searchable
 from uncurse.search.planning.machine import MACHINE
 from uncurse.search.planning.request import Kind, Request
-from uncurse.search.results import Matches, Neighbors, Pairs, named
+from uncurse.search.results import Matches, Neighbors, named
 from uncurse.search.store.labels import Labels, pandas_index
 from uncurse.search.store.snapshot import Snapshot
 from uncurse.spaces.arrays import with_column_names
 from uncurse.spaces.base import NotBitsError
 from uncurse.spaces.inputs import bare, unwrapped
 
-Answer = TypeVar("Answer")
 
-
-class Queries(ABC):
-    _threads: int
-    _max_results: int
-    _watch: _mapped.Watch | None  # on the file that holds the items, if they are mapped
-    _lone: LoneQueries
-    _overhead: float  # the nanoseconds that searches have lost on each extra segment since the last update
-
-    @abstractmethod
-    def _settled(self, *, is_lone: bool = False, is_approximate: bool = False) -> Snapshot:
-        """Return the items to search."""
-
-    @abstractmethod
-    def _whole(self) -> Snapshot:
-        """Return the items in one segment, with nothing masked."""
-
+class Queries(Searchable):
     @overload
     def knn(
         self,
@@ -184,116 +166,6 @@ class Queries(ABC):
         state, request, _ = self._request("count", queries, where, radius, inclusive=inclusive)
         return self._checked(searching.count(state, request))
 
-    def knn_graph(
-        self,
-        k: int = 10,
-        *,
-        ids: ArrayLike | None = None,
-        recall: float = 1,
-        exclude_same: ArrayLike | None = None,
-        exclude_within: int | None = None,
-    ) -> Neighbors:
-        """Find the k nearest other items of every item.
-
-        An item is left out of its own row by its id, so its duplicates stay in.
-
-        Args:
-            k: How many to find. If some item has fewer to choose from, every row is that short.
-            ids: Only the rows of these items are made, in this order.
-            recall: As for `knn`.
-            exclude_same: A group for each id, such as its batch, patient or fold. An item then finds only
-                items of other groups. A pandas Series is aligned by label.
-            exclude_within: An item finds none whose id is within so many of its own: Theiler's window,
-                for rows that follow a trajectory.
-
-        Returns:
-            `Neighbors`, whose `query_ids` say which item each row belongs to.
-
-        Raises:
-            ValueError: `k` is below 1, or an id is not that of an item.
-            ResultTooLargeError: The answer would pass `max_results`.
-
-        Example:
-            >>> import uncurse
-            >>> uncurse.Index([0, 1, 5]).knn_graph(k=1).indices.tolist()
-            [[1], [0], [1]]
-        """
-        k, graph_of = _graph_maker(state := self._whole(), k, recall, exclude_same, exclude_within)
-        places = None if ids is None else state.places_of(arguments.item_ids(ids, state.next_id))
-        rows = state.size if places is None else len(places)
-        check_size(rows * k, self._max_results, "Use knn_graph_chunks() to get it in pieces")
-        return self._checked(named(graph_of(places), state.labels.values, state.labels.values))
-
-    def pairs(self, radius: float, *, inclusive: bool = True, recall: float = 1) -> Pairs:
-        """Find every pair of items within a radius of each other.
-
-        Args:
-            radius: The largest distance.
-            inclusive: Whether a pair exactly at the radius is found.
-            recall: The share of the pairs that must be found, as for `knn`.
-
-        Returns:
-            `Pairs`, each once, with the smaller id on the left.
-
-        Raises:
-            ValueError: The radius is negative or NaN.
-            ResultTooLargeError: The answer would pass `max_results`.
-
-        Example:
-            >>> import uncurse
-            >>> found = uncurse.Index([0, 1, 5]).pairs(radius=2)
-            >>> found.left, found.right
-            (array([0]), array([1]))
-        """
-        state, threshold = self._join(radius, inclusive)
-        found = joins.pairs(state, threshold, self._max_results, arguments.recall(recall))
-        return self._checked(named(found, state.labels.values))
-
-    def groups(self, radius: float, *, inclusive: bool = True) -> Array:
-        """Group the items that a chain of pairs within a radius connects, without holding the pairs.
-
-        Args:
-            radius: The largest distance of a pair.
-            inclusive: Whether a pair exactly at the radius connects.
-
-        Returns:
-            A group's number for each id. They count from 0, in the order of each group's first item.
-
-        Raises:
-            ValueError: The radius is negative or NaN.
-
-        Example:
-            >>> import uncurse
-            >>> uncurse.Index([0, 9, 1, 2]).groups(radius=1)
-            array([0, 1, 0, 0])
-        """
-        return self._checked(joins.groups(*self._join(radius, inclusive)))
-
-    def range_graph(self, radius: float, *, inclusive: bool = True, recall: float = 1) -> Matches:
-        """Find the other items within a radius of every item.
-
-        Args:
-            radius: The largest distance.
-            inclusive: Whether an item exactly at the radius is found.
-            recall: As for `range`.
-
-        Returns:
-            `Matches`, with a row for each item, in the order of `ids`.
-
-        Raises:
-            ValueError: The radius is negative or NaN.
-            ResultTooLargeError: The answer would pass `max_results`.
-
-        Example:
-            >>> import uncurse
-            >>> [ids.tolist() for ids, _ in uncurse.Index([0, 1, 5]).range_graph(radius=2)]
-            [[1], [0], []]
-        """
-        state, threshold = self._join(radius, inclusive)
-        found = joins.range_graph(state, threshold, self._max_results, arguments.recall(recall))
-        labels = state.labels.values
-        return self._checked(named(found, labels, state.ids() if labels is None else labels[state.ids()]))
-
     def knn_chunks(
         self,
         queries: Any,
@@ -375,78 +247,6 @@ class Queries(ABC):
             for first, piece in pieces
         )
 
-    def knn_graph_chunks(
-        self,
-        k: int = 10,
-        *,
-        size: int = chunks.SIZE,
-        limit: float = np.inf,
-        recall: float = 1,
-        exclude_same: ArrayLike | None = None,
-        exclude_within: int | None = None,
-    ) -> Iterator[Neighbors]:
-        """Give the answer of `knn_graph` in consecutive pieces, for the items as they are now.
-
-        Args:
-            k: As for `knn_graph`.
-            size: The most entries in a piece, unless k is more.
-            limit: The most entries in all the pieces.
-            recall: As for `knn`. It is promised for each piece.
-            exclude_same: As for `knn_graph`.
-            exclude_within: As for `knn_graph`.
-
-        Returns:
-            An iterator of `Neighbors`, whose `query_ids` say which item each row belongs to.
-
-        Raises:
-            ValueError: `k` or `size` is below 1.
-            ResultTooLargeError: The answer would pass `limit`.
-
-        Example:
-            >>> import uncurse
-            >>> [piece.indices.tolist() for piece in uncurse.Index([0, 1, 5]).knn_graph_chunks(k=1, size=2)]
-            [[[1], [0]], [[1]]]
-        """
-        k, graph_of = _graph_maker(state := self._whole(), k, recall, exclude_same, exclude_within)
-        pieces = self._watched(chunks.graph(state.size, k, self._sizes(size, limit), graph_of))
-        return (named(piece, state.labels.values, state.labels.values) for piece in pieces)
-
-    def pairs_chunks(
-        self,
-        radius: float,
-        *,
-        inclusive: bool = True,
-        size: int = chunks.SIZE,
-        limit: float = np.inf,
-        recall: float = 1,
-    ) -> Iterator[Pairs]:
-        """Give the answer of `pairs` in consecutive pieces, for the items as they are now.
-
-        Args:
-            radius: As for `pairs`.
-            inclusive: As for `pairs`.
-            size: The most pairs in a piece, unless one item alone has more.
-            limit: The most pairs in all the pieces.
-            recall: As for `knn`. It is promised for each piece.
-
-        Returns:
-            An iterator of `Pairs`.
-
-        Raises:
-            ValueError: The radius is negative or NaN.
-            ResultTooLargeError: The answer would pass `limit`.
-
-        Example:
-            >>> import uncurse
-            >>> sum(len(piece) for piece in uncurse.Index([0, 1, 2]).pairs_chunks(radius=2, size=2))
-            3
-        """
-        state, threshold = self._join(radius, inclusive)
-        pieces = self._watched(
-            chunks.pairs(state, threshold, self._sizes(size, limit), arguments.recall(recall))
-        )
-        return (named(piece, state.labels.values) for piece in pieces)
-
     def _exact_for_lone(self, recall: Any) -> Snapshot | None:
         """Return the items to search, if a lone query's answer is to be exact without more ado."""
         state = self._settled(is_lone=True)
@@ -494,39 +294,3 @@ class Queries(ABC):
             state,
             Request(kind, batch, size, k, radii, mask, self._max_results, recall=arguments.recall(recall)),
         ), names.values
-
-    def _join(self, radius: float, inclusive: bool) -> tuple[Snapshot, float]:
-        state = self._whole()
-        return state, arguments.join_threshold(radius, state.newest, inclusive=inclusive)
-
-    def _sizes(self, size: int, limit: float) -> chunks.Sizes:
-        return chunks.Sizes(min(arguments.whole_number(size, "size"), self._max_results), limit)
-
-    def _checked(self, answer: Answer) -> Answer:
-        """Return an answer, unless the file that holds the items has changed."""
-        if self._watch is not None:
-            self._watch.check()
-        return answer
-
-    def _watched(self, pieces: Iterable[Answer], queries: Any = None) -> Iterator[Answer]:
-        """Check the files of the items and of the queries, before and after each piece is made."""
-
-        def check() -> None:
-            self._checked(_mapped.watch_of(bare(queries)))
-
-        check()
-        for piece in pieces:
-            check()
-            yield piece
-            check()
-
-
-def _graph_maker(
-    whole: Snapshot, k: int, recall: float, groups: Any, window: int | None
-) -> tuple[int, Callable[[Array | None], Neighbors]]:
-    """Check a graph's arguments. Return the length of its rows, and what makes those at some places."""
-    k, recall = min(arguments.whole_number(k, "k"), max(whole.size - 1, 0)), arguments.recall(recall)
-    if (exclusions := excluding.exclusions_of(whole, groups, window)) is None:
-        return k, partial(joins.graph, whole, k, recall=recall)
-    k = min(k, excluding.most_neighbors(exclusions))
-    return k, partial(excluding.graph, whole, k, exclusions, recall=recall)

@@ -48,6 +48,7 @@ def collect(state: Snapshot, request: Request, collector: Collector) -> tuple[Te
             if plans:
                 evaluations += collector.evaluations
             plans.append(plan if segment is whole else replace(plan, duplicates=whole.size - segment.size))
+    state.newest.flush()
     collector.evaluations = evaluations
     return team, combined(plans)
 

@@ -6,7 +6,6 @@ As with kept filters, a way is set up once the time that it would have saved has
 from __future__ import annotations
 
 import math
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -158,10 +157,8 @@ class Approximator:
             levels = ledger.level_for(recall, request.size), ledger.hoped_level(recall, request.size)
             known.append((self.total_cost(request, min(map(ledger.cost_at, levels))), way, ledger))
         best = min(known, key=lambda each: each[0], default=None)
-        present, records = (
-            min(self.exact_cost(request), best[0] if best else math.inf),
-            self.wanted_records(recall),
-        )
+        present = min(self.exact_cost(request), best[0] if best else math.inf)
+        records = self.wanted_records(recall)
         offers = []
         for way in untried:
             usual = self._usual_cost(way, request)
@@ -223,18 +220,8 @@ class Approximator:
                 if isinstance(real, Within)
                 else Nearest(thresholds, (k or 0) + job.joining)
             )
-            team = Team(job.team.size)
-            return Job(
-                job.space,
-                part.queries,
-                collector,
-                team,
-                False,
-                threading.Lock(),
-                None,
-                job.allowed,
-                exclusions=part.exclusions,
-            ), collector
+            plain = replace(job, queries=part.queries, collector=collector, joining=False, ids=None)
+            return replace(plain, team=Team(job.team.size), exclusions=part.exclusions), collector
 
         again, collector = new_job()
         if self._scanned(way, again):

@@ -76,6 +76,10 @@ class Objects(Space[Things]):
         distances = self._called(self._function, queries, rows, ids, limits)
         return np.where(distances > limits, np.inf, distances)
 
+    def flush(self) -> None:
+        if self._recollection is not None:
+            self._recollection.flush()
+
     def lower_bounds(self, queries: Things, rows: Array, ids: Array) -> Array:
         """Return what the user's bound gives, less its rounding."""
         assert self._bound is not None

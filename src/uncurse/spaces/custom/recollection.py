@@ -50,6 +50,10 @@ class Recollection:
             with self._opening:
                 self._cache = self._cache or Cache(self._path, self._memory, serials, measure, self._rtol)
 
+    def flush(self) -> None:
+        if self._cache is not None:
+            self._cache.flush()
+
     def distances(
         self, left: Array, right: Array, limits: Array | None, compute: Callable[[Array], Array]
     ) -> Array:
@@ -98,6 +102,5 @@ class Recollection:
                 if self._cache is not None:
                     self._cache.add(left[some], right[some], values)
         except KeyboardInterrupt:
-            if self._cache is not None:
-                self._cache.flush()
+            self.flush()
             raise

@@ -140,7 +140,7 @@ class QueriesAsPivots(Strategy[Space[Any]]):
 
     def serves(self, request: Request) -> bool:
         most = _QUERIES_FOR_A_ROOT * math.sqrt(len(self.space))
-        return request.own is None and not request.is_join and 1 < request.size <= most - self._served
+        return not request.is_join and 1 < request.size <= most - self._served
 
     def estimate(self, request: Request, machine: Machine) -> Estimate:
         scans = min(request.size * _PRUNED_SHARE / 2 + 1, 3 * math.log(request.size) + 1)
