@@ -66,7 +66,7 @@ class Machine(NamedTuple):
 
     # Approximate search.
     graph_call: float = 20e6
-    linked_item: float = 3000  # ordering a node and pruning its candidates
+    linked_item: float = 2000  # ordering a node and pruning its candidates
     leaf_item: float = 220  # finding them in one tree
     leaf_byte: float = 1.8
     graph_node: float = 6  # a search's visit to a node
