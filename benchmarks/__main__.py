@@ -21,6 +21,8 @@ from benchmarks import (
     scale,
     series,
     specialists,
+    tasks,
+    treatment,
     wide,
     workflow,
 )
@@ -44,6 +46,9 @@ _TABLES = {
     "workflow": lambda options: workflow.run(options.data),
     **{table: lambda options, table=table: specialists.run(table) for table in specialists.TABLES},
     "dimension": lambda options: dimension.run_accuracy(),
+    "fields": lambda options: dimension.run_fields(),
+    "mixtures": lambda options: dimension.run_mixtures(),
+    **{table: lambda options, run=run: run() for table, run in (treatment.TABLES | tasks.TABLES).items()},
     "dimension-speed": lambda options: dimension.run_speed(),
     "diagnosis": lambda options: diagnosis.run(),
     "large": lambda options: scale.run_large(),

@@ -1,5 +1,6 @@
 """Every call to a user's function, from a new index to the answer: builds and audits are included."""
 
+import ctypes
 import tempfile
 import time
 from collections.abc import Callable
@@ -52,14 +53,11 @@ def _nn_descent(
 
     counted = Counted(lambda a, b: function(objects[a], objects[b]))
 
-    def call(a: float, b: float) -> float:
-        return counted(int(a), int(b))
+    call = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_int64, ctypes.c_int64)(counted)
 
     @numba.njit
     def metric(a: Any, b: Any) -> float:
-        with numba.objmode(distance="float64"):
-            distance = call(a[0], b[0])
-        return distance  # noqa: RET504
+        return call(int(a[0]), int(b[0]))
 
     numbers = np.arange(len(objects), dtype=np.float32)[:, np.newaxis]
     for neighbours in (11, 13, 16, 20, 26):

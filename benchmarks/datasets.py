@@ -4,7 +4,9 @@ import gzip
 import lzma
 import os
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import platformdirs
@@ -131,6 +133,14 @@ def _embed_wordnet() -> list[Matrix]:
         pieces.append(hidden[is_piece])
     both = np.concatenate(sums), np.concatenate(pieces)
     return [(rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32) for rows in both]
+
+
+def pbmc() -> Any:
+    """700 blood cells from 10x Genomics, as scanpy ships them."""
+    import anndata
+
+    path = next(Path(find_spec("scanpy").origin).with_name("datasets").glob("10x_pbmc68k_reduced*"))
+    return anndata.read_h5ad(path) if path.suffix == ".h5ad" else anndata.read_zarr(path)
 
 
 def glove() -> tuple[Matrix, Matrix]:

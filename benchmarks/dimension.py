@@ -9,6 +9,7 @@ from scipy.stats import ortho_group
 import uncurse
 from benchmarks import datasets
 from benchmarks.contenders import THREADS
+from benchmarks.fields import FIELDS, field_set
 from benchmarks.harness import alone, best_of, duration, print_table
 from benchmarks.unseen import UNSEEN, unseen
 from uncurse.datasets import BENCHMARK, cube, gaussian, manifold, sphere, spots
@@ -108,6 +109,72 @@ def run_accuracy() -> None:
         "Unseen manifolds",
         ["Noise", "Error", "Best classic", "Interval holds", f"Estimates of {truths}"],
         rows,
+    )
+
+
+def run_fields() -> None:
+    rows, scores = [], {}
+    for name, (field, truth, _) in FIELDS.items():
+        for seed in SEEDS[:3]:
+            found = uncurse.intrinsic_dimension(data := field_set(name, seed=seed))
+            (low, high), error = found.interval, abs(found.value / truth - 1)
+            holds, is_sure = low <= truth <= high, found.kind in ("stable", "noise")
+            score = (
+                error,
+                holds,
+                is_sure and error > 0.2 and not holds,
+                found.kind == "mixed",
+                _error(data, truth, "mle"),
+            )
+            for group in ("all", field):
+                scores.setdefault(group, []).append((*score, (high - low) / 2 / found.value))
+    for group, some in scores.items():
+        figures = *np.mean(some, axis=0)[:-1], np.median(some, axis=0)[-1]
+        rows.append([group, str(len(some)), *(f"{each:.1%}" for each in figures)])
+    header = [
+        "Field",
+        "Sets",
+        "Error",
+        "Holds",
+        "Sure and wrong",
+        "Called mixed",
+        "`mle`'s error",
+        "Half-width",
+    ]
+    print_table("Kinds of data that the fit never saw", header, rows)
+
+
+def _mixture(rng: np.random.Generator) -> tuple[Any, list[int]]:
+    """Two shapes, flat or bent, that cross, touch or lie apart. One has two or three times the dimensions."""
+    low, share = int(rng.choice([1, 2, 3, 4, 5, 8, 10, 16])), rng.choice([0.15, 0.3, 0.5, 0.8])
+    dimensions, parts = [low, low * int(rng.choice([2, 2, 3]))], []
+    width, is_bent = max(3 * dimensions[1], 12), rng.random() < 0.5
+    for dimension, count in zip(dimensions, (int(2500 * share), 2500 - int(2500 * share)), strict=True):
+        points = _unit(rng.choice([cube, gaussian, sphere])(count, dimension, rng=rng).data)
+        if is_bent:
+            points = _unit(
+                np.sin(points @ rng.standard_normal((points.shape[1], width)) + rng.uniform(0, 7, width))
+            )
+        parts.append(points @ ortho_group.rvs(width, random_state=rng)[: points.shape[1]])
+    points = np.vstack([parts[0], parts[1] + rng.choice([0, 1, 6]) / np.sqrt(width)])
+    return points + rng.normal(0, rng.choice([0, 0, 0, 0.03]) / np.sqrt(width), points.shape), dimensions
+
+
+def _unit(points: Any) -> Any:
+    return (points - points.mean(axis=0)) / np.sqrt(points.var(axis=0).sum())
+
+
+def run_mixtures() -> None:
+    scores = []
+    for seed in range(100):
+        data, truth = _mixture(np.random.default_rng([seed, 7]))
+        parts = [part.value for part in uncurse.intrinsic_dimension(data).parts or []]
+        scores.append([bool(parts), len(parts) == 2 and np.allclose(parts, truth, rtol=0.2)])
+    named, right = np.mean(scores, axis=0)
+    print_table(
+        "Mixtures",
+        ["Sets", "Called mixed", "Both parts within 20%"],
+        [["100", f"{named:.0%}", f"{right:.0%}"]],
     )
 
 

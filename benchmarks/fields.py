@@ -303,7 +303,7 @@ def _vowel_spectra(rng, n):
 @_known("signals", 9)
 def _antenna_array(rng, n):
     bearings, strengths = (
-        rng.uniform(-0.1, 0.1, (n, 3, 1)) + [[-0.8], [0], [0.9]],
+        rng.uniform(-0.1, 0.1, (n, 3, 1)) + np.array([[-0.8], [0], [0.9]]),
         rng.normal(1.2, 0.4, (n, 3, 2)),
     )
     heard = (strengths.view(complex) * exp(1j * pi * np.arange(-8, 8) * sin(bearings))).sum(axis=1)

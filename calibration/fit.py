@@ -1,67 +1,80 @@
-"""Fits the networks to the simulated worlds: quantiles of the log dimension, and the kind of world."""
+"""Fits the networks to the simulated worlds: quantiles of the log dimension, and the kind of world.
 
-from functools import partial
+Each member is fitted without some families of shapes and one kind of noise. So each family has a member that
+never saw it, and the members disagree most about what is new.
+"""
+
 from types import SimpleNamespace
 
+import jax
 import numpy as np
-import torch
-from torch.nn import functional
+import optax
+from jax import numpy as jnp
 
-from uncurse.measures.dimension.auto.network import KINDS, forward
+from uncurse.measures.dimension.auto.network import KINDS, forward, novelty, standardized
 
-_MEMBERS, _HIDDEN = 3, 64
+LEFT_OUT = [
+    {"waves", "bumps", "frames", "uneven", "signals", "carpet", "sphere", "skewed", "autoregressive"},
+    {"network", "warp", "flags", "textures", "turned_copies", "ball", "dependent", "lineage", "coloured"},
+    {"curves", "low_rank", "paired", "iterations", "leaves", "hull", "blobs", "irregular"},
+    {"interactions", "polynomial", "rays", "trail", "product", "simplex", "lattice", "answers"},
+    {"graph", "coil", "torus", "counts"},
+]
+_HIDDEN, _AXES = 80, 48
 _BATCH, _RATE, _DECAY = 256, 3e-3, 0.1
 _JITTER = 0.05  # standard deviations, added to each clue
-_TORCH = SimpleNamespace(
-    join=partial(torch.cat, dim=-1),
-    exp=torch.exp,
-    silu=functional.silu,
-    softmax=partial(torch.softmax, dim=-1),
-)
+_JAX = SimpleNamespace(concatenate=jnp.concatenate, exp=jnp.exp, silu=jax.nn.silu, softmax=jax.nn.softmax)
+
+
+def strangers_to(world):
+    """List the members that never saw this world's shape, or else its noise."""
+    return [member for member, names in enumerate(LEFT_OUT) if names & {world.family, world.noise}]
 
 
 def _pinball(error, quantile):
-    return torch.maximum(quantile * error, (quantile - 1) * error)
+    return jnp.maximum(quantile * error, (quantile - 1) * error)
 
 
 def _loss(belief, truth, kinds):
-    misses = (
-        2 * _pinball(truth.nan_to_num() - belief.middle, 0.5)
-        + 2 * _pinball(truth.nan_to_num() - belief.low, 0.025)
-        + 2 * _pinball(truth.nan_to_num() - belief.high, 0.975)
-    )
-    confusion = functional.cross_entropy(belief.kinds.transpose(1, 2), kinds)
-    return (misses * truth.isfinite()).mean() + 0.05 * confusion
+    ends = zip(belief, (0.5, 0.025, 0.975), strict=False)
+    misses = sum(2 * _pinball(jnp.nan_to_num(truth) - end, quantile) for end, quantile in ends)
+    confusion = optax.softmax_cross_entropy_with_integer_labels(belief.kinds, kinds)
+    return (misses * jnp.isfinite(truth) + 0.05 * confusion).mean()
 
 
-def fit(worlds, epochs):
-    torch.manual_seed(0)
-    readings, clues, truth = (
-        torch.tensor(column, dtype=torch.float32)
-        for column in (worlds["readings"], worlds["clues"], np.log(worlds["dimensions"]))
-    )
-    kinds, inputs = torch.tensor(worlds["kinds"]), torch.cat([readings, clues], dim=-1)
-    table = {"center": inputs.mean(0), "scale": inputs.std(0) + 1e-3}
-    widths = [inputs.shape[1], _HIDDEN, _HIDDEN, _HIDDEN, 3 + KINDS + readings.shape[1]]
+def _first_weights(widths, rng):
     learned = {}
     for layer in range(4):
         size = (0.1 if layer == 3 else 1) / widths[layer] ** 0.5
-        learned[f"weights{layer}"] = torch.nn.Parameter(
-            torch.randn(_MEMBERS, *widths[layer : layer + 2]) * size
-        )
-        learned[f"biases{layer}"] = torch.nn.Parameter(torch.zeros(_MEMBERS, 1, widths[layer + 1]))
-    table |= learned
+        learned[f"weights{layer}"] = rng.standard_normal((len(LEFT_OUT), *widths[layer : layer + 2])) * size
+        learned[f"biases{layer}"] = np.zeros((len(LEFT_OUT), 1, widths[layer + 1]))
+    return jax.tree.map(jnp.float32, learned)
 
-    steps = epochs * len(truth) // _BATCH
-    optimizer = torch.optim.AdamW(learned.values(), weight_decay=_DECAY, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, _RATE, total_steps=steps, pct_start=0.1)
+
+def fit(worlds, steps):
+    rng = np.random.default_rng(0)
+    readings, clues = (np.float32([world.statistics[part] for world in worlds]) for part in (0, 1))
+    truth, kinds = np.log([world.dimension for world in worlds]), np.array([world.kind for world in worlds])
+    inputs = np.hstack([readings, clues])
+    table = {"center": inputs.mean(0), "scale": inputs.std(0) + 1e-3}
+    learned = _first_weights([inputs.shape[1], *[_HIDDEN] * 3, 3 + KINDS + readings.shape[1]], rng)
+    optimizer = optax.adamw(optax.cosine_onecycle_schedule(steps, _RATE, 0.1), weight_decay=_DECAY)
+
+    @jax.jit
+    def step(learned, state, readings, clues, truth, kinds):
+        slopes = jax.grad(lambda own: _loss(forward(table | own, readings, clues, _JAX), truth, kinds))(learned)
+        updates, state = optimizer.update(slopes, state, learned)
+        return optax.apply_updates(learned, updates), state
+
+    state, strangers = optimizer.init(learned), list(map(strangers_to, worlds))
+    seen = [np.flatnonzero([member not in some for some in strangers]) for member in range(len(LEFT_OUT))]
+    jitter = _JITTER * table["scale"][-clues.shape[1] :] * rng.standard_normal((9973, clues.shape[1]), np.float32)
     for _ in range(steps):
-        rows = torch.randint(len(truth), (_MEMBERS, _BATCH))
-        shaken = clues[rows] + _JITTER * table["scale"][-clues.shape[1] :] * torch.randn(
-            _BATCH, clues.shape[1]
-        )
-        optimizer.zero_grad()
-        _loss(forward(table, readings[rows], shaken, _TORCH), truth[rows], kinds[rows]).backward()
-        optimizer.step()
-        schedule.step()
-    return {name: values.detach().numpy().astype(np.float16) for name, values in table.items()}
+        rows = np.array([rng.choice(some, _BATCH) for some in seen])
+        shaken = clues[rows] + jitter[rng.integers(len(jitter), size=_BATCH)]
+        learned, state = step(learned, state, readings[rows], shaken, truth[rows], kinds[rows])
+
+    inputs = standardized(table, readings, clues, np)
+    table |= {"axes": np.linalg.eigh(inputs.T @ inputs)[1][:, -_AXES:], "residual": 1, "margins": np.zeros(3)}
+    table["residual"] = np.quantile(novelty(table, inputs), 0.99)
+    return {name: np.asarray(values, np.float16) for name, values in (table | learned).items()}

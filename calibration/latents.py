@@ -101,16 +101,6 @@ def standardized(points):
     return points / np.sqrt(np.quantile((points[:500] ** 2).sum(axis=1), 0.6) + 1e-300)
 
 
-def fractal(rng, n):
-    """A self-similar set, whose dimension need not be whole, and that dimension."""
-    width, side = rng.integers(1, 5), rng.integers(2, 4)
-    corners = rng.permutation(np.indices((side,) * width).reshape(width, -1).T)
-    corners = corners[: rng.integers(max(2, len(corners) // 3), len(corners) + 1)]
-    ratio = 1 / side / (1 if len(corners) < side**width and rng.random() < 0.6 else rng.uniform(1.05, 1.4))
-    points = sum(corners[rng.integers(len(corners), size=n)] * ratio**depth for depth in range(26))
-    return points, np.log(len(corners)) / -np.log(ratio)
-
-
 SHAPES = {
     cube: 26,
     gaussian: 15,

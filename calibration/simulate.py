@@ -1,42 +1,49 @@
-"""Draws worlds, and records the statistics that the estimator sees of each."""
+"""Draws worlds, and records what the estimator sees of each."""
 
+from typing import NamedTuple
+
+import joblib
 import numpy as np
-from joblib import Parallel, delayed
 
-from calibration.worlds import structured_world, world
-from uncurse.measures.dimension.auto.levels import FEWEST_ITEMS, survey
-from uncurse.measures.dimension.auto.statistics import describe
+from calibration.worlds import world
+from uncurse.measures.dimension.auto.levels import FEWEST_ITEMS, NEIGHBORS, Centers, survey
+from uncurse.measures.dimension.neighborhoods import Neighborhoods
+from uncurse.measures.dimension.auto.profile import profile_of
+from uncurse.measures.dimension.auto.statistics import Statistics, describe
+from uncurse.measures.dimension.result import Profile
 from uncurse.measures.duplicates import take_census
 from uncurse.measures.subject import Subject
 
-BATCH = 1000
-_GENERIC = 60  # batches; later ones are of structured worlds
+BATCH = 500
+_CENTERS = Centers(768, 48, 20)  # fewer than in use, which is quicker and errs towards doubt
+
+
+class Observation(NamedTuple):
+    dimension: float
+    kind: int
+    family: str
+    noise: str
+    items: int
+    statistics: Statistics
+    profile: Profile
 
 
 def observe(seed):
-    """A world's dimension, kind and statistics; None if too few of its points differ."""
-    made, rng = (
-        (world if seed < _GENERIC * BATCH else structured_world)(seed),
-        np.random.default_rng([seed, 2]),
-    )
+    """Return what is seen of a world, or None if too few of its points differ."""
+    made, rng = world(seed), np.random.default_rng([seed, 2])
     subject = Subject.of(made.data, made.metric, made.metric_params, 1)
     subject = take_census(subject, rng).cleaned(subject)
     if len(subject) < FEWEST_ITEMS:
         return None
-    return seed, made.dimension, made.kind, *describe(survey(subject, rng), rng)
+    seen = survey(Neighborhoods(subject, subject.sample(_CENTERS.near, rng), NEIGHBORS, rng), _CENTERS)
+    return Observation(*made[1:5], len(subject), describe(seen, _CENTERS.spectra), profile_of(seen.searches))
 
 
-def _batch(number, path):
-    if not path.exists():
-        rows = filter(None, map(observe, range(number * BATCH, (number + 1) * BATCH)))
-        names = ("seeds", "dimensions", "kinds", "readings", "clues")
-        np.savez(path, **dict(zip(names, map(np.array, zip(*rows, strict=True)), strict=True)))
+def batch(number):
+    return list(filter(None, map(observe, range(number * BATCH, (number + 1) * BATCH))))
 
 
 def simulate(batches, folder):
-    """The columns of all batches. Those already in `folder` are not drawn again."""
-    folder.mkdir(parents=True, exist_ok=True)
-    paths = [folder / f"{number}.npz" for number in range(batches)]
-    Parallel(-1, verbose=10)(delayed(_batch)(*each) for each in enumerate(paths))
-    files = [dict(np.load(path)) for path in paths]
-    return {name: np.concatenate([file[name] for file in files]) for name in files[0]}
+    """Return the observations of all batches. Those already in `folder` are not drawn again."""
+    cached = joblib.delayed(joblib.Memory(folder, verbose=0).cache(batch))
+    return [each for some in joblib.Parallel(-1, verbose=10)(map(cached, range(batches))) for each in some]

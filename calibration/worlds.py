@@ -9,78 +9,91 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from calibration import latents
-from calibration.bends import BENDS, network, unit_columns, waves
+from calibration.bends import BENDS, graph, network, unit_columns, warp, waves
+from calibration.fractals import FRACTALS
+from calibration.models import MODELS
+from calibration.noises import MOST_VALUES, NOISES
 from calibration.latents import between, pick, standardized
 from calibration.structures import STRUCTURES
 
 CLEAN, NOISY, TAPERING = range(3)
-_MOST_VALUES = 2_500_000
 
 
 class World(NamedTuple):
     data: np.ndarray
     dimension: float  # NaN if there is none
     kind: int
+    family: str
+    noise: str = ""
     metric: str = "euclidean"
     metric_params: dict | None = None
 
 
 def world(seed):
     rng = np.random.default_rng([seed, 1])
-    n = int(between(rng, *pick(rng, {(14, 100): 6, (100, 700): 17, (700, 5000): 69, (5000, 50_000): 8})))
-    make = pick(rng, {_manifold: 82, _flat_and_wide: 2.5, _fractal: 2, _bits: 1.5, _tapering: 8, _lineage: 4})
+    n = int(between(rng, *pick(rng, {(14, 100): 5, (100, 700): 23, (700, 3500): 66, (3500, 50_000): 6})))
+    make = pick(rng, _MAKERS)
     while (made := make(rng, n)) is None:
         pass
     return _spoiled(rng, made)
 
 
-def structured_world(seed):
-    rng = np.random.default_rng([seed, 3])
-    n = int(between(rng, *pick(rng, {(100, 700): 18, (700, 5000): 75, (5000, 20_000): 7})))
-    while True:
-        points, d = pick(rng, STRUCTURES)(rng, n)
-        # A plain 10-sphere is among the frames.
-        if 0 < d <= min(n // 3, 70) and (d, points.shape[1]) != (10, 11):
-            break
+def _structure(rng, n):
+    n, make = min(max(n, 100), 20_000), pick(rng, STRUCTURES)
+    points, d = make(rng, n)
+    if not 0 < d <= min(n // 3, 70) or (d, points.shape[1]) == (10, 11):  # a plain 10-sphere is a frame
+        return None
     points = standardized(points)
     if rng.random() < 0.12 and points.shape[1] < 60:
         points = standardized(waves(rng, unit_columns(points), between(rng, 0.3, 1)))
-    return _spoiled(
-        rng, World(points, d, CLEAN) if rng.random() < 0.55 else World(_noisy(rng, points, d), d, NOISY)
-    )
+    return _measured(rng, points, points, d, make.__name__)
+
+
+def _model(rng, n):
+    n, make = min(max(n, 100), 10_000), pick(rng, MODELS)
+    d = int(between(rng, *pick(rng, {(1, 4): 3, (4, 10): 5, (10, 25): 2})))
+    source = unit_columns(pick(rng, {latents.cube: 3, latents.gaussian: 2})(rng, n, d))
+    points = standardized(make(rng, source).astype(float))
+    return _measured(rng, source, points, d, make.__name__) if _resolved(source, points, 1) else None
+
+
+def _measured(rng, source, points, d, family):
+    """Leave the points clean, or add noise under which the shape can still be seen."""
+    if rng.random() < 0.52:
+        return World(points, d, CLEAN, family)
+    noise = pick(rng, NOISES) if d < 25 else next(iter(NOISES))
+    for _ in range(3):
+        noisy = noise(rng, points, d)
+        if _resolved(source, noisy, max(len(points) // 25, 1)):
+            return World(noisy, d, NOISY, family, noise.__name__)
+    return None
 
 
 def _manifold(rng, n):
     d = int(between(rng, *pick(rng, {(1, 4): 24, (4, 13): 44, (13, 33): 23, (33, 110): 9})))
-    d = min(d, max(n // 2, 1), _MOST_VALUES // (8 * n) + 1)
+    d = min(d, max(n // 2, 1), MOST_VALUES // (8 * n) + 1)
     shape = latents.lattice if d <= 4 and n > 100 and rng.random() < 0.05 else pick(rng, latents.SHAPES)
     source = unit_columns(shape(rng, n, d))
     bends = pick(rng, {0: 27, 1: 55, 2: 18} if d < 33 else {0: 60, 1: 38, 2: 2})
     if (not bends and (shape, d) in latents.RESERVED) or (d == 1 and shape is latents.sphere and bends == 2):
         return None
 
-    points = _stretched(rng, source) if rng.random() < 0.2 else source
+    points, family = _stretched(rng, source) if rng.random() < 0.2 else source, shape.__name__
     # A step between neighbours may turn by about a radian, or the bend could not be seen in a sample.
     spacing = np.median(_nearest(points, 1)[1]) / np.sqrt(points.shape[1])
     sharpest = np.clip(1.0 / spacing, 2.2, 40)
     for step in range(bends):
         turn = between(rng, 0.3, 1.5) if step else between(rng, 0.3, sharpest, rng.integers(1, 4)).max()
         if points.shape[1] < 150:
-            points = unit_columns(pick(rng, BENDS)(rng, points, turn))
+            bend = pick(rng, BENDS)
+            points, family = unit_columns(bend(rng, points, turn)), family if step else bend.__name__
     if rng.random() < 0.25:
         points = _stretched(rng, points)
     if not np.isfinite(points).all() or not _resolved(source, points, 1):
         return None
     if rng.random() < 0.08:
         points = _scattered(rng, points)
-    points = standardized(points)
-    if rng.random() < 0.58:
-        return World(points, d, CLEAN)
-    for _ in range(4):
-        noisy = _noisy(rng, points, d)
-        if _resolved(source, noisy, max(len(points) // 25, 1)):
-            return World(noisy, d, NOISY)
-    return None
+    return _measured(rng, source, standardized(points), d, family)
 
 
 def _nearest(points, rank):
@@ -103,7 +116,7 @@ def _stretched(rng, points):
     width = points.shape[1]
     if rng.random() < 0.5:
         return unit_columns(points * between(rng, 1, between(rng, 1.2, 6), width))
-    wider = min(int(width * between(rng, 1.2, 6)) + 1, max(_MOST_VALUES // len(points), 2 * width))
+    wider = min(int(width * between(rng, 1.2, 6)) + 1, max(MOST_VALUES // len(points), 2 * width))
     return unit_columns(points @ rng.standard_normal((width, wider)))
 
 
@@ -118,42 +131,35 @@ def _scattered(rng, points):
     return points
 
 
-def _noisy(rng, points, d):
-    n, width = points.shape
-    if (width <= d + 1 and (d > 3 or width == d)) or rng.random() < 0.6:
-        wide = int(between(rng, width + 2, max(min(3000, _MOST_VALUES // n), 2 * width + 2)))
-        points = np.pad(points, ((0, 0), (0, wide - width)))
-    # Each coordinate's noise stays well below the extent of the data's own directions.
-    strongest = min(0.3 / np.sqrt(d), 2 / np.sqrt(points.shape[1]))
-    noise = rng.standard_normal(points.shape, np.float32)
-    if rng.random() < 0.2:
-        noise *= between(rng, 0.6, 1.4, points.shape[1] if rng.random() < 0.7 else (n, 1))
-    return points + noise * strongest * between(rng, *pick(rng, {(0.1, 1): 60, (0.003, 0.1): 40}))
-
-
 def _flat_and_wide(rng, n):
     d = int(between(rng, 100, 1100))
     shape = rng.choice([latents.cube, latents.gaussian, latents.sphere, latents.ball, latents.skewed])
-    return World(shape(rng, min(n, _MOST_VALUES // d), d), d, CLEAN)
+    return World(shape(rng, min(n, MOST_VALUES // d), d), d, CLEAN, "wide")
 
 
 def _fractal(rng, n):
-    points, dimension = latents.fractal(rng, n)
-    if rng.random() < 0.4:
-        points, dimension = np.hstack([points, rng.random((n, 1)) * points.std() * 3]), dimension + 1
-    return World(waves(rng, unit_columns(points), 0.7) if rng.random() < 0.3 else points, dimension, CLEAN)
+    make = pick(rng, FRACTALS)
+    points, dimension = make(rng, min(max(n, 100), 20_000))
+    if rng.random() < 0.15:
+        points, dimension = np.hstack([points, rng.random((len(points), 1)) * points.std() * 3]), dimension + 1
+    points = unit_columns(points)
+    if rng.random() < 0.35:
+        points = pick(rng, {waves: 2, warp: 1, graph: 1})(rng, points, between(rng, 0.5, 1.5))
+    if rng.random() < 0.15:
+        return _measured(rng, points, standardized(points), dimension, make.__name__)
+    return World(points, dimension, CLEAN, make.__name__)
 
 
 def _bits(rng, n):
     d = int(between(rng, 5, 300))
     points = rng.integers(2 if rng.random() < 0.8 else 4, size=(min(n, 8000), d))
-    return World(points, d, CLEAN, pick(rng, {"euclidean": 1, "manhattan": 1}))
+    return World(points, d, CLEAN, "bits", "", pick(rng, {"euclidean": 1, "manhattan": 1}))
 
 
 def _tapering(rng, n):
     """As much real data is: each closer look shows more directions, and they never run out."""
     n = min(n, 20_000)
-    width = int(between(rng, 40, min(500, _MOST_VALUES // n)))
+    width = int(between(rng, 40, min(500, MOST_VALUES // n)))
     scales = (np.arange(width) + between(rng, 1, 5)) ** -between(rng, 0.45, 1.4)
     if rng.random() < 0.25:
         scales = np.exp(-np.arange(width) / between(rng, 2, width / 8))
@@ -173,16 +179,19 @@ def _tapering(rng, n):
     elif finish < 0.45:  # sparse counts or bits
         points = points @ rng.standard_normal((width, width))
         points = np.floor(np.maximum(points / points.std() - rng.uniform(0, 1), 0) * between(rng, 1, 8))
-        return World(points, np.nan, TAPERING, pick(rng, {"euclidean": 1, "manhattan": 1}))
+        return World(points, np.nan, TAPERING, "tapering", "", pick(rng, {"euclidean": 1, "manhattan": 1}))
     elif finish < 0.6:
         points /= np.linalg.norm(points, axis=1, keepdims=True)
-    return World(points, np.nan, TAPERING)
+    elif finish < 0.8 and n < 5000:
+        noise = pick(rng, NOISES)
+        return World(noise(rng, standardized(points), 3), np.nan, TAPERING, "tapering", noise.__name__)
+    return World(points, np.nan, TAPERING, "tapering")
 
 
 def _lineage(rng, n):
     """Items that descend from each other, as words and embeddings do: the closer, the fewer directions."""
     n = min(3 * n, 20_000)
-    width = int(between(rng, 25, min(500, _MOST_VALUES // n)))
+    width = int(between(rng, 25, min(500, MOST_VALUES // n)))
     scales = (np.arange(width) + between(rng, 1, 10)) ** -between(rng, 0.15, 1)
     points = latents.gaussian(rng, n, width) * scales
     closeness, born = between(rng, 2, 40), int(between(rng, 3, max(n / 4, 4)))
@@ -203,11 +212,13 @@ def _lineage(rng, n):
             np.floor(points / points.std()).clip(0),
             np.nan,
             TAPERING,
+            "lineage",
+            "",
             pick(rng, {"euclidean": 1, "manhattan": 1}),
         )
     lengths = np.linalg.norm(points, axis=1, keepdims=True)
     return World(
-        points / lengths if finish < 0.6 else points * rng.lognormal(0, 0.1, (n, 1)), np.nan, TAPERING
+        points / lengths if finish < 0.6 else points * rng.lognormal(0, 0.1, (n, 1)), np.nan, TAPERING, "lineage"
     )
 
 
@@ -242,3 +253,15 @@ def _spoiled(rng, made):
         )
         return made._replace(data=points, metric="minkowski", metric_params={"p": p})
     return made._replace(data=points)
+
+
+_MAKERS = {
+    _manifold: 49,
+    _structure: 18,
+    _model: 12,
+    _fractal: 8,
+    _flat_and_wide: 1.5,
+    _bits: 1,
+    _tapering: 7.5,
+    _lineage: 3,
+}

@@ -36,11 +36,23 @@ if TYPE_CHECKING:
     from uncurse.search.results import Neighbors as Neighbors
     from uncurse.search.results import Pairs as Pairs
     from uncurse.search.results import ResultTooLargeError as ResultTooLargeError
+    from uncurse.search.tree import SpanningTree as SpanningTree
     from uncurse.spaces.base import DataWarning as DataWarning
     from uncurse.spaces.metric import Metric as Metric
     from uncurse.spaces.metric import NotAMetricError as NotAMetricError
     from uncurse.spaces.metric import UndeclaredMetricWarning as UndeclaredMetricWarning
     from uncurse.spaces.packing import Bits as Bits
+    from uncurse.tasks.clusters import Clusters as Clusters
+    from uncurse.tasks.clusters import clusters as clusters
+    from uncurse.tasks.diverse import diverse as diverse
+    from uncurse.tasks.duplicates import Deduplication as Deduplication
+    from uncurse.tasks.duplicates import deduplicate as deduplicate
+    from uncurse.tasks.labels import LabelErrors as LabelErrors
+    from uncurse.tasks.labels import label_errors as label_errors
+    from uncurse.tasks.outliers import Outliers as Outliers
+    from uncurse.tasks.outliers import outliers as outliers
+    from uncurse.treatment.api import treat as treat
+    from uncurse.treatment.result import Cure as Cure
 
 __version__ = "0.1.0"
 
@@ -57,6 +69,14 @@ _NAMES = {
     "measures.subject": ["NotApplicableError"],
     "report.diagnosis": ["diagnose"],
     "report.report": ["Report"],
+    "tasks.clusters": ["Clusters", "clusters"],
+    "tasks.diverse": ["diverse"],
+    "tasks.duplicates": ["Deduplication", "deduplicate"],
+    "tasks.labels": ["LabelErrors", "label_errors"],
+    "tasks.outliers": ["Outliers", "outliers"],
+    "search.tree": ["SpanningTree"],
+    "treatment.api": ["treat"],
+    "treatment.result": ["Cure"],
     "search.index": ["Index"],
     "search.loading": ["load"],
     "io.read": ["read"],

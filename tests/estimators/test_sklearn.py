@@ -22,9 +22,13 @@ SEARCHERS = [
     "KNeighborsClassifier",
     "KNeighborsRegressor",
 ]
+OTHERS = ["IntrinsicDimension", "HDBSCAN", "DBSCAN", "LocalOutlierFactor"]
 
 
-@parametrize_with_checks([*(getattr(ours, name)() for name in SEARCHERS), ours.IntrinsicDimension()])
+@pytest.mark.filterwarnings("ignore:n_neighbors .* is greater")
+@parametrize_with_checks(
+    [*(getattr(ours, name)() for name in SEARCHERS + OTHERS), ours.Treatment(quick=True)]
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

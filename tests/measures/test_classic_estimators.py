@@ -80,7 +80,7 @@ def test_levina_bickel_on_fashion_mnist(fashion):
 def test_several_methods_search_once(monkeypatch):
     searches, search = [], uncurse.Index.knn_graph
 
-    def counted(index, k, *, ids=None):
+    def counted(index, k, *, ids=None, recall=1):
         searches.append((k, ids is None))
         return search(index, k, ids=ids)
 

@@ -13,7 +13,7 @@ from uncurse import datasets, diagnose
 from uncurse.cli.app import app
 
 CUBE = datasets.cube(400, 5).data
-SECTIONS = ("dimension", "concentration", "hubness", "forecast", "compression", "learning_curve")
+SECTIONS = ("dimension", "concentration", "hubness", "forecast", "compression", "learning_curve", "treatment")
 
 
 class Page(HTMLParser):
@@ -41,7 +41,15 @@ def digits():
 
 def test_a_whole_report_fits_one_screen(digits):
     assert not digits.skipped
-    assert list(found(digits)) == ["Dimension", "Neighbours", "Hubs", "Index", "Compression", "More data"]
+    assert list(found(digits)) == [
+        "Dimension",
+        "Neighbours",
+        "Hubs",
+        "Treatment",
+        "Index",
+        "Compression",
+        "More data",
+    ]
     lines = str(digits).splitlines()
     assert len(lines) <= 24
     assert max(map(len, lines)) <= 80
@@ -52,7 +60,8 @@ def test_the_page_stands_alone(digits, tmp_path):
     text = digits.to_html(tmp_path / "report.html")
     assert (tmp_path / "report.html").read_text(encoding="utf-8") == text == digits.to_html()
     kinds = [source.partition(";")[0] for source in Page(text).sources]
-    assert kinds == ["data:image/svg+xml"] * 6 + ["data:image/png"] * 24
+    assert kinds[:7] == ["data:image/svg+xml"] * 7
+    assert set(kinds[7:]) == {"data:image/png"}
     assert not {"html", "body"} & Page(digits._repr_html_()).tags
 
 
@@ -88,17 +97,17 @@ def test_noise_is_told_from_structure():
         (CUBE[:0], None, SECTIONS),
         (CUBE[:1], None, SECTIONS),
         (CUBE[:3], None, set(SECTIONS) - {"concentration"}),
-        (CUBE[:20], None, {"forecast", "compression", "learning_curve"}),
-        (np.ones((100, 3)), None, {"concentration", "compression", "learning_curve"}),
+        (CUBE[:20], None, {"forecast", "compression", "learning_curve", "treatment"}),
+        (np.ones((100, 3)), None, {"concentration", "compression", "learning_curve", "treatment"}),
         (np.eye(100), None, set()),
-        (CUBE[:, 0], None, set()),
+        (CUBE[:, 0], None, {"treatment"}),
         (CUBE > 0.5, "manhattan", {"compression", "learning_curve"}),
-        (cdist(CUBE, CUBE), "precomputed", {"compression"}),
-        (cdist(CUBE, CUBE) ** 2, "precomputed", {"forecast", "compression"}),
+        (cdist(CUBE, CUBE), "precomputed", {"compression", "treatment"}),
+        (cdist(CUBE, CUBE) ** 2, "precomputed", {"forecast", "compression", "treatment"}),
         (
             [f"{n * n:b}" for n in range(1, 120)],
             uncurse.Metric(lambda a, b: (int(a, 2) ^ int(b, 2)).bit_count()),
-            {"compression"},
+            {"compression", "treatment"},
         ),
     ],
 )

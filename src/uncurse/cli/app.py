@@ -11,7 +11,7 @@ from typer.core import TyperGroup
 
 import uncurse
 from uncurse._text import printable
-from uncurse.cli import measure, search
+from uncurse.cli import measure, search, tasks, treat
 
 
 class _Commands(TyperGroup):
@@ -28,11 +28,16 @@ class _Commands(TyperGroup):
 app = typer.Typer(cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(measure.diagnose)
 app.command()(measure.dimension)
+app.command()(treat.treat)
 app.command()(search.knn)
 app.command("range")(search.within)
 app.command()(search.pairs)
 app.command()(search.groups)
 app.command()(search.build)
+app.command()(tasks.clusters)
+app.command()(tasks.dedupe)
+app.command()(tasks.outliers)
+app.command()(tasks.label_errors)
 
 
 def _show_version(asked: bool) -> None:

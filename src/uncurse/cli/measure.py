@@ -10,14 +10,14 @@ import typer
 
 import uncurse
 from uncurse.cli.feedback import plain_messages, show, spinner
-from uncurse.cli.options import CLUSTER, SAMPLING, Data, Json, taking
+from uncurse.cli.options import CLUSTER, EXCLUSIONS, SAMPLING, Data, Json, taking
 
 _METHODS = (
     "auto, levina-bickel, mle, twonn, gride, danco, tle, ess, mom, mada, correlation, lpca, fisher or mst"
 )
 
 
-@taking(SAMPLING, CLUSTER)
+@taking(EXCLUSIONS, SAMPLING, CLUSTER)
 def diagnose(
     data: Data,
     output: Annotated[
@@ -32,7 +32,7 @@ def diagnose(
 ) -> None:
     """Say what the curse of dimensionality does to the data, and what to do about it."""
     from uncurse._files import replacing
-    from uncurse.cli.opening import open_index, refuse_overwriting
+    from uncurse.cli.opening import exclusions, open_with_target, refuse_overwriting
 
     suffix = None if output is None else output.suffix.lower()
     if suffix not in (None, ".html", ".htm", ".json"):
@@ -40,16 +40,11 @@ def diagnose(
     with plain_messages(quiet=options["quiet"]), contextlib.ExitStack() as stack:
         refuse_overwriting(output, data)
         with contextlib.nullcontext() if output is None else replacing(output) as stream:
-            is_file = options["target"] and Path(options["target"]).is_file()
-            target = _target_in(options["target"]) if is_file else None
-            index, own_target = stack.enter_context(
-                open_index(
-                    data, options | {"target": None} if is_file else options, progress=False, with_target=True
-                )
-            )
-            target = target if is_file else own_target
+            index, target = stack.enter_context(open_with_target(data, options))
             with spinner("Measuring", quiet=options["quiet"]):
-                report = uncurse.diagnose(index, target=target, k=k, task=task, rng=options["seed"])
+                report = uncurse.diagnose(
+                    index, target=target, k=k, task=task, rng=options["seed"], **exclusions(index, options)
+                )
                 if stream is not None:
                     stream.write(
                         _json(report.to_dict())
@@ -63,7 +58,7 @@ def diagnose(
         )
 
 
-@taking(SAMPLING, CLUSTER)
+@taking(EXCLUSIONS, SAMPLING, CLUSTER)
 def dimension(
     data: Data,
     estimators: Annotated[
@@ -80,7 +75,7 @@ def dimension(
     **options: Any,
 ) -> None:
     """Estimate how many dimensions the data really has."""
-    from uncurse.cli.opening import open_index
+    from uncurse.cli.opening import exclusions, open_index
 
     names = [name.strip() for group in estimators or ["auto"] for name in group.split(",")]
     settings: dict[str, Any] = {"unbiased": True} if unbiased else {}
@@ -92,7 +87,12 @@ def dimension(
     with plain_messages(quiet=options["quiet"]), open_index(data, options, progress=False) as (index, _):
         with spinner("Measuring", quiet=options["quiet"]):
             results = uncurse.intrinsic_dimension(
-                index, method=names, sample=sample, rng=options["seed"], **settings
+                index,
+                method=names,
+                sample=sample,
+                rng=options["seed"],
+                **exclusions(index, options),
+                **settings,
             )
         if as_json:
             plain = {name: result.to_dict() for name, result in results.items()}
@@ -105,10 +105,3 @@ def dimension(
 
 def _json(values: dict[str, Any]) -> str:
     return json.dumps(values, indent=2, allow_nan=False)
-
-
-def _target_in(path: str) -> Any:
-    """Read a file of targets: its numbers, beside which text only names the rows, or else its text."""
-    with contextlib.suppress(ValueError):
-        return uncurse.read(path, target="", text=False).data
-    return uncurse.read(path, target="").data

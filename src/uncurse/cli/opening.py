@@ -15,7 +15,17 @@ from uncurse.io.source import Source
 from uncurse.search.store.saving.container import is_index
 from uncurse.spaces.registry import METRICS, canonical
 
-_FIXED_BY_BUILD = ("metric", "p", "window", "period", "method", "pivots", "columns", "standardize")
+_FIXED_BY_BUILD = (
+    "metric",
+    "p",
+    "window",
+    "period",
+    "method",
+    "pivots",
+    "columns",
+    "standardize",
+    "exclude_same",
+)
 
 
 @contextlib.contextmanager
@@ -38,7 +48,7 @@ def open_index(
             if options.get(key) is not None and options[key] is not False:
                 raise ValueError(
                     f"{name} is a saved index, "
-                    f"so {'-' if key == 'p' else '--'}{key} was fixed when it was built."
+                    f"so {'-' if key == 'p' else '--'}{key.replace('_', '-')} was fixed when it was built."
                 )
         if options.get("scheduler"):
             raise ValueError(f"{name} is a saved index, and --scheduler needs the data itself.")
@@ -62,6 +72,23 @@ def open_index(
         yield index, target
 
 
+@contextlib.contextmanager
+def open_with_target(name: str, options: dict[str, Any]) -> Iterator[tuple[Any, Any]]:
+    """Open the index, with the target that is a column of the data or a file of its own."""
+    target, options = target_file(options)
+    with open_index(name, options, progress=False, with_target=True) as (index, own):
+        yield index, own if target is None else target
+
+
+def target_file(options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """If --target names a file, return its values, and the options without it."""
+    if not (path := options["target"]) or not Path(path).is_file():
+        return None, options
+    with contextlib.suppress(ValueError):  # its numbers, beside which text only names the rows
+        return uncurse.read(path, target="", text=False).data, options | {"target": None}
+    return uncurse.read(path, target="").data, options | {"target": None}
+
+
 def _metric_params(options: dict[str, Any]) -> dict[str, Any] | None:
     given = {key: options[key] for key in ("p", "window", "period") if options[key] is not None}
     if "period" in given:
@@ -73,6 +100,20 @@ def _metric_params(options: dict[str, Any]) -> dict[str, Any] | None:
             ) from None
         given["period"] = periods[0] if len(periods) == 1 else periods
     return given or None
+
+
+def exclusions(items: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """Return the exclusions for a measure of an index or a `Dataset`, whose labels are then the groups."""
+    if options["exclude_same"] and getattr(items, "labels", None) is None:
+        raise ValueError("--exclude-same names a column, so it needs a table.")
+    return {
+        "exclude_same": items.labels if options["exclude_same"] else None,
+        "exclude_within": options["exclude_within"],
+    }
+
+
+def read_data(name: str, options: dict[str, Any], **more: Any) -> Dataset:
+    return _read(name, options, _reading(options) | {"standardize": options["standardize"]} | more)
 
 
 def read_queries(name: str, index: Any, options: dict[str, Any]) -> Dataset:
@@ -97,6 +138,9 @@ def _client(address: str) -> Iterator[Any]:
 def _reading(options: dict[str, Any]) -> dict[str, Any]:
     metric, columns = canonical(options["metric"]), options["columns"]
     takes_text, takes_numbers = (metric in METRICS[kind] for kind in ("strings", "numbers"))
+    if options.get("exclude_same") and options["id"]:
+        raise ValueError("--exclude-same takes the place of --id, so give one of them.")
+    options = options | {"id": options.get("exclude_same") or options["id"]}
     return {
         "columns": None if columns is None else [column.strip() for column in columns.split(",")],
         "text": takes_text if takes_text != takes_numbers else None,
@@ -122,6 +166,13 @@ def _read(name: str, options: dict[str, Any], reading: dict[str, Any]) -> Datase
 def _tell(notes: list[str], options: dict[str, Any]) -> None:
     for note in [] if options["quiet"] else notes:
         say(note)
+
+
+def check_index_name(path: Path | None) -> None:
+    if path is not None and path.is_file() and path.stat().st_size and not is_index(path):
+        raise ValueError(f"{path} exists and is not an index, so it is not replaced. Choose another name.")
+    if path is not None and not path.parent.is_dir():
+        raise ValueError(f"Cannot write {path}: there is no folder {path.parent}.")
 
 
 def refuse_overwriting(output: Path | None, *inputs: str | None) -> None:

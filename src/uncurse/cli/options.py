@@ -45,7 +45,7 @@ READING = _group(
     target=(
         str | None,
         None,
-        "The column to be predicted; '' for none. For diagnose, a file of one will do.",
+        "The column to be predicted; '' for none. A file of one will do.",
     ),
     standardize=(bool, False, "Bring each column to mean 0 and deviation 1."),
     drop_missing=(bool, False, "Leave out rows with a missing value."),
@@ -87,17 +87,28 @@ RECALL = _group(
         "The share of the true answer that must be found, such as 0.99. Below 1 may be much quicker.",
     ),
 )
+_OUTPUT = (
+    Path | None,
+    None,
+    "A .csv, .tsv, .jsonl, .parquet or .npz file, instead of standard output.",
+    "--output",
+    "-o",
+)
 RESULTS = _group(
     "Results",
-    output=(
-        Path | None,
-        None,
-        "A .csv, .tsv, .jsonl, .parquet or .npz file, instead of standard output.",
-        "--output",
-        "-o",
-    ),
+    output=_OUTPUT,
     show_text=(bool, False, "Show strings themselves, rather than their numbers."),
     max_results=(int | None, None, "Allow answers of up to this many rows."),
+)
+TABLE = _group("Results", output=_OUTPUT)
+EXCLUSIONS = _group(
+    "Reading",
+    exclude_same=(
+        str | None,
+        None,
+        "A column of groups, whose members are no neighbours. It takes the place of --id.",
+    ),
+    exclude_within=(int | None, None, "Items within so many rows of each other are no neighbours."),
 )
 CLUSTER = _group(
     "Running", scheduler=(str | None, None, "A Dask scheduler's address. Its workers read DATA and hold it.")

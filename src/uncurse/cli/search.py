@@ -91,18 +91,12 @@ def build(
     **options: Any,
 ) -> None:
     """Build an index and save it. The other commands take it as their DATA."""
-    from uncurse.cli.opening import open_index
+    from uncurse.cli.opening import check_index_name, open_index
     from uncurse.search import arguments
-    from uncurse.search.store.saving.container import is_index
 
     with plain_messages(quiet=options["quiet"]):
         arguments.recall(options["recall"])
-        if output.is_file() and output.stat().st_size and not is_index(output):
-            raise ValueError(
-                f"{output} exists and is not an index, so it is not replaced. Choose another name."
-            )
-        if not output.parent.is_dir():
-            raise ValueError(f"Cannot write {output}: there is no folder {output.parent}.")
+        check_index_name(output)
         with open_index(data, options) as (index, _):
             index.prepare(recall=options["recall"], k=k).save(output)
         if options["explain"]:

@@ -24,6 +24,7 @@ class Layout(NamedTuple):
     scales: Array | None = None  # and what it was then divided by
     base: int | None = None  # 10 or 16, if the items are hashes that were written so
     white: int | None = None  # the value of white in images; 0 if their values have no fixed range
+    is_mixed: bool = False  # cells may be categories, or missing
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -40,6 +40,7 @@ _FEWEST_QUERIES, _MOST_BYTES = 256, 1 << 22  # in a block
 _ROUGH = 0.7  # the recall of a round that only bounds the next
 _OF_THE_WHOLE = {
     "mahalanobis": 'Whiten the data, and use "euclidean".',
+    "gower": "Search the table with an Index.",
     "precomputed": "Search the matrix with an Index.",
 }
 Blocks = list[tuple[slice, Any]]  # the numbers of some queries, and their future
@@ -53,7 +54,7 @@ class ShardedIndex:
 
     Args:
         data: A Dask array or bag, whose blocks are the shards; or a path that every worker can `read`.
-        metric: As for `Index`, but neither "mahalanobis" nor "precomputed".
+        metric: As for `Index`, but not "mahalanobis", "gower" or "precomputed".
         client: The Dask client; by default, the current one.
         shards: For a path; by default, one for each of the workers' threads.
         read_options: For a path, the arguments of `read`.

@@ -10,7 +10,6 @@ from uncurse.distributed.shard import Shard
 from uncurse.measures.subject import Subject
 from uncurse.search.results import Matches, Neighbors
 from uncurse.search.store.labels import Labels
-from uncurse.spaces.dense.rows import as_float64
 
 _MOST_FETCHED, _MOST_FETCHED_BYTES = 20_000, 1 << 27
 _CENTERS_AT_ONCE = 256
@@ -41,27 +40,29 @@ class ShardedSubject(Subject):
 
     def subset(self, ids: Array) -> Subject:
         if len(ids) <= min(_MOST_FETCHED, _MOST_FETCHED_BYTES * len(self.space) / max(self.space.nbytes, 1)):
-            return self._fetched(ids)
+            return self.here(ids)
         if len(ids) == len(self):
             return self
         return ShardedSubject(self._sharded._on_a_worker(self._shards.subset(ids)))
 
-    def thinned_here(self, count: int, rng: np.random.Generator) -> Subject:
-        return self._fetched(self.sample(count, rng))
+    def excluding(self, groups: Any, window: int | None) -> Subject:
+        if groups is not None or window is not None:
+            raise ValueError("A sharded index takes neither exclude_same nor exclude_within.")
+        return self
 
-    def coordinates(self, ids: Array | slice) -> Array:
-        self.vectors("This")
+    def rows(self, ids: Array | slice) -> Any:
+        self.require_coordinates("This")
         ids = np.arange(*ids.indices(len(self))) if isinstance(ids, slice) else ids
-        return as_float64(self._sharded._model._admit(self._items(ids))[1], slice(None))
+        return self.here(ids).rows(slice(None))
 
-    def _fetched(self, ids: Array) -> Subject:
+    def here(self, ids: Array) -> Subject:
         return Subject(self._sharded._local(self._items(ids)))
 
     def _items(self, ids: Array) -> Any:
         return self._shards.items(ids).result()
 
-    def _graph(self, k: int, centers: Array | None) -> Neighbors:
-        return self._sharded.knn_graph(k, ids=centers).compute()
+    def _graph(self, k: int, centers: Array | None, recall: float) -> Neighbors:
+        return self._sharded.knn_graph(k, ids=centers, recall=recall).compute()
 
     def _neighbors_in(self, part: Subject, centers: Array, k: int) -> Neighbors:
         return part.index.knn(self._items(centers), k)

@@ -74,6 +74,7 @@ def read(
     base: int | None = None,
     decimal: str | None = None,
     metric: str | None = None,
+    mixed: bool = False,
 ) -> Dataset:
     """Read items, and their `labels` and `target` if the file has them, for `Index` and the measures.
 
@@ -95,6 +96,8 @@ def read(
         base: 10 or 16, for hashes in text that could be either.
         decimal: The decimal mark, "." or ",", for numbers such as 1,200 that could have either.
         metric: The metric of the result, instead of any that the file declares.
+        mixed: Take a table as it is, with its columns of text and its missing cells, for `treat`. The metric
+            "gower" implies it.
 
     Returns:
         A `Dataset`. Its `notes` say what reading decided.
@@ -118,7 +121,10 @@ def read(
     bits = bits or base is not None or (layout is not None and layout.is_packed)
     text = True if bits else layout.is_text if text is None and layout is not None else text
     wanted = [columns] if isinstance(columns, str) else None if columns is None else list(map(str, columns))
-    request = Request(wanted, id, target, drop_missing, text, layout, part, bits, base, decimal, metric)
+    mixed = mixed or metric == "gower"
+    request = Request(
+        wanted, id, target, drop_missing, text, layout, part, bits, base, decimal, metric, mixed
+    )
     source = Source.named(name)
     try:
         if name.startswith(_EXAMPLE):

@@ -18,6 +18,11 @@ class Request:
     base: int | None = None  # that of hashes in text
     decimal: str | None = None  # the decimal mark
     metric: str | None = None  # the user's choice, which overrides the file's
+    mixed: bool = False  # categories are compared too
+
+    @property
+    def takes_gaps(self) -> bool:
+        return self.mixed or self.metric == "nan_euclidean" or (self.like is not None and self.like.is_mixed)
 
     def rows(self, count: int) -> slice:
         number, parts = self.part or (0, 1)

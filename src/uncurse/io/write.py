@@ -20,9 +20,35 @@ from uncurse.search.results import Table
 
 Columns = dict[str, Array]
 _ROWS_AT_ONCE, _BYTES_AT_ONCE = 1 << 16, 1 << 22
+_WIDEST_SPARSE = 4096  # columns that are written out in full
 _MOST_PADDING = 1 << 34  # bytes in one column of an .npz
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
+
+
+class Rows(Table):
+    """A matrix as a result, beside its rows' names and target if it has those."""
+
+    def __init__(self, matrix: Any, names: Array | None, target: Array | None) -> None:
+        if hasattr(matrix, "tocsr") and matrix.shape[1] > _WIDEST_SPARSE:
+            raise ValueError(
+                f"The rows are sparse, with {matrix.shape[1]:,} columns. Save them with --index instead."
+            )
+        self._matrix = matrix
+        self._beside = {
+            name: np.ravel(each) for name, each in (("id", names), ("target", target)) if each is not None
+        }
+
+    @property
+    def entries(self) -> int:
+        return self._matrix.shape[0]
+
+    def columns(self, entries: Array) -> Columns:
+        rows = self._matrix[entries]
+        values = np.ascontiguousarray((rows.toarray() if hasattr(rows, "tocsr") else rows).T)
+        return {name: each[entries] for name, each in self._beside.items()} | {
+            f"x{place}": each for place, each in enumerate(values)
+        }
 
 
 @contextlib.contextmanager

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
 
 import numpy as np
 
 from uncurse import theory
 from uncurse._native import Array
+from uncurse._native.threads import Team
 from uncurse.datasets.dataset import Seed
 from uncurse.measures import plots
 from uncurse.measures.components import principal_components
+from uncurse.measures.frames import set_aside
 from uncurse.measures.results import Result, percent
 from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject, beside_the_data
 from uncurse.search import arguments
+from uncurse.spaces.transforms.steps import Linear, Normalize
+from uncurse.spaces.transforms.transform import Transform
 
 _QUERIES, _ITEMS, _PAIRS = 256, 10_000, 50_000
 _WIDEST = 1024
@@ -72,6 +76,7 @@ class Compression(Result):
         pca: The `Projection` onto principal components.
         random: The `Projection` onto Gaussian random axes.
         n_sampled: The number of items that neighbours were found among.
+        metric: The metric to compare projected rows by, which is always "euclidean".
 
     Example:
         >>> import uncurse
@@ -89,6 +94,41 @@ class Compression(Result):
     pca: Projection
     random: Projection
     n_sampled: int
+    _whole: Transform = field(repr=False)  # onto all the principal axes that were tried
+
+    metric: ClassVar[str] = "euclidean"
+
+    @property
+    def _transform(self) -> Transform:
+        return self._onto(self.pca.width_for_recall or int(self.pca.widths[-1]))
+
+    def _onto(self, width: int) -> Transform:
+        *first, last = self._whole.steps
+        return replace(self._whole, steps=(*first, replace(last, axes=last.axes[:, :width])))  # type: ignore[attr-defined, call-arg]
+
+    def transform(self, data: Any, width: int | None = None) -> Array:
+        """Project rows onto the principal axes, just as was measured. Compare the results by "euclidean".
+
+        Args:
+            data: Rows like the data's. Under cosine they are first brought to length 1.
+            width: The number of axes; by default `pca.width_for_recall`, or else the most that were tried.
+
+        Returns:
+            An array with a row for each. `Index(data, treatment=result)` does the same to its queries too.
+
+        Raises:
+            ValueError: The rows are not like the data's, or that many axes were not tried.
+
+        Example:
+            >>> import uncurse
+            >>> plane = uncurse.datasets.cube(300, 2).data.repeat(10, axis=1)
+            >>> uncurse.compression(plane).transform(plane).shape
+            (300, 2)
+        """
+        if width is not None and arguments.whole_number(width, "width") > self.pca.widths[-1]:
+            raise ValueError(f"width may be at most {self.pca.widths[-1]:,}, not {width:,}.")
+        chosen = self._transform if width is None else self._onto(width)
+        return chosen.apply(data, Team(arguments.thread_count(-1, "workers")), "rows")
 
     def __str__(self) -> str:
         return (
@@ -129,6 +169,8 @@ def compression(
     distortion: float = 0.1,
     recall: float = 0.9,
     k: int = 10,
+    exclude_same: Any = None,
+    exclude_within: int | None = None,
     metric_params: Mapping[str, Any] | None = None,
     workers: int = -1,
     rng: Seed = 0,
@@ -143,6 +185,9 @@ def compression(
         distortion: The relative error that 99% of the distances are to stay within.
         recall: The share of each item's `k` nearest that are to stay so.
         k: The number of neighbours that recall is judged by.
+        exclude_same: A group for each item, such as its patient or batch, or the name of that column of a
+            data frame. Items of one group are not each other's neighbours.
+        exclude_within: Nor are items within so many rows of each other.
         metric_params: Keyword arguments of the metric.
         workers: The number of threads; -1 means every core that is allowed.
         rng: A seed or a generator, for the samples that are drawn.
@@ -165,8 +210,10 @@ def compression(
     for name, value in (("distortion", distortion), ("recall", recall)):
         if not 0 < value < 1:
             raise ValueError(f"{name} must be above 0 and below 1, not {value!r}.")
-    subject, generator = Subject.of(data, metric, metric_params, workers), np.random.default_rng(rng)
-    width = subject.vectors("Compression").width
+    data, exclude_same = set_aside(data, exclude_same=exclude_same)
+    subject = Subject.of(data, metric, metric_params, workers).excluding(exclude_same, exclude_within)
+    generator = np.random.default_rng(rng)
+    width = subject.require_coordinates("Compression")
     if subject.space.metric not in ("euclidean", "cosine"):
         raise NotApplicableError("Compression is measured under the euclidean and cosine metrics alone.")
     subject.require(3 * k + 2, "Compression")
@@ -174,13 +221,16 @@ def compression(
     # Axes are fitted on other items than they are judged on, where there are enough.
     order = generator.permutation(len(subject))
     widest = min(width, _WIDEST, max(_MOST_VALUES // width, 32))
-    judged = order[: min(_ITEMS, max(4 * _MOST_VALUES // width, 1000))]
-    fitted = order[::-1][: _MOST_FITTED if width <= 2 * _WIDEST else 2 * widest]
+    is_sparse = subject.space.family == "sparse"
+    judged = order[: _ITEMS if is_sparse else min(_ITEMS, max(4 * _MOST_VALUES // width, 1000))]
+    fitted = order[::-1][: _MOST_FITTED if is_sparse or width <= 2 * _WIDEST else 2 * widest]
     truth = subject.distances(judged[:_QUERIES, np.newaxis], judged)
-    if not truth.any():
+    if not truth[subject.permits(judged[:_QUERIES, np.newaxis], judged)].any():
         raise NotApplicableError("Compression needs items that differ, and these are all equal.")
-    trial = _Trial(truth, k, generator)
-    components = principal_components(subject, np.sort(fitted))
+    trial = _Trial(truth, ~subject.permits(judged[:_QUERIES, np.newaxis], judged), k, generator)
+    components = principal_components(subject, np.sort(fitted), widest)
+    steps = [Normalize(2)] * (subject.space.metric == "cosine")
+    whole = subject.inputs().then(*steps, Linear(components.mean, components.axes[:, :widest].copy()))
     pca = trial.judge(components.project(subject, judged, widest), distortion, recall, averaged=False)
     components = components._replace(axes=generator.standard_normal((width, widest)))
     return Compression(
@@ -193,16 +243,17 @@ def compression(
         pca=pca,
         random=trial.judge(components.project(subject, judged, widest), distortion, recall, averaged=True),
         n_sampled=len(judged),
+        _whole=whole,
     )
 
 
 class _Trial:
     """Judges projections against the true distances from the first few items to all of them."""
 
-    def __init__(self, truth: Array, k: int, rng: np.random.Generator) -> None:
+    def __init__(self, truth: Array, is_excluded: Array, k: int, rng: np.random.Generator) -> None:
         self._unit, self._k = truth.max(), k
-        self._own = np.diag_indices(len(truth))
-        self._pairs = rng.choice(np.flatnonzero(truth > 1e-6 * np.median(truth)), _PAIRS)
+        self._own = is_excluded
+        self._pairs = rng.choice(np.flatnonzero((truth > 1e-6 * np.median(truth)) & ~is_excluded), _PAIRS)
         self._distances = truth.ravel()[self._pairs] / self._unit
         truth[self._own] = np.inf
         self._is_neighbor = truth <= np.partition(truth, k - 1)[:, [k - 1]] * (1 + 1e-9)

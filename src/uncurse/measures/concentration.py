@@ -13,9 +13,9 @@ from uncurse._native import Array
 from uncurse.datasets.dataset import Seed
 from uncurse.measures import plots
 from uncurse.measures.dimension.ties import shell_edges
+from uncurse.measures.frames import set_aside
 from uncurse.measures.results import Result, figure
 from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject, beside_the_data
-from uncurse.spaces.dense.vectors import Vectors
 
 _BINS = 60
 _POWERS = (0.5, 1, 2, 4, math.inf)
@@ -95,6 +95,8 @@ def concentration(
     data: Any,
     metric: MetricChoice = None,
     *,
+    exclude_same: Any = None,
+    exclude_within: int | None = None,
     metric_params: Mapping[str, Any] | None = None,
     workers: int = -1,
     rng: Seed = 0,
@@ -108,6 +110,9 @@ def concentration(
     Args:
         data: Whatever `Index` takes, or an `Index`, which brings its own metric and threads.
         metric: A metric, as `Index` takes it; by default the usual one for the data.
+        exclude_same: A group for each item, such as its patient or batch, or the name of that column of a
+            data frame. Items of one group are not each other's neighbours.
+        exclude_within: Nor are items within so many rows of each other.
         metric_params: Keyword arguments of the metric.
         workers: The number of threads; -1 means every core that is allowed.
         rng: A seed or a generator, for the samples that are drawn.
@@ -124,29 +129,32 @@ def concentration(
         >>> round(uncurse.concentration(uncurse.datasets.sphere(300, 100)).mean, 1)
         1.4
     """
-    subject, generator = Subject.of(data, metric, metric_params, workers), np.random.default_rng(rng)
+    data, exclude_same = set_aside(data, exclude_same=exclude_same)
+    subject = Subject.of(data, metric, metric_params, workers).excluding(exclude_same, exclude_within)
+    generator = np.random.default_rng(rng)
     subject.require(3, "Concentration")
     if len(subject) <= subject.afford(2000, 200):
         left, right = np.triu_indices(len(subject), 1)
     else:
         left = generator.integers(len(subject), size=subject.afford(400_000, 20_000))
         right = (left + generator.integers(1, len(subject), size=len(left))) % len(subject)
-    distances = subject.distances(left, right)
+    is_permitted = subject.permits(left, right)
+    distances = subject.distances(left[is_permitted], right[is_permitted])
     part = subject.thinned(subject.afford(20_000, 1000), generator)
-    rows = _rows(part, subject.afford(200, 32), generator)
-    if not distances.any() or not rows.any():
+    rows, permitted = _rows(part, subject.afford(200, 32), generator)
+    if not distances.any() or not permitted.any():
         raise NotApplicableError("Concentration needs items that differ, and these are all equal.")
 
     mean = float(distances.mean())
     std = mean * float(np.std(distances / mean))
-    nearest, _ = _extremes(rows)
+    nearest, _ = _extremes(permitted)
     epsilons, alphas = _concentration_function(rows)
     edges = _bin_edges(distances)
     return Concentration(
         mean=mean,
         std=std,
         chavez_dimension=(mean / std) ** 2 / 2 if std else math.inf,
-        relative_contrast=_contrast(rows),
+        relative_contrast=_contrast(permitted),
         nearest_ratio=float(np.median(nearest)) / mean,
         edges=edges,
         shares=np.histogram(distances, edges)[0] / len(distances),
@@ -157,10 +165,11 @@ def concentration(
     )
 
 
-def _rows(subject: Subject, queries: int, rng: np.random.Generator) -> Array:
-    """Measure the distances from some random items to all the others."""
+def _rows(subject: Subject, queries: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Measure from some random items to all the others. A second copy has 0 for the excluded pairs."""
     centers, others = subject.sample(queries, rng)[:, np.newaxis], np.arange(len(subject) - 1)
-    return subject.distances(centers, others + (others >= centers))
+    rows = subject.distances(centers, others := others + (others >= centers))
+    return rows, rows * subject.permits(centers, others)
 
 
 def _extremes(rows: Array) -> tuple[Array, Array]:
@@ -196,13 +205,14 @@ def _bin_edges(distances: Array) -> Array:
 
 
 def _contrast_by_p(subject: Subject, rng: np.random.Generator) -> dict[float, float] | None:
-    if not isinstance(subject.space, Vectors):
+    if subject.width is None:
         return None
-    points = subject.coordinates(
-        subject.sample(min(_LP_ITEMS, max(_LP_VALUES // subject.space.width, 100)), rng)
+    is_sparse = subject.space.family == "sparse"  # such rows have no other Lp distances
+    ids = subject.sample(
+        _LP_ITEMS if is_sparse else min(_LP_ITEMS, max(_LP_VALUES // subject.width, 100)), rng
     )
-    seed = rng.integers(2**32)  # the same queries under each
+    points, seed = subject.rows(ids), rng.integers(2**32)  # the same queries under each
     return {
-        p: _contrast(_rows(subject.of_points(points, p), _LP_QUERIES, np.random.default_rng(seed)))
-        for p in _POWERS
+        p: _contrast(_rows(subject.of_points(points, p, ids), _LP_QUERIES, np.random.default_rng(seed))[1])
+        for p in ((1, 2) if is_sparse else _POWERS)
     }

@@ -24,13 +24,18 @@ class Census(NamedTuple):
     def duplicates(self) -> int:
         return len(self.originals) - len(self.distinct)
 
+    @property
+    def kept(self) -> Array:
+        """The ids of the items that are neither duplicates nor outliers."""
+        return np.setdiff1d(self.distinct, self.outliers, assume_unique=True)
+
     def cleaned(self, subject: Subject) -> Subject:
         """Return the subject without its duplicates and outliers."""
-        return subject.subset(np.setdiff1d(self.distinct, self.outliers, assume_unique=True))
+        return subject.subset(self.kept)
 
 
 def take_census(subject: Subject, rng: np.random.Generator) -> Census:
-    everyone = np.arange(len(subject))
+    subject, everyone = subject.unrestricted(), np.arange(len(subject))
     if len(subject) < 2:
         return Census(everyone, everyone, everyone[:0])
     some = subject.sample(9, rng)

@@ -12,6 +12,7 @@ from scipy.special import digamma, poch
 from uncurse._native import Array
 from uncurse.datasets.dataset import Seed
 from uncurse.measures import plots
+from uncurse.measures.frames import set_aside
 from uncurse.measures.results import Result, figure, percent
 from uncurse.measures.subject import MetricChoice, Subject, beside_the_data
 from uncurse.search import arguments
@@ -109,6 +110,8 @@ def forecast(
     method: str = "pivots",
     pivot_selection: str = "incremental",
     sample: int | None = None,
+    exclude_same: Any = None,
+    exclude_within: int | None = None,
     metric_params: Mapping[str, Any] | None = None,
     workers: int = -1,
     rng: Seed = 0,
@@ -127,6 +130,9 @@ def forecast(
         method: "pivots" for the classic table, or "simplex".
         pivot_selection: "incremental", "farthest" (farthest-first) or "random".
         sample: The number of items in the pilot run; by default 20,000, or 1,500 under a Python function.
+        exclude_same: A group for each item, such as its patient or batch, or the name of that column of a
+            data frame. Items of one group are not each other's neighbours.
+        exclude_within: Nor are items within so many rows of each other.
         metric_params: Keyword arguments of the metric.
         workers: The number of threads; -1 means every core that is allowed.
         rng: A seed or a generator, for the samples that are drawn.
@@ -150,7 +156,9 @@ def forecast(
     arguments.one_of(method, ("pivots", "simplex"), "method")
     arguments.one_of(pivot_selection, SELECTIONS, "pivot_selection")
     threshold = None if radius is None else arguments.radius_of_each(radius, "radius", 1)[0]
-    subject, generator = Subject.of(data, metric, metric_params, workers), np.random.default_rng(rng)
+    data, exclude_same = set_aside(data, exclude_same=exclude_same)
+    subject = Subject.of(data, metric, metric_params, workers).excluding(exclude_same, exclude_within)
+    generator = np.random.default_rng(rng)
     subject.require(_FEWEST_ITEMS, "A forecast")
     n = len(subject) if n is None else arguments.whole_number(n, "n", least=_FEWEST_ITEMS)
     sample = subject.afford(20_000, 1500) if sample is None else sample
@@ -169,10 +177,10 @@ def forecast(
     queries = np.sort(generator.permutation(free)[: subject.afford(768, 96)])
 
     # The k-th of n items is as far as the (k · sample / n)-th of the sample: find the ranks around that.
-    low = int(np.clip(k * len(part) // n, 1, len(part) // 4))
-    ranks = np.array([low, min(max(2 * low, 4), len(part) - 1)])
+    low = int(np.clip(k * len(part) // n, 1, (part.most_neighbors + 1) // 4))
+    ranks = np.array([low, min(max(2 * low, 4), part.most_neighbors)])
     if threshold is None:
-        thresholds = part.index.knn_graph(ranks[1], ids=queries).distances[:, ranks - 1]
+        thresholds = part.geometry.reported(part.graph(ranks[1], queries).distances[:, ranks - 1])
     else:
         thresholds = np.full((len(queries), 1), threshold)
     with part.team() as team:

@@ -13,20 +13,25 @@ from uncurse.measures.concentration import concentration
 from uncurse.measures.dimension.api import automatic
 from uncurse.measures.duplicates import take_census
 from uncurse.measures.forecast import forecast
+from uncurse.measures.frames import set_aside
 from uncurse.measures.hubs.api import hubness
-from uncurse.measures.learning.api import learning_curve
+from uncurse.measures.learning.api import FlawlessError, learning_curve
 from uncurse.measures.shortcut import shortcut
 from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject, beside_the_data
 from uncurse.measures.targets import checked_column, interpret
-from uncurse.report.findings import findings
+from uncurse.report.assessment import assess, has_hubs
+from uncurse.report.cleaning import FEWEST_ITEMS, NEIGHBORS, inspect
+from uncurse.report.findings import findings, verdict
 from uncurse.report.measurements import Measurements
+from uncurse.report.remedies import try_correction, try_treatment
 from uncurse.report.report import Report
 from uncurse.report.thumbnails import find_image_shape, thumbnail
 from uncurse.search import arguments
-from uncurse.spaces.dense.vectors import Vectors
+from uncurse.search.index import Index
 
 Measured = TypeVar("Measured")
 
+_MOST_GRAPHED = 100_000  # items
 _POORLY_PRUNED = 0.1  # of the items, which the classic pivot table would still measure
 
 
@@ -40,6 +45,8 @@ def diagnose(
     k: int = 10,
     task: str | None = None,
     image_shape: tuple[int, ...] | None = None,
+    exclude_same: Any = None,
+    exclude_within: int | None = None,
     metric_params: Mapping[str, Any] | None = None,
     workers: int = -1,
     rng: Seed = 0,
@@ -49,13 +56,16 @@ def diagnose(
     Args:
         data: Whatever `Index` takes, or an `Index`, which brings its own metric and threads.
         metric: A metric, as `Index` takes it; by default the usual one for the data.
-        target: A class or a number for each item, for the learning curve and the bad hubs; by default a
+        target: A class or a number for each item, or the name of that column of a data frame; by default a
             `Dataset`'s own.
         labels: A name for each item; by default the data's own.
         k: The number of neighbours that hubness, the forecast and compression are judged by.
         task: "classification" or "regression", where the target could be either.
         image_shape: The shape of a row as an image, for thumbnails. Stacks of images and square grey ones are
             recognised without it.
+        exclude_same: A group for each item, such as its patient or batch, or the name of that column of a
+            data frame. Items of one group are not each other's neighbours.
+        exclude_within: Nor are items within so many rows of each other.
         metric_params: Keyword arguments of the metric.
         workers: The number of threads; -1 means every core that is allowed.
         rng: A seed or a generator, for the samples that are drawn.
@@ -75,48 +85,61 @@ def diagnose(
     k = arguments.whole_number(k, "k")
     if isinstance(data, Dataset) or hasattr(data, "_subject"):
         target = data.target if target is None else target
-    subject, generator = Subject.of(data, metric, metric_params, workers), np.random.default_rng(rng)
-    index, names = subject.index, subject.names(labels)
-    target = None if target is None else checked_column(target, subject.labels)
-    classes = None if target is None or interpret(target, task).classes is None else target
-    image_shape = find_image_shape(subject, image_shape or index.layout.image_shape)
-    skipped: dict[str, str] = {}
+    data, target, exclude_same = set_aside(data, target=target, exclude_same=exclude_same)
+    subject = Subject.of(data, metric, metric_params, workers).excluding(exclude_same, exclude_within)
+    generator = np.random.default_rng(rng)
+    names, target = subject.names(labels), None if target is None else checked_column(target, subject.labels)
+    known = None if target is None else interpret(target, task)
+    classes = None if known is None or known.classes is None else target
+    image_shape = find_image_shape(subject, image_shape or subject.index.layout.image_shape)
+    reasons: dict[str, NotApplicableError] = {}
 
     def attempt(name: str, measure: Callable[..., Measured], *given: Any, **settings: Any) -> Measured | None:
         try:
             return measure(*given, rng=generator.spawn(1)[0], **settings)
         except NotApplicableError as reason:
-            skipped[name] = str(reason)
+            reasons[name] = reason
             return None
 
     # The same streams as `intrinsic_dimension` draws, so that the two agree.
     census = take_census(subject, generator.spawn(1)[0])
-    dimension = attempt("dimension", automatic, census.cleaned(subject), census)
-    pivots = attempt("forecast", forecast, index, k=k)
-    known = dimension.value if dimension and dimension.value else None
+    dimension = attempt("dimension", automatic, subject, census)
+    pivots = attempt("forecast", forecast, subject, k=k)
+    has_simplex = pivots is not None and subject.geometry.hilbert
+    most, cleaning = subject.afford(_MOST_GRAPHED, 2000), None
+    if subject.most_neighbors >= FEWEST_ITEMS and dimension is not None and dimension.value:
+        is_whole = len(subject) <= most and isinstance(subject.index, Index)
+        ids = subject.sample(len(subject) if is_whole else most // 5, generator)
+        part = subject if is_whole else subject.here(ids)
+        part.keep_graph(max(NEIGHBORS, k + 1))
+        cleaning = inspect(part, ids, names, classes)
+    hubs = attempt("hubness", hubness, subject, k, target=classes, labels=names, sample=most)
+    value = dimension.value if dimension and dimension.value else None
     measured = Measurements(
         items=subject.description,
         n_items=len(subject),
-        width=subject.space.width if isinstance(subject.space, Vectors) else None,
+        width=subject.width,
         duplicates=census.duplicates,
         strays=census.outliers,
         dominant_column=dominant_column(subject, generator),
         dimension=dimension,
-        concentration=attempt("concentration", concentration, index),
-        hubness=attempt(
-            "hubness", hubness, index, k, target=classes, labels=names, sample=subject.afford(100_000, 2000)
-        ),
+        concentration=attempt("concentration", concentration, subject),
+        hubness=hubs,
         forecast=pivots,
-        simplex_forecast=attempt("simplex", forecast, index, k=k, method="simplex")
-        if pivots and subject.geometry.hilbert
+        simplex_forecast=attempt("simplex", forecast, subject, k=k, method="simplex")
+        if has_simplex
         else None,
         shortcut=shortcut(subject, k) if pivots and pivots.best_fraction > _POORLY_PRUNED else None,
-        compression=attempt("compression", compression, index, k=k),
-        learning_curve=attempt("learning_curve", learning_curve, index, target, task=task, dimension=known),
-        skipped=skipped,
+        compression=attempt("compression", compression, subject, k=k),
+        learning_curve=attempt("learning_curve", learning_curve, subject, target, task=task, dimension=value),
+        is_predicted_perfectly=isinstance(reasons.get("learning_curve"), FlawlessError),
+        cleaning=cleaning,
+        treatment=attempt("treatment", try_treatment, subject, known),
+        correction=attempt("correction", try_correction, subject, k, classes) if has_hubs(hubs) else None,
+        skipped={name: str(reason) for name, reason in reasons.items()},
     )
-    hubs = [*measured.hubness.hubs, *(measured.hubness.bad_hubs or [])] if measured.hubness else []
-    pictures = {hub.id: thumbnail(subject, hub.id, image_shape) for hub in hubs} if image_shape else {}
-    return Report(
-        **vars(measured), findings=findings(measured, costly=subject.space.opaque), thumbnails=pictures
-    )
+    shown: list[Any] = [*hubs.hubs, *(hubs.bad_hubs or [])] if hubs else []
+    shown += [*cleaning.copies, *cleaning.outliers, *cleaning.wrong_labels] if cleaning else []
+    pictures = {each.id: thumbnail(subject, each.id, image_shape) for each in shown} if image_shape else {}
+    found = findings(measured, judged := assess(measured), costly=subject.space.opaque)
+    return Report(**vars(measured), verdict=verdict(judged, found), findings=found, thumbnails=pictures)

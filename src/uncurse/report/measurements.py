@@ -12,6 +12,9 @@ from uncurse.measures.hubs.api import Hubness
 from uncurse.measures.learning.curve import LearningCurve
 from uncurse.measures.results import Result
 from uncurse.measures.shortcut import Shortcut
+from uncurse.report.cleaning import Cleaning
+from uncurse.report.remedies import Correction
+from uncurse.treatment.result import Cure
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -30,4 +33,8 @@ class Measurements(Result):
     shortcut: Shortcut | None  # where the triangle inequality prunes little
     compression: Compression | None
     learning_curve: LearningCurve | None
+    is_predicted_perfectly: bool  # so that there is no learning curve
+    cleaning: Cleaning | None
+    treatment: Cure | None
+    correction: Correction | None  # where there are hubs
     skipped: dict[str, str]  # the measures left out, and why

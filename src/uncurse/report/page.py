@@ -30,7 +30,13 @@ _STYLE = {
 
 
 def render(
-    report: Measurements, findings: list[Finding], thumbnails: dict[int, Array], title: str, *, whole: bool
+    report: Measurements,
+    verdict: str,
+    findings: list[Finding],
+    thumbnails: dict[int, Array],
+    title: str,
+    *,
+    whole: bool,
 ) -> str:
     """Render a whole document, or else a fragment whose styles touch nothing outside it."""
     environment = jinja2.Environment(
@@ -48,6 +54,7 @@ def render(
     }
     page = environment.get_template("page.html").render(
         report=report,
+        verdict=verdict,
         findings=findings,
         title=title,
         whole=whole,

@@ -8,7 +8,8 @@ from pathlib import Path
 from uncurse._files import replacing
 from uncurse._native import Array
 from uncurse._text import printable
-from uncurse.report.findings import WARNING, Finding
+from uncurse.report.assessment import WARNING
+from uncurse.report.findings import Finding
 from uncurse.report.measurements import Measurements
 
 _MARGIN = 14
@@ -19,6 +20,7 @@ class Report(Measurements):
     """What `diagnose` found. A measure that did not apply is None.
 
     Attributes:
+        verdict: Whether the data is cursed, and what to do first, in two sentences.
         findings: Each `Finding`, with faults in the data first.
         items: The data and the metric, in words.
         n_items: The number of items.
@@ -35,8 +37,12 @@ class Report(Measurements):
             triangle inequality prunes well, or the metric has no approximate method.
         compression: The result of `compression`.
         learning_curve: The result of `learning_curve`.
+        is_predicted_perfectly: Whether neighbours predict the target without any error.
+        cleaning: The counts of copies, outliers and doubtful labels, and the worst of each.
+        treatment: The result of a quick `treat`, on up to 3,000 items.
+        correction: What `reduce_hubness` did to a sample, where there are hubs.
         skipped: The reason for each measure that was left out.
-        thumbnails: Pictures of the hubs by id, if the items are images.
+        thumbnails: Pictures of the hubs and the suspects by id, if the items are images.
 
     Example:
         >>> import uncurse
@@ -45,6 +51,7 @@ class Report(Measurements):
         ['Dimension', 'Neighbours']
     """
 
+    verdict: str
     findings: list[Finding]
     thumbnails: dict[int, Array] = field(repr=False)
 
@@ -58,7 +65,8 @@ class Report(Measurements):
             width: The longest line, in characters; at least 40 are used.
 
         Returns:
-            A paragraph for each finding. A warning starts with "!", and control characters are escaped.
+            The verdict, and a paragraph for each finding. A warning starts with "!", and
+            control characters are escaped.
 
         Example:
             >>> import uncurse
@@ -75,7 +83,7 @@ class Report(Measurements):
             max(width, 40), subsequent_indent=" " * _MARGIN, break_on_hyphens=False
         )
         paragraphs = (wrapper.fill(f"{head:<{_MARGIN}}{printable(text)}") for head, text in rows)
-        return "\n".join([printable(self.items), "", *paragraphs])
+        return "\n".join([printable(self.items), textwrap.fill(self.verdict, wrapper.width), "", *paragraphs])
 
     def to_html(self, path: str | os.PathLike[str] | None = None, *, title: str = "Diagnosis") -> str:
         """Render the report as one page that needs no other file.
@@ -98,7 +106,7 @@ class Report(Measurements):
         """
         from uncurse.report.page import render
 
-        page = render(self, self.findings, self.thumbnails, title, whole=True)
+        page = render(self, self.verdict, self.findings, self.thumbnails, title, whole=True)
         if path is not None:
             with replacing(Path(path)) as stream:
                 stream.write(page)
@@ -107,4 +115,4 @@ class Report(Measurements):
     def _repr_html_(self) -> str:
         from uncurse.report.page import render
 
-        return render(self, self.findings, self.thumbnails, "Diagnosis", whole=False)
+        return render(self, self.verdict, self.findings, self.thumbnails, "Diagnosis", whole=False)

@@ -31,10 +31,11 @@ from uncurse.search.store.lookup import Lookup
 from uncurse.search.store.saving import container, document
 from uncurse.search.store.snapshot import Snapshot
 from uncurse.spaces.arrays import with_column_names
-from uncurse.spaces.base import NotBitsError, Space
+from uncurse.spaces.base import NEW_ITEMS, NotBitsError, Space
 from uncurse.spaces.custom.laws import vet
 from uncurse.spaces.inputs import bare, unwrapped
 from uncurse.spaces.registry import make_space
+from uncurse.spaces.transforms.transform import Transform
 
 
 class Index(Queries, SelfJoins):
@@ -55,6 +56,8 @@ class Index(Queries, SelfJoins):
             none. "codes", "tree", "postings", "pivots" and "simplex" build that filter now.
         workers: Threads for each call; -1 means every core that this process may use.
         metric_params: Keyword arguments of the metric, such as {"p": 3} for "minkowski".
+        treatment: What `treat` or `compression` returned. The data, the queries and added items are then
+            given raw, and compared as it transforms them, by its metric. It is saved with the index.
         labels: A name for each item, which results show. By default a pandas frame's own index.
         pivots: How many pivots, or their ids. By default, as many as measurably pay.
         pivot_selection: "incremental", "farthest" (farthest-first) or "random".
@@ -85,6 +88,7 @@ class Index(Queries, SelfJoins):
         workers: int = -1,
         *,
         metric_params: Mapping[str, Any] | None = None,
+        treatment: Any = None,
         labels: Any = None,
         pivots: int | Sequence[int] | Array | None = None,
         pivot_selection: str = "incremental",
@@ -97,7 +101,9 @@ class Index(Queries, SelfJoins):
         data = unwrapped(data)
         self.layout = data.layout if isinstance(data, Dataset) else Layout()
         self._metric = data.metric if metric is None and isinstance(data, Dataset) else metric
-        self._parameters = dict(metric_params or {})
+        self._parameters, self._treatment = dict(metric_params or {}), _transform_of(treatment, metric)
+        if self._treatment is not None:
+            self._metric = metric or self._treatment.metric
         self._start(data, labels, method, pivots, pivot_selection, np.random.default_rng(rng))
 
     def _configure(
@@ -117,7 +123,9 @@ class Index(Queries, SelfJoins):
 
     def _start(self, data: Any, labels: Any, *choices: Any, insist: bool = False) -> None:
         watch = _mapped.watch_of(bare(data))
-        space = make_space(data, self._metric, self._parameters, Team(self._threads), self._processes)
+        space = make_space(
+            self._treated(data, "data"), self._metric, self._parameters, Team(self._threads), self._processes
+        )
         _check_ids(len(space))
         preferences = self._preferences(space, *choices)
         state = Snapshot.of(space, preferences, Labels.of(data, len(space), labels, insist=insist))
@@ -182,7 +190,7 @@ class Index(Queries, SelfJoins):
             return self._labels_lookup().ids_of(labels, are_unique=True)
 
     def items(self, ids: ArrayLike) -> Any:
-        """Return a copy of some items, in the form that they were given.
+        """Return a copy of some items, in the form that they were given, or as a `treatment` made them.
 
         Args:
             ids: A list of ids, or one id. For dense rows it may have any shape, as `hits.indices` has.
@@ -287,6 +295,7 @@ class Index(Queries, SelfJoins):
                 self._start(items, labels, *state.preferences[:4], insist=replace)
                 return self.ids
             _mapped.watch_of(bare(rows := with_column_names(items)))
+            rows = self._treated(rows, NEW_ITEMS)
             try:
                 space = state.newest.of_new_items(rows, state.next_id, team)
             except NotBitsError:
@@ -398,6 +407,7 @@ class Index(Queries, SelfJoins):
         index._configure(*options)
         space = document.restore_space(saved, function, items, index._processes)
         index._metric, index._parameters = function or saved["metric"], saved["metric_params"] or {}
+        index._treatment = document.restore_treatment(saved)
         index.layout, rng = Layout(**saved["layout"]), np.random.default_rng(0)
         preferences = index._preferences(
             space, saved["method"], saved["pivots"], saved["pivot_selection"], rng
@@ -406,7 +416,8 @@ class Index(Queries, SelfJoins):
         return index
 
     def _described(self, *, plain: bool = True) -> dict[str, Any]:
-        return document.describe(self._whole(), self._metric, self._parameters, self.layout, plain=plain)
+        described = document.describe(self._whole(), self._metric, self._parameters, self.layout, plain=plain)
+        return described | {"treatment": None if self._treatment is None else self._treatment.saved()}
 
     def _whole(self) -> Snapshot:
         if (state := self._checked(self._state)).is_whole:
@@ -456,6 +467,17 @@ def _searcher_of(threads: int, points: Array) -> PointSearch:
         return found.indices, found.distances
 
     return nearest
+
+
+def _transform_of(treatment: Any, metric: Any) -> Transform | None:
+    transform = getattr(treatment, "_transform", None)
+    if treatment is not None and not isinstance(transform, Transform):
+        raise TypeError(
+            f"treatment must be a result of treat or compression, not a {type(treatment).__name__}."
+        )
+    if hasattr(metric, "_transform"):
+        raise TypeError("That is a treatment, and no metric. Pass it as treatment=.")
+    return transform
 
 
 def _check_ids(count: int) -> None:

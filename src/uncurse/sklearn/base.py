@@ -116,7 +116,7 @@ class NeighborSearch(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
-        tags.input_tags.allow_nan = self.metric == "nan_euclidean"
+        tags.input_tags.allow_nan = self.metric in ("nan_euclidean", "gower")
         tags.input_tags.string = takes_only_strings(self.metric)
         return tags
 

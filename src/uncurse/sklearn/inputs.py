@@ -42,7 +42,7 @@ def is_matrix(X: Any, metric: Any) -> bool:
     """Tell whether a metric that has a name reads `X` as rows of numbers."""
     if isinstance(X, Bits | str | bytes) or takes_only_strings(metric):
         return False
-    if metric == "dtw":  # queries may have other lengths
+    if metric in ("dtw", "gower"):  # queries may have other lengths, and cells may be text
         return False
     is_list = isinstance(X, list | tuple)
     cells = X[:_PEEKED] if is_list else np.asarray(X)[:_PEEKED] if _axes(X) == 1 else []
@@ -103,7 +103,7 @@ class Reader:
         else:
             self.is_matrix = is_matrix(X, self._metric)
         if not self.is_matrix:
-            return _without_labels(X)
+            return X if self._metric == "gower" else _without_labels(X)
         matrix = as_matrix(estimator, X, reset=True)
         if self._metric == "jaccard" and isinstance(X, list | tuple) and not np.isin(matrix, (0, 1)).all():
             warn(
@@ -119,7 +119,7 @@ class Reader:
         is_swapped = is_longitude_first(_columns(X)) if self._metric == "haversine" else None
         X = unwrapped(X)
         if not self.is_matrix:
-            return _without_labels(X)
+            return X if self._metric == "gower" else _without_labels(X)
         if callable(self._metric) and not self._is_sparse:
             return self._function_queries(estimator, X.toarray() if issparse(X) else X)
         if isinstance(X, Bits):

@@ -26,6 +26,7 @@ from uncurse.spaces.series.space import WarpedSeries
 from uncurse.spaces.sparse import metrics as sparse
 from uncurse.spaces.sparse.sets import JaccardSets
 from uncurse.spaces.strings import space as strings
+from uncurse.spaces.tables.space import GowerRows, NanEuclideanRows
 
 Makers = dict[str, Callable[..., Space[Any]]]
 
@@ -45,6 +46,8 @@ _ON_NUMBERS: Makers = {
     "hamming": HammingBits.or_wider,
     "jaccard": JaccardBits,
     "tanimoto": TanimotoBits.or_wider,
+    "gower": GowerRows,
+    "nan_euclidean": NanEuclideanRows,
     "dtw": WarpedSeries,
     "precomputed": Precomputed,
 }
@@ -103,6 +106,8 @@ def _kind_of(data: Any, metric: str | None) -> str:
         return "packed bits"
     if is_sparse(data):
         return "sparse rows"
+    if metric in (GowerRows.metric, NanEuclideanRows.metric):
+        return "numbers"
     if metric not in (None, *_ON_NUMBERS):
         return "strings"
     if isinstance(data, list | tuple):

@@ -96,6 +96,19 @@ class Column:
         cells = self.cells[self._deciding]
         return len(cells.unique()) == len(cells) and not self.missing[self._deciding].any()
 
+    @property
+    def is_nearly_unique(self) -> bool:
+        """Whether it could name the rows, as an id with the odd repeat can, and a patient's code cannot."""
+        cells = self.cells[self._deciding]
+        return len(cells) - len(cells.unique()) <= max(len(cells) // 10, 2)
+
+    def cells_as_they_are(self) -> Array:
+        """Return numbers with NaN for the gaps, or else text with None."""
+        if self.kind in (NUMBERS, EMPTY):
+            return np.where(self.missing, np.nan, self.values.to_numpy())
+        is_gap = present(self.cells).is_null().to_numpy() if self.is_text else self.missing
+        return np.where(is_gap, np.array(None), np.array(self.texts(), object))
+
     def texts(self) -> list[str]:
         import pyarrow.compute as pc
 

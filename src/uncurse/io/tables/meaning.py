@@ -55,16 +55,16 @@ def extract(name: str, roles: Roles, cells: Cells, request: Request) -> Dataset:
     features, ids, target = roles
     if len(features) == 1 and _is_read_as_text(first := features[0], request):
         features = [Column(first.name, first.cells.cast("large_string"), None, TEXT)]
+    is_mixed = request.takes_gaps and all(each.kind in (NUMBERS, CODES, TEXT, EMPTY) for each in features)
     for column in features:
         is_bytes = request.bits and "binary" in str(column.cells.type)
         if not is_bytes:
-            _refuse_odd(column, cells, alone=len(features) == 1)
+            _refuse_odd(column, cells, alone=len(features) == 1 or is_mixed)
     if target and request.target:
         _refuse_odd(target, cells, alone=True)
     # A series that is shorter than the others is padded with empty cells.
-    needed = ([] if request.metric == "dtw" and len(features) > 1 else features) + (
-        [target] if target and request.target else []
-    )
+    has_gaps = (request.metric == "dtw" and len(features) > 1) or (is_mixed and not request.drop_missing)
+    needed = ([] if has_gaps else features) + ([target] if target and request.target else [])
     is_missing = np.zeros(len(features[0].cells), bool)
     for column in needed:
         is_missing |= column.missing
@@ -81,10 +81,16 @@ def extract(name: str, roles: Roles, cells: Cells, request: Request) -> Dataset:
     has_target = target and not target.missing[kept].any() and not target.odd.any()
     return Dataset(
         name,
-        _items(features, kept, cells),
+        np.column_stack([each.cells_as_they_are()[kept] for each in features])
+        if is_mixed
+        else _items(features, kept, cells),
         target=target.target()[kept] if target and has_target else None,
         labels=levels[0][kept] if levels else kept if is_missing.any() else None,
-        layout=Layout(columns=[each.name for each in features] if cells.has_header else None, is_table=True),
+        layout=Layout(
+            columns=[each.name for each in features] if cells.has_header else None,
+            is_table=True,
+            is_mixed=is_mixed,
+        ),
     )
 
 

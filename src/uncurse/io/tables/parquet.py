@@ -17,7 +17,7 @@ def parquet(source: Source, request: Request) -> Dataset:
 
     try:
         files = ParquetFiles(source)
-        if files.rows and (request.part or _scratch.is_large(files.size)):
+        if files.rows and (request.part or (_scratch.is_large(files.size) and not request.takes_gaps)):
             return streamed(str(source), files, request, _ROWS_AT_ONCE)
         table = files.read(files.schema.names)
         cells = Cells(table.columns, table.column_names, index_names=files.index_names)

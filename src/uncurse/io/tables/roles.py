@@ -66,6 +66,11 @@ def assign(columns: list[Column], request: Request, *, has_header: bool, index: 
     if request.target is None and len(rest) + len(features) > 1:
         target = next((each for each in rest if is_target(each.name) and each.kind in _SCALARS), None)
         rest = [column for column in rest if column is not target]
+    if request.mixed and not any(each.kind == VECTORS for each in rest):
+        # A text that differs in every row names the rows.
+        features = features or [
+            each for each in rest if each.kind == NUMBERS or (each.kind in _SCALARS and not each.is_unique)
+        ]
     features = features or (_hashes(rest) if request.bits else _comparable(rest, request.text))
     if request.id is not None:
         return Roles(features, [key] if key else [], target)
@@ -73,8 +78,8 @@ def assign(columns: list[Column], request: Request, *, has_header: bool, index: 
     if levels and not (levels[0].name.startswith("__") and any(is_id(each.name) for each in ids)):
         return Roles(features, [each for each in levels if each.name != "__null_dask_index__"], target)
     texts = [] if ids else [each for each in rest if each.kind in (TEXT, CODES) and each not in features]
-    key = next((column for column in ids + texts if len(ids) == 1 or column.is_unique), None)
-    return Roles(features, [key] if key else ids[:1], target)
+    keys = [each for each in ids + texts if each.is_unique] or [each for each in ids if each.is_nearly_unique]
+    return Roles(features, keys[:1], target)
 
 
 def _comparable(columns: list[Column], wants_text: bool | None) -> list[Column]:

@@ -8,13 +8,14 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse.datasets.dataset import Seed
+from uncurse.measures.dimension.auto.estimate import estimate
 from uncurse.measures.dimension.auto.levels import FEWEST_ITEMS
-from uncurse.measures.dimension.auto.verdict import judge
 from uncurse.measures.dimension.classic import ESTIMATORS
 from uncurse.measures.dimension.neighborhoods import Neighborhoods
 from uncurse.measures.dimension.result import Dimension
 from uncurse.measures.dimension.settings import Estimator, estimators
 from uncurse.measures.duplicates import Census, take_census
+from uncurse.measures.frames import set_aside
 from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject, beside_the_data
 from uncurse.search import arguments
 
@@ -38,6 +39,8 @@ def intrinsic_dimension(
     method: str | Sequence[str] = "auto",
     *,
     sample: int | None = None,
+    exclude_same: Any = None,
+    exclude_within: int | None = None,
     metric_params: Mapping[str, Any] | None = None,
     workers: int = -1,
     rng: Seed = 0,
@@ -53,6 +56,9 @@ def intrinsic_dimension(
             "mst". A list of names shares one search.
         sample: How many items a classic estimator looks around; their neighbours come from all the items. By
             default it is all of them up to 100,000, and 10,000 beyond that.
+        exclude_same: A group for each item, such as its patient or batch, or the name of that column of a
+            data frame. Items of one group are not each other's neighbours.
+        exclude_within: Nor are items within so many rows of each other.
         metric_params: Keyword arguments of the metric.
         workers: The number of threads; -1 means every core that is allowed.
         rng: A seed or a generator, for the samples that are drawn.
@@ -76,12 +82,13 @@ def intrinsic_dimension(
         arguments.one_of(name, METHODS, "method")
     chosen = estimators([name for name in names if name != "auto"], settings, local=False)
     sample = None if sample is None else arguments.whole_number(sample, "sample", least=FEWEST_ITEMS)
-    subject = Subject.of(data, metric, metric_params, workers)
+    data, exclude_same = set_aside(data, exclude_same=exclude_same)
+    subject = Subject.of(data, metric, metric_params, workers).excluding(exclude_same, exclude_within)
     for_census, for_auto, for_classic = np.random.default_rng(rng).spawn(3)
     census = take_census(subject, for_census)
-    subject = census.cleaned(subject)
-
     results = {"auto": automatic(subject, census, for_auto)} if "auto" in names else {}
+    if chosen:
+        subject = census.cleaned(subject)
     if sample is None:
         sample = len(subject) if len(subject) <= _MOST_QUERIED_WHOLE else _SAMPLE
     largest_k = max((each.neighbors for each in chosen), default=0)
@@ -92,12 +99,12 @@ def intrinsic_dimension(
     return results[method] if isinstance(method, str) else {name: results[name] for name in names}
 
 
-def automatic(cleaned: Subject, census: Census, rng: np.random.Generator) -> Dimension:
+def automatic(subject: Subject, census: Census, rng: np.random.Generator) -> Dimension:
     if _is_one_point(census):
         verdict = "stable: all the items are equal."
         return replace(_plain(0, "auto", census), interval=(0.0, 0.0), kind="stable", verdict=verdict)
-    cleaned.require(FEWEST_ITEMS, "The intrinsic dimension", "distinct items")
-    return judge(cleaned, _plain(np.nan, "auto", census), rng)
+    found = estimate(subject, census.kept, rng)
+    return replace(found, n_items=len(subject), duplicates=census.duplicates, strays=len(census.outliers))
 
 
 @beside_the_data
@@ -106,6 +113,8 @@ def local_dimension(
     metric: MetricChoice = None,
     method: str = "mle",
     *,
+    exclude_same: Any = None,
+    exclude_within: int | None = None,
     metric_params: Mapping[str, Any] | None = None,
     workers: int = -1,
     rng: Seed = 0,
@@ -118,6 +127,9 @@ def local_dimension(
         metric: A metric, as `Index` takes it; by default the usual one for the data.
         method: "mle", which pools each item with its neighbours, or "levina-bickel", "tle", "ess", "mom",
             "mada" or "lpca".
+        exclude_same: A group for each item, such as its patient or batch, or the name of that column of a
+            data frame. Items of one group are not each other's neighbours.
+        exclude_within: Nor are items within so many rows of each other.
         metric_params: Keyword arguments of the metric.
         workers: The number of threads; -1 means every core that is allowed.
         rng: A seed or a generator, for the samples that are drawn.
@@ -139,7 +151,9 @@ def local_dimension(
     """
     arguments.one_of(method, LOCAL_METHODS, "method")
     (estimator,) = estimators([method], settings, local=True)
-    subject, generator = Subject.of(data, metric, metric_params, workers), np.random.default_rng(rng)
+    data, exclude_same = set_aside(data, exclude_same=exclude_same)
+    subject = Subject.of(data, metric, metric_params, workers).excluding(exclude_same, exclude_within)
+    generator = np.random.default_rng(rng)
     census = take_census(subject, generator)
     subject = subject.subset(census.distinct)
     near = Neighborhoods(subject, np.arange(len(subject)), estimator.neighbors, generator)

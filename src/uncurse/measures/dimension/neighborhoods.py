@@ -20,7 +20,7 @@ class Neighborhoods:
 
     def __init__(self, subject: Subject, centers: Array, k: int, rng: np.random.Generator) -> None:
         self.subject, self.centers, self.rng = subject, centers, rng
-        self.k = min(max(k, _FEWEST_NEIGHBORS), len(subject) - 1)
+        self.k = min(max(k, _FEWEST_NEIGHBORS), subject.most_neighbors)
 
     @cached_property
     def graph(self) -> Graph:

@@ -13,8 +13,9 @@ from uncurse._native import Array
 from uncurse._text import printable, python_values
 from uncurse.datasets.dataset import Seed
 from uncurse.measures import plots
-from uncurse.measures.duplicates import take_census
-from uncurse.measures.hubs.occurrences import occurrences
+from uncurse.measures.duplicates import Census, take_census
+from uncurse.measures.frames import set_aside
+from uncurse.measures.hubs.occurrences import occurrences, occurrences_in
 from uncurse.measures.results import Result, figure, percent
 from uncurse.measures.subject import MetricChoice, Subject, beside_the_data
 from uncurse.measures.targets import checked_column, interpret
@@ -141,6 +142,8 @@ def hubness(
     target: Any = None,
     labels: Any = None,
     sample: int | None = None,
+    exclude_same: Any = None,
+    exclude_within: int | None = None,
     metric_params: Mapping[str, Any] | None = None,
     workers: int = -1,
     rng: Seed = 0,
@@ -149,12 +152,16 @@ def hubness(
 
     Args:
         data: Whatever `Index` takes, or an `Index`, which brings its own metric and threads. Or a whole
-            graph, such as that of `reduce_hubness`, whose ties stay as it broke them.
+            graph, such as that of `reduce_hubness`, in which the tied items that a row lists share a place.
         k: The number of neighbours that each item lists.
         metric: A metric, as `Index` takes it; by default the usual one for the data.
-        target: The class of each item, to find the bad hubs: those that items of other classes list.
+        target: The class of each item, or the name of that column of a data frame, to find the bad hubs:
+            those that items of other classes list.
         labels: A name for each item; by default the data's own.
         sample: How many random items to measure among themselves; by default all.
+        exclude_same: A group for each item, such as its patient or batch, or the name of that column of a
+            data frame. Items of one group are not each other's neighbours.
+        exclude_within: Nor are items within so many rows of each other.
         metric_params: Keyword arguments of the metric.
         workers: The number of threads; -1 means every core that is allowed.
         rng: A seed or a generator, for the samples that are drawn.
@@ -177,30 +184,30 @@ def hubness(
     if isinstance(data, Neighbors):
         if len(data) != data.n_items or data.indices.shape[1] < k:
             raise ValueError(f"The graph must have a row for every item, and at least k = {k} columns.")
+        if exclude_same is not None or exclude_within is not None:
+            raise ValueError("Give exclude_same and exclude_within to the call that makes the graph.")
         known = Labels.of(None, len(data), data.query_labels)
         items, names = len(data), known.values if labels is None else known.one_each(labels, "labels")
     else:
-        subject, generator = Subject.of(data, metric, metric_params, workers), np.random.default_rng(rng)
+        data, target, exclude_same = set_aside(data, target=target, exclude_same=exclude_same)
+        subject = Subject.of(data, metric, metric_params, workers).excluding(exclude_same, exclude_within)
+        generator = np.random.default_rng(rng)
         items, known, names = len(subject), subject.labels, subject.names(labels)
     classes, kinds = (
         (None, None) if target is None else interpret(checked_column(target, known), "classification")
     )
 
     if isinstance(data, Neighbors):
-        ids, listed = np.arange(items), data.indices[:, :k]
-        counts = np.bincount(listed.ravel(), minlength=items).astype(float)
-        bad = (
-            None
-            if classes is None
-            else np.bincount(listed[classes[listed] != classes[:, None]], minlength=items)
-        )
+        ids, (counts, bad) = np.arange(items), occurrences_in(data, k, classes)
     else:
         ids = subject.sample(items if sample is None else arguments.whole_number(sample, "sample"), generator)
         subject = subject.subset(ids)
         subject.require(k + 2, f"Hubness at k = {k}")
-        counts, bad = occurrences(
-            subject, take_census(subject, generator), k, None if classes is None else classes[ids]
+        everyone = np.arange(len(subject))  # copies are interchangeable only without exclusions
+        census = (
+            Census(everyone, everyone, ids[:0]) if subject.exclusions else take_census(subject, generator)
         )
+        counts, bad = occurrences(subject, census, k, None if classes is None else classes[ids])
 
     def top(by: Array) -> list[Hub]:
         return [

@@ -9,6 +9,8 @@ from scipy.sparse import csr_array
 from uncurse._native import Array
 from uncurse.measures.duplicates import Census
 from uncurse.measures.subject import Subject
+from uncurse.search.results import Neighbors
+from uncurse.spaces.base import warn
 
 _TIED = 1e-10  # relative: what summing in another order can change
 
@@ -39,6 +41,24 @@ def occurrences(
     return counts, np.maximum(counts - friendly, 0)
 
 
+def occurrences_in(graph: Neighbors, k: int, classes: Array | None) -> tuple[Array, Array | None]:
+    """Count the same from a graph, which shows only those of a tie that its rows have room for."""
+    radii = graph.distances[:, k - 1 : k]
+    is_tied = np.abs(graph.distances - radii) <= _TIED * np.abs(radii)
+    is_nearer = (graph.distances < radii) & ~is_tied
+    weights = is_nearer + is_tied * ((k - is_nearer.sum(axis=1)) / is_tied.sum(axis=1))[:, np.newaxis]
+    in_order_of_id = is_tied[:, -3:].all(axis=1) & (np.diff(graph.indices[:, -3:]) > 0).all(axis=1)
+    if graph.indices.shape[1] > 2 and in_order_of_id.sum() > max(
+        is_tied[:, -3:].all(axis=1).sum() / 2, 0.05 * len(graph)
+    ):
+        warn("This graph broke its ties by id, so low ids seem to be hubs. Pass the data instead.")
+    counts = np.bincount(graph.indices.ravel(), weights.ravel(), len(graph))
+    if classes is None:
+        return counts, None
+    is_other = classes[graph.indices] != classes[:, np.newaxis]
+    return counts, np.bincount(graph.indices.ravel(), (weights * is_other).ravel(), len(graph))
+
+
 def _votes(distinct: Subject, copies: Array, k: int) -> Iterator[Votes]:
     places = k - (copies - 1)  # what an item's own copies leave
     voters = np.flatnonzero(places > 0)
@@ -57,7 +77,7 @@ def _votes(distinct: Subject, copies: Array, k: int) -> Iterator[Votes]:
         return Votes(voters[rows], items, np.where(is_tied, (places[rows] - nearer) / tied, 1))
 
     # Where the tie reaches the end of the row, more items may share it.
-    is_open = (graph.distances[:, -1] <= radii * (1 + _TIED)) & (k + 1 < len(distinct) - 1)
+    is_open = (graph.distances[:, -1] <= radii * (1 + _TIED)) & (graph.ids.shape[1] < len(distinct) - 1)
     closed, opened = np.flatnonzero(~is_open), np.flatnonzero(is_open)
     yield shared(
         closed.repeat(graph.ids.shape[1]), graph.ids[closed].ravel(), graph.distances[closed].ravel()

@@ -11,6 +11,7 @@ import numpy as np
 from uncurse._native import Array
 from uncurse.datasets.dataset import Seed
 from uncurse.measures.dimension.api import intrinsic_dimension
+from uncurse.measures.frames import set_aside
 from uncurse.measures.learning import power_law
 from uncurse.measures.learning.curve import LearningCurve
 from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject, beside_the_data
@@ -30,6 +31,10 @@ _SHARED_RESIDUALS = 1.7
 Trial = tuple[Array, Array, Array]  # what was to be predicted, the neighbours, and the nearest distance
 
 
+class FlawlessError(NotApplicableError):
+    """There is no learning curve, since there is no error."""
+
+
 @beside_the_data
 def learning_curve(
     data: Any,
@@ -41,6 +46,8 @@ def learning_curve(
     sizes: Sequence[int] | None = None,
     test: tuple[Any, Any] | None = None,
     dimension: float | None = None,
+    exclude_same: Any = None,
+    exclude_within: int | None = None,
     metric_params: Mapping[str, Any] | None = None,
     workers: int = -1,
     rng: Seed = 0,
@@ -49,8 +56,8 @@ def learning_curve(
 
     Args:
         data: Whatever `Index` takes, or an `Index`, which brings its own metric and threads.
-        target: A class or a number for each item. Without it, the curve is of the distance to the nearest
-            item.
+        target: A class or a number for each item, or the name of that column of a data frame. Without it, the
+            curve is of the distance to the nearest item.
         k: The number of neighbours that predict.
         metric: A metric, as `Index` takes it; by default the usual one for the data.
         task: "classification" or "regression". By default text, and whole numbers that take few values, are
@@ -59,6 +66,9 @@ def learning_curve(
         test: Items and their target, to be predicted from the *first* so many of the data. By default the
             parts are random, and up to 10,000 items are each predicted from the others.
         dimension: The intrinsic dimension, if you have it already.
+        exclude_same: A group for each item, such as its patient or batch, or the name of that column of a
+            data frame. Items of one group are not each other's neighbours.
+        exclude_within: Nor are items within so many rows of each other.
         metric_params: Keyword arguments of the metric.
         workers: The number of threads; -1 means every core that is allowed.
         rng: A seed or a generator, for the samples that are drawn.
@@ -79,7 +89,9 @@ def learning_curve(
         ([31, 62, 125, 250, 500], -0.5)
     """
     k = arguments.whole_number(k, "k")
-    subject, generator = Subject.of(data, metric, metric_params, workers), np.random.default_rng(rng)
+    data, target, exclude_same = set_aside(data, target=target, exclude_same=exclude_same)
+    subject = Subject.of(data, metric, metric_params, workers).excluding(exclude_same, exclude_within)
+    generator = np.random.default_rng(rng)
     ladder = _ladder(subject, sizes, k)
     column = np.zeros(len(subject)) if target is None else checked_column(target, subject.labels)
     if test is None:
@@ -103,7 +115,7 @@ def learning_curve(
     losses = np.array([np.mean([_losses(trial, known, task) for trial in some], axis=0) for some in trials])
     means, count = losses.mean(axis=1), losses.shape[1]
     if not means.any():
-        raise NotApplicableError(
+        raise FlawlessError(
             "The neighbours predict the target without error at every size, so there is no curve."
         )
     positive = np.maximum(means, 0.5 / count if task == "classification" else 1e-12 * means.max())
@@ -112,7 +124,7 @@ def learning_curve(
     )
 
     if dimension is None:
-        dimension = intrinsic_dimension(subject.index, rng=generator).value
+        dimension = intrinsic_dimension(subject, rng=generator).value
     elif not dimension > 0:
         raise ValueError(f"dimension must be above 0, not {dimension!r}.")
     power, standard_errors = (
@@ -130,13 +142,22 @@ def learning_curve(
         dimension=dimension,
         expected_slope=-1 / dimension,
         floor=law.floor ** (1 / power),
+        blind_error=None if target is None else _blind_error(known),
         _law=law,
     )
+
+
+def _blind_error(known: Target) -> float:
+    if known.classes is None:
+        return float(known.values.std())
+    return float(1 - np.bincount(known.values).max() / len(known.values))
 
 
 def _ladder(subject: Subject, sizes: Sequence[int] | None, k: int) -> Array:
     if sizes is None:
         smallest = max(_SMALLEST, 3 * k)
+        if subject.exclusions is not None:  # even the smallest part must leave every item k neighbours
+            smallest = 2 * smallest * len(subject) // (subject.most_neighbors + 1)
         subject.require(4 * smallest, "A learning curve")
         ladder = len(subject) >> np.arange(_MOST_SIZES)[::-1]
         return ladder[ladder >= smallest]

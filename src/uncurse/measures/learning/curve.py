@@ -28,6 +28,7 @@ class LearningCurve(Result):
         dimension: The intrinsic dimension.
         expected_slope: The slope that it suggests, −1 / dimension.
         floor: The fitted error with unlimited data.
+        blind_error: The error of always guessing the commonest class, or the mean; None without a target.
 
     Example:
         >>> import uncurse
@@ -47,6 +48,7 @@ class LearningCurve(Result):
     dimension: float
     expected_slope: float
     floor: float
+    blind_error: float | None
     _law: power_law.PowerLaw = field(repr=False)
 
     @property
@@ -128,6 +130,8 @@ class LearningCurve(Result):
         if not n >= 1:
             raise ValueError(f"n must be at least 1, not {n!r}.")
         errors = np.quantile(self._law.losses(n), levels) ** (1 / self._power)
+        if n >= self.sizes[-1]:  # the law has no curve through an error of 0
+            errors = np.where(np.less_equal(levels, 0.5), np.minimum(errors, self.errors[-1]), errors)
         return np.minimum(errors, 1 if self.task == "classification" else np.inf).tolist()
 
     def format(self, error: float) -> str:

@@ -78,7 +78,8 @@ def fit(
     drawn = np.searchsorted(chances, (np.arange(_DRAWS) + 0.5) / _DRAWS * chances[-1])
 
     rng, normal = np.random.default_rng(0), ndtri((np.arange(_DRAWS) + 0.5) / _DRAWS)
-    levels = np.exp(offsets[drawn] + standard_errors[-1] * rng.permutation(normal))
+    # The curves start from the last measurement, so that more data never seems to raise the error.
+    levels = np.exp(np.minimum(offsets[drawn], logs[-1]) + standard_errors[-1] * rng.permutation(normal))
     return PowerLaw(
         float(sizes[-1]), levels, floors[drawn], exponents[drawn] * np.exp(_DRIFT * rng.permutation(normal))
     )

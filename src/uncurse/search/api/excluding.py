@@ -17,6 +17,7 @@ from uncurse.search.engine.exclusions import GROUP, TIME, Exclusions
 from uncurse.search.plan import pooled
 from uncurse.search.planning.request import Request
 from uncurse.search.results import Matches, Neighbors
+from uncurse.search.store.labels import Labels
 from uncurse.search.store.snapshot import Snapshot
 
 _MOST_PASSED_OVER = 512  # excluded items for each query, on average
@@ -24,11 +25,18 @@ _MOST_PASSED_OVER = 512  # excluded items for each query, on average
 
 def exclusions_of(whole: Snapshot, groups: Any, window: Any) -> Exclusions | None:
     """Check `exclude_same` and `exclude_within`, and return None if neither was given."""
+    return (
+        None
+        if groups is None and window is None
+        else exclusions_among(whole.labels, whole.ids(), groups, window)
+    )
+
+
+def exclusions_among(labels: Labels, ids: Array, groups: Any, window: Any) -> Exclusions | None:
     if groups is None and window is None:
         return None
-    ids = whole.ids()
     window = 0 if window is None else arguments.whole_number(window, "exclude_within", least=0)
-    numbers = ids if groups is None else _numbered(whole.labels.of_each(groups, "exclude_same", ids), ids)
+    numbers = ids if groups is None else _numbered(labels.of_each(groups, "exclude_same", ids), ids)
     keys = np.column_stack([numbers, ids]).astype(np.int32)
     return Exclusions(keys, keys, min(window, arguments.MAX_ITEMS))
 

@@ -142,14 +142,23 @@ def range_graph(whole: Snapshot, threshold: float, limit: int, recall: float = 1
     return replace(found, offsets=offsets, indices=found.indices[others], distances=found.distances[others])
 
 
+def originals_within(whole: Snapshot, threshold: float) -> Array:
+    """Return each item's place or, for a copy of a common item, the place of the first of those."""
+    space, places = whole.newest, np.arange(whole.size, dtype=np.int32)
+    if (originals := _representatives(whole, 1)) is None:
+        return places
+    # A row of zeros under cosine, for one, is not near its own duplicates.
+    copies = places[originals != places]
+    copies = copies[space.measure(space.items, originals[copies], copies) <= threshold]
+    places[copies] = originals[copies]
+    return places
+
+
 def groups(whole: Snapshot, threshold: float) -> Array:
     """Label the groups that `pairs` would connect. Duplicates follow their original, and are not searched."""
-    space, ids, parents = whole.newest, whole.ids(), union_find.unlinked(whole.next_id)
-    if (originals := _representatives(whole, 1)) is not None:
-        # A row of zeros under cosine, for one, is not near its own duplicates.
-        is_duplicate = originals != (places := np.arange(whole.size, dtype=np.int32))
-        left, right = originals[is_duplicate], places[is_duplicate]
-        is_duplicate[is_duplicate] = space.measure(space.items, left, right) <= threshold
+    ids, parents = whole.ids(), union_find.unlinked(whole.next_id)
+    originals, places = originals_within(whole, threshold), np.arange(whole.size)
+    if (is_duplicate := originals != places).any():
         union_find.link(parents, ids[is_duplicate], ids[originals[is_duplicate]])
         whole, ids = whole.part(places[~is_duplicate]), ids[~is_duplicate]
     if len(rest := _link_crowds(whole, threshold, ids, parents)) < whole.size:

@@ -21,7 +21,7 @@ from uncurse.search.results import Matches, Neighbors, named
 from uncurse.search.store.labels import Labels, pandas_index
 from uncurse.search.store.snapshot import Snapshot
 from uncurse.spaces.arrays import with_column_names
-from uncurse.spaces.base import NotBitsError
+from uncurse.spaces.base import QUERIES, NotBitsError
 from uncurse.spaces.inputs import bare, unwrapped
 
 
@@ -82,7 +82,7 @@ class Queries(Searchable):
             >>> hits.indices, hits.distances.round(2)
             (array([[1, 2]]), array([[1.  , 4.24]]))
         """
-        if where is None:
+        if where is None and self._treatment is None:
             lone: Neighbors | Matches | None = None
             if type(recall) is float and 0 < recall < 1 and max_distance is None:
                 lone = self._lone.approximate_knn(
@@ -128,7 +128,7 @@ class Queries(Searchable):
             >>> uncurse.Index(["cat", "cart", "dog"]).range("cast", radius=1)[0]
             (array([0, 1]), array([1., 1.]))
         """
-        if where is None and (state := self._exact_for_lone(recall)) is not None:
+        if where is None and self._treatment is None and (state := self._exact_for_lone(recall)) is not None:
             lone = self._lone.range(state, queries, radius, inclusive)
             if lone is not None:
                 return self._checked(lone)
@@ -159,7 +159,7 @@ class Queries(Searchable):
             >>> uncurse.Index([1, 2, 3, 10]).count([2, 9], radius=1)
             array([3, 1])
         """
-        if where is None:
+        if where is None and self._treatment is None:
             lone = self._lone.count(self._settled(is_lone=True), queries, radius, inclusive)
             if lone is not None:
                 return self._checked(lone)
@@ -258,6 +258,7 @@ class Queries(Searchable):
         """Return the items to search, and the queries as a batch of their space."""
         state, team = self._settled(), Team(self._threads)
         _mapped.watch_of(bare(queries := with_column_names(queries)))
+        queries = self._treated(queries, QUERIES)
         try:
             return state, state.newest.admit(queries, team)
         except NotBitsError:

@@ -7,11 +7,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 from uncurse import _mapped
+from uncurse._native.threads import Team
 from uncurse.search import arguments
 from uncurse.search.api import chunks
 from uncurse.search.api.lone import LoneQueries
 from uncurse.search.store.snapshot import Snapshot
 from uncurse.spaces.inputs import bare
+from uncurse.spaces.transforms.transform import Transform
 
 Answer = TypeVar("Answer")
 
@@ -21,6 +23,7 @@ class Searchable(ABC):
     _max_results: int
     _watch: _mapped.Watch | None  # on the file that holds the items, if they are mapped
     _lone: LoneQueries
+    _treatment: Transform | None  # what users' rows pass through first
     _overhead: float  # the nanoseconds that searches have lost on each extra segment since the last update
 
     @abstractmethod
@@ -30,6 +33,9 @@ class Searchable(ABC):
     @abstractmethod
     def _whole(self) -> Snapshot:
         """Return the items in one segment, with nothing masked."""
+
+    def _treated(self, values: Any, role: str) -> Any:
+        return values if self._treatment is None else self._treatment.apply(values, Team(self._threads), role)
 
     def _sizes(self, size: int, limit: float) -> chunks.Sizes:
         return chunks.Sizes(min(arguments.whole_number(size, "size"), self._max_results), limit)

@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike
 
 from uncurse._native import Array
 from uncurse.search import arguments
-from uncurse.search.api import chunks, excluding, joins
+from uncurse.search.api import chunks, excluding, joins, spanning
 from uncurse.search.api.limits import check_size
 from uncurse.search.api.searchable import Searchable
 from uncurse.search.results import Matches, Neighbors, Pairs, named
 from uncurse.search.store.snapshot import Snapshot
+from uncurse.search.tree import SpanningTree
 
 
 class SelfJoins(Searchable):
@@ -102,7 +103,44 @@ class SelfJoins(Searchable):
             >>> uncurse.Index([0, 9, 1, 2]).groups(radius=1)
             array([0, 1, 0, 0])
         """
-        return self._checked(joins.groups(*self._join(radius, inclusive)))
+        return self._checked(spanning.groups(*self._join(radius, inclusive)))
+
+    def spanning_tree(self, min_samples: int = 1, *, recall: float = 1) -> SpanningTree:
+        """Find the minimum spanning tree of the items, in linear memory. The distance must be symmetric.
+
+        Args:
+            min_samples: Above 1, an edge weighs its mutual reachability, as in HDBSCAN: at least the radius
+                that holds so many items around either end, that end included.
+            recall: Below 1, the tree is the least within a k-NN graph of that recall, and a few searches
+                join the graph's parts. It may then be a little heavier than the least.
+
+        Returns:
+            A `SpanningTree`. Where edges tie, it is one of the least trees.
+
+        Raises:
+            ValueError: `min_samples` is more than the number of items, or the metric is "dot".
+
+        Example:
+            >>> import uncurse
+            >>> tree = uncurse.Index([0, 9, 1, 3]).spanning_tree()
+            >>> tree.left, tree.right, tree.distances
+            (array([0, 2, 1]), array([2, 3, 3]), array([1., 2., 6.]))
+        """
+        whole, min_samples = self._whole(), arguments.whole_number(min_samples, "min_samples")
+        if min_samples > max(whole.size, 1):
+            raise ValueError(f"min_samples is {min_samples:,}, but there are only {whole.size:,} items.")
+        if whole.newest.signed:
+            raise ValueError(
+                'An inner product is no distance, so it has no tree. Use "cosine" or "euclidean".'
+            )
+        check_size(whole.size * min_samples, self._max_results, "Ask for a smaller min_samples")
+        edges, cores, graph = spanning.spanning_forest(whole, min_samples, arguments.recall(recall))
+        ids = whole.ids().astype(np.int64)
+        left, right = (ids[pick(edges.left, edges.right)] for pick in (np.minimum, np.maximum))
+        labels = whole.labels.values
+        return self._checked(
+            SpanningTree(left, right, edges.weights, cores, ids, labels, graph.plan, graph.recall)
+        )
 
     def range_graph(self, radius: float, *, inclusive: bool = True, recall: float = 1) -> Matches:
         """Find the other items within a radius of every item.

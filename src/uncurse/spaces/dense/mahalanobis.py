@@ -5,16 +5,14 @@ from typing import Any
 import numpy as np
 
 from uncurse._native import Array
-from uncurse._native.jit import kernel
-from uncurse._native.simd import F64, Code, Memory, Value, Variable, emitted
 from uncurse._native.threads import Team
 from uncurse.spaces import arrays
 from uncurse.spaces.base import require
+from uncurse.spaces.dense import products
 from uncurse.spaces.dense.euclidean import EuclideanVectors
 from uncurse.spaces.dense.rows import Rows, as_float64, spaced_sample
 from uncurse.spaces.dense.vectors import Transformed
 
-_LANES, _ROWS = 16, 4
 _SINGULAR = 1e-12  # of the largest eigenvalue, once each column is at unit scale
 _VALUES_AT_ONCE = 1 << 20
 
@@ -55,10 +53,10 @@ class MahalanobisVectors(Transformed, EuclideanVectors):
                 f"column {np.abs(axes[:, 0]).argmax()} is constant or follows from the "
                 'others. Drop it, or pass a pseudo-inverse as metric_params={"VI": ...}.'
             )
-        self._whitening = np.pad(whitening, ((0, 0), (0, -self.width % _LANES)))
+        self._whitening = products.padded(whitening)
 
     def _hold(self, items: Rows) -> None:
-        require(self._whitening.shape == (self.width, self.width + -self.width % _LANES))
+        require(self._whitening.shape == (self.width, self.width + -self.width % products.LANES))
         super()._hold(items)
 
     def _covariance(self, items: Rows) -> Array:
@@ -75,28 +73,4 @@ class MahalanobisVectors(Transformed, EuclideanVectors):
         return (products - np.outer(sums, sums) / count) / (count - 1)
 
     def _map(self, values: Array, first_row: int, role: str) -> Array:
-        rows = np.pad(values - self._origin, ((0, -len(values) % _ROWS), (0, 0)))
-        out = np.empty((len(rows), self._whitening.shape[1]))
-        _multiply(rows, self._whitening, out)
-        return out[: len(values), : self.width]
-
-
-@emitted()
-def _multiply_tile(
-    code: Code, rows: Memory, first: Value, matrix: Memory, column: Value, out: Memory
-) -> None:
-    sums = [Variable(code.constant(0, F64, _LANES)) for _ in range(_ROWS)]
-    for step in code.range(0, rows.shape[1]):
-        weights = matrix[step].load(column, _LANES)
-        for row, total in enumerate(sums):
-            total.value += weights * rows[first + row].load(step)
-    for row, total in enumerate(sums):
-        out[first + row].store(column, total.value)
-
-
-@kernel
-def _multiply(rows: Array, matrix: Array, out: Array) -> None:
-    """Multiply in one order of summation: BLAS's depends on the batch, and equal rows must stay equal."""
-    for column in range(0, out.shape[1], _LANES):
-        for first in range(0, len(rows), _ROWS):
-            _multiply_tile(rows, first, matrix, column, out)
+        return products.product(values - self._origin, self._whitening)[:, : self.width]

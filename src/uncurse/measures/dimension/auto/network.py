@@ -22,13 +22,18 @@ class Belief(NamedTuple):
     low: Any
     high: Any
     kinds: Any  # their logits
+    novelty: Any = None  # above 1, the statistics are unlike those of 99% of the simulations
+    margins: Any = None  # what new kinds of data add to the interval, by how many measurements agree
+
+
+def standardized(table: Any, readings: Any, clues: Any, xp: Any) -> Any:
+    inputs = (xp.concatenate([readings, clues], -1) - table["center"]) / table["scale"]
+    return inputs.clip(-LARGEST_INPUT, LARGEST_INPUT)
 
 
 def forward(table: Any, readings: Any, clues: Any, xp: Any) -> Belief:
-    """Compute each member's belief about each row. `xp` has what NumPy and PyTorch name differently."""
-    inputs = ((xp.join([readings, clues]) - table["center"]) / table["scale"]).clip(
-        -LARGEST_INPUT, LARGEST_INPUT
-    )
+    """Compute each member's belief about each row. `xp` has what NumPy and JAX each have their own of."""
+    inputs = standardized(table, readings, clues, xp)
     hidden = xp.silu(inputs @ table["weights0"] + table["biases0"])
     for layer in (1, 2):
         hidden = hidden + xp.silu(hidden @ table[f"weights{layer}"] + table[f"biases{layer}"])
@@ -40,7 +45,7 @@ def forward(table: Any, readings: Any, clues: Any, xp: Any) -> Belief:
 
 
 class _NumPy:
-    join, exp = np.hstack, np.exp
+    concatenate, exp = np.concatenate, np.exp
     softmax = functools.partial(softmax, axis=-1)
 
     @staticmethod
@@ -54,11 +59,25 @@ def _table() -> dict[str, Array]:
         return {name: values.astype(np.float64) for name, values in np.load(file).items()}
 
 
-def believe(statistics: Statistics, table: Any = None) -> Belief:
+def novelty(table: Any, inputs: Array) -> Array:
+    """Measure how far the inputs lie from the span of the simulations' leading principal axes."""
+    return np.linalg.norm(inputs - inputs @ table["axes"] @ table["axes"].T, axis=-1) / table["residual"]
+
+
+def believe(statistics: Statistics, table: Any = None, members: Any = slice(None)) -> Belief:
     """Join the members' beliefs, with chances for `kinds`. Where they disagree, the interval is wider."""
-    members = forward(
-        table or _table(), np.atleast_2d(statistics.readings), np.atleast_2d(statistics.clues), _NumPy
+    table = table or _table()
+    beliefs = forward(table, statistics.readings[np.newaxis], statistics.clues[np.newaxis], _NumPy)
+    middles, lows, highs, kinds = (each[members, 0] for each in beliefs[:4])
+    middle = np.median(middles)
+    disagreement = np.sort(np.abs(middles - middle))[-2:][0]  # one member may never have seen such data
+    below, above = (max(abs(np.median(ends - middles)), 1.5 * disagreement) for ends in (lows, highs))
+    unusual = novelty(table, standardized(table, *statistics[:2], _NumPy))
+    return Belief(
+        middle,
+        middle - below,
+        middle + above,
+        softmax(kinds, axis=-1).mean(axis=0),
+        unusual,
+        table["margins"],
     )
-    middle, disagreement = members.middle.mean(axis=0), members.middle.std(axis=0)
-    below, above = (np.hypot((end - members.middle).mean(axis=0), 2 * disagreement) for end in members[1:3])
-    return Belief(middle, middle - below, middle + above, softmax(members.kinds, axis=-1).mean(axis=0))

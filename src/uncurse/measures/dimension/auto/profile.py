@@ -12,21 +12,20 @@ from uncurse.measures.dimension.result import Profile
 _SPHERES = np.geomspace(0.25, 16_384, 49)
 
 
-def profile_of(levels: list[Neighborhoods]) -> Profile:
+def profile_of(searches: list[Neighborhoods]) -> Profile:
     """Estimate the dimension at each scale from the distances at ranks 2j and j, as Gride does."""
-    items = len(levels[0].subject)
+    items = len(searches[0].subject)
     columns: list[tuple[Any, ...]] = []
-    for level in levels:
-        size = len(level.subject)
-        logs = np.log(np.maximum(level.distances(level.k), 1e-300))
-        for rank in (2**power for power in range(level.k.bit_length() - 1)):
+    for search in searches:
+        size, distances = len(search.subject), search.distances(search.k)
+        for rank in (2**power for power in range(search.k.bit_length() - 1)):
             neighbors = rank * items / size
             if (columns and neighbors < 1.4 * columns[-1][1]) or (rank > 1 and 4 * rank > size):
                 continue
-            step = max(np.mean(logs[:, 2 * rank - 1] - logs[:, rank - 1]), 1e-9)
-            radius = np.exp(np.median(logs[:, rank - 1]))
+            inner, outer = np.log(np.maximum(distances[:, [rank - 1, 2 * rank - 1]], 1e-300)).T
+            step = max(np.mean(outer - inner), 1e-9)
             growth = (digamma(2 * rank) - digamma(rank)) / step
-            columns.append((radius, neighbors, growth, _as_on_a_sphere(step, rank, size)))
+            columns.append((np.exp(np.median(inner)), neighbors, growth, _as_on_a_sphere(step, rank, size)))
     return Profile(*np.array(columns).T)
 
 

@@ -4,68 +4,79 @@ Some are *readings*: the logarithm of a dimension, each right for some kind of d
 to which reading to trust.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import digamma
 
 from uncurse._native import Array
 from uncurse._native.threads import serial_blas
-from uncurse.measures.dimension.neighborhoods import Neighborhoods, centered_products, cosines
+from uncurse.measures.dimension.auto import spectra
+from uncurse.measures.dimension.auto.levels import Centers, Level, Survey, evenly
+from uncurse.measures.dimension.auto.spectra import Spectrum, log_inverse
+from uncurse.measures.dimension.neighborhoods import centered_products, cosines
 from uncurse.measures.dimension.ties import tied_share
 
-_CENTERS = 48  # whose neighbours are also measured against each other
-_LANDMARKS = 256
-_FLOOR = 1e-6  # of the largest eigenvalue: above what float32 distances leave
-_THRESHOLDS = np.array([0.6, 0.4, 0.25, 0.15, 0.08, 0.04, 0.02, 8e-3, 2e-3, 3e-4, 1e-5])
-_PLACES = np.array([1, 2, 3, 4, 6, 8, 11, 15, 21, 30, 44, 62, 100, 160])
+LANDMARKS = 256
 _RANKS = 2 ** np.arange(7)
+_FEW_THRESHOLDS = np.array([0.4, 0.15, 0.04])
+
+Part = tuple[Array, Array]  # readings and clues
 
 
 class Statistics(NamedTuple):
     readings: Array
     clues: Array
-
-    @property
-    def log_rank(self) -> float:
-        """The logarithm of the whole data's rank. It is the landmarks' count, ninth from the last reading."""
-        return float(self.readings[-9]) if self.readings[-9] < np.log(0.9 * _LANDMARKS) else np.inf
+    spectra: list[Array]  # the typical eigenvalues of neighbourhoods, smallest first, and of the whole
+    denoised: Array  # the dimension by the growth of distances, in the directions that stand above the noise
 
 
-def describe(levels: list[Neighborhoods], rng: np.random.Generator) -> Statistics:
-    fine, middle, coarse = levels[-3:]
-    landmarks = fine.subject.between(fine.subject.sample(_LANDMARKS, rng))
+def describe(survey: Survey, centers: int = Centers().spectra) -> Statistics:
+    _, fine, middle, coarse = survey
+    subject = fine.search.subject
+    landmarks = subject.between(fine.search.centers[evenly(fine.search, LANDMARKS)])
     unit = np.median(landmarks[landmarks > 0])
     remoteness = np.median(landmarks, axis=1)
     inside = remoteness <= 5 * np.median(remoteness)
     landmarks = landmarks[np.ix_(inside, inside)] / unit
 
     with serial_blas:
-        parts = [_growth(level, unit) for level in (fine, middle, coarse)]
-        parts += _shapes(fine, (8, 22, 56), rng) + _shapes(middle, (56,), rng) + _shapes(coarse, (56,), rng)
-        parts.append(_spectrum(landmarks[np.newaxis], _LANDMARKS))
+        shapes = _shapes(fine, (8, 22, 56), centers, unit)
+        shapes += [_shapes(level, (56,), centers, unit)[0] for level in (middle, coarse)]
+        shapes.append(spectra.spectrum(landmarks[np.newaxis], LANDMARKS))
+        denoised = list(_denoised(landmarks))
     spread = np.quantile(landmarks[landmarks > 0], [0.01, 0.1, 0.9, 0.99])
-    whole = np.log([len(fine.subject), min(len(fine.subject), 64), *spread, np.std(remoteness / unit) + 1e-3])
+    whole = np.log([len(subject), min(len(subject), 64), *spread, np.std(remoteness / unit) + 1e-3])
+    parts = [
+        (np.empty(0), np.r_[whole, tied_share(fine.search.graph.distances)]),
+        *(_growth(level, unit) for level in (fine, middle, coarse)),
+        *(shape[:2] for shape in shapes),
+        *(_rise(shapes[near], shapes[far]) for near, far in ((2, 3), (3, 4), (2, 5))),
+        *denoised,
+    ]
+    readings, clues = map(np.concatenate, zip(*parts, strict=True))
     return Statistics(
-        np.concatenate([part.readings for part in parts]),
-        np.concatenate([whole, *(part.clues for part in parts)]),
+        readings, clues, [shape.typical for shape in shapes], np.exp([part[0][1] for part in denoised])
     )
 
 
-def _log_inverse(values: Array) -> Array:
-    return -np.log(np.maximum(values, 1e-4))
+def _exponents(logs: Array, ranks: Array, inner: Array, outer: Array) -> Array:
+    """Read the dimension from how the logarithms of distances grow between pairs of places."""
+    steps = (logs[:, outer - 1] - logs[:, inner - 1]).mean(axis=0)
+    return log_inverse(steps / (digamma(ranks[outer - 1]) - digamma(ranks[inner - 1])))
 
 
-def _growth(level: Neighborhoods, unit: float) -> Statistics:
+def _growth(level: Level, unit: float) -> Part:
     """Measure how fast the count of neighbours grows with the radius, and how evenly across the data."""
-    logs = np.log(np.maximum(level.distances(level.k) / unit, 1e-30))
-    ranks = np.minimum(_RANKS, level.k)
-    lower = np.minimum(ranks[:-1], ranks[1:] // 2)
-    harmonic = np.cumsum(1 / np.arange(1, level.k + 1)) - 1 / np.arange(1, level.k + 1)
-    steps = (logs[:, ranks[1:] - 1] - logs[:, lower - 1]).mean(axis=0)
-    readings = [_log_inverse(steps / (harmonic[ranks[1:] - 1] - harmonic[lower - 1]))]
-    clues = [np.array([tied_share(level.graph.distances)])]
-    for k in ranks[[3, 6]]:
-        local = _log_inverse((logs[:, k - 1 : k] - logs[:, : k - 1]).mean(axis=1))
+    logs = np.log(np.maximum(level.distances / unit, 1e-30))
+    places = np.minimum(_RANKS, len(level.ranks))
+    inner = np.minimum(places[:-1], places[1:] // 2)
+    readings, clues = [_exponents(logs, level.ranks, np.r_[inner, 1, 2], places[[*range(1, 7), 4, 6]])], []
+    for k in places[[3, 6]]:
+        expected = np.mean(digamma(level.ranks[k - 1]) - digamma(level.ranks[: k - 1]))
+        local = log_inverse((logs[:, k - 1 : k] - logs[:, : k - 1]).mean(axis=1) / expected)
         radii = logs[:, k - 1] - np.median(logs[:, k - 1])
         readings.append(np.quantile(local, [0.1, 0.5, 0.9]))
         width = radii.std() + 1e-3
@@ -74,78 +85,58 @@ def _growth(level: Neighborhoods, unit: float) -> Statistics:
         clues.append(np.array([np.median(logs[:, k - 1]), np.log(width), slope, *tails]))
 
     # Noise in many coordinates adds a constant to squared distances, which their differences lack.
-    squares = np.exp(2 * (logs[:, ranks - 1] - logs[:, -1:]))
+    squares = np.exp(2 * (logs[:, places - 1] - logs[:, -1:]))
     rises = np.mean(np.diff(squares) / (squares[:, -1:] - squares[:, :1] + 1e-9), axis=0)
     clues.append(np.diff(np.log(rises + 1e-4)))
-    return Statistics(np.concatenate(readings), np.concatenate(clues))
+    return np.concatenate(readings), np.concatenate(clues)
 
 
-def _shapes(level: Neighborhoods, sizes: tuple[int, ...], rng: np.random.Generator) -> list[Statistics]:
+def _shapes(level: Level, sizes: tuple[int, ...], centers: int, unit: float) -> list[Spectrum]:
     """Measure the spectra of neighbourhoods of these sizes, and the angles at their centres."""
-    graph = level.graph.first(max(sizes))
-    rows = rng.permutation(len(graph.centers))[:_CENTERS]
-    unit = graph.distances[rows, -1:]
-    radii = np.maximum(graph.distances[rows] / unit, 1e-30)
-    between = level.subject.between(graph.ids[rows]) / unit[:, np.newaxis]
+    search = level.search
+    chosen = np.ix_(evenly(search, centers), level.ranks[: max(sizes)] - 1)
+    reach = search.graph.distances[chosen][:, -1:]
+    radii = np.maximum(search.graph.distances[chosen] / reach, 1e-30)
+    between = search.subject.between(search.graph.ids[chosen]) / reach[:, np.newaxis]
     shapes = []
     for size in sizes:
         near = between[:, :size, :size]
         angles = cosines(radii[:, :size], near)
-        readings, clues = _spectrum(near, size)
+        readings, clues, typical, largest = spectra.spectrum(near, size)
         means = angles.mean(axis=1)
-        readings = np.r_[readings, _log_inverse(angles.var(axis=1)).mean()]
-        shapes.append(Statistics(readings, np.r_[clues, means.mean(), means.std()]))
+        readings = np.r_[readings, log_inverse(angles.var(axis=1)).mean()]
+        largest *= np.exp(2 * np.log(reach / unit).mean())
+        shapes.append(Spectrum(readings, np.r_[clues, means.mean(), means.std()], typical, largest))
     return shapes
 
 
-def _spectrum(between: Array, size: int) -> Statistics:
-    """Measure how many directions some groups of points span. A group has `size` items, if enough exist."""
-    products = centered_products(between)
-    signed = np.linalg.eigvalsh(products)[:, ::-1]
-    signed = signed / np.maximum(signed[:, :1], 1e-300)
-    values = np.maximum(signed[:, :-1], 0) + _FLOOR / 10
-    logs = np.log(values + _FLOOR)
-    typical = np.exp(logs.mean(axis=0))
-
-    ratios = (values[..., np.newaxis] / _THRESHOLDS) ** 4
-    counts = np.log(np.maximum((ratios / (1 + ratios)).sum(axis=1), 0.5)).mean(axis=0)
-    participation = _participation(values)
-    noise = np.median(values, axis=1, keepdims=True)
-    above_noise = [_participation(np.maximum(values - times * noise, 1e-9)).mean() for times in (1, 2.5)]
-
-    # The mean squared cosine about the group's mean is 1/d + 1/size, however unequal the lengths.
-    lengths = np.sqrt(np.maximum(np.diagonal(products, axis1=1, axis2=2), 1e-12))
-    directions = np.minimum((products / lengths[:, :, np.newaxis] / lengths[:, np.newaxis]) ** 2, 1)
-    points = between.shape[1]
-    crossing = (directions.sum(axis=(1, 2)) - points) / (points * (points - 1)) - 1 / (points - 1) ** 2
-
-    cliffs = [_cliff(np.log(typical + floor)) for floor in (0.3, 0.03, 3e-3, 1e-5)]
-    spread = np.quantile(participation, [0.15, 0.5, 0.85]) if size < _LANDMARKS else participation
-    readings = [
-        *counts,
-        *spread,
-        *above_noise,
-        _log_inverse(crossing).mean(),
-        *(place for place, _ in cliffs),
-    ]
-    negative = np.maximum(-signed, 0).sum(axis=1) / values.sum(axis=1)
-    clues = [
-        *np.log(typical[np.minimum(_PLACES[size - 1 > _PLACES], len(typical) - 1)]),
-        *(height for _, height in cliffs),
-        np.log(negative.mean() + 1e-4),
-        np.log(np.mean(lengths.std(axis=1) / lengths.mean(axis=1)) + 1e-3),
-    ]
-    return Statistics(np.array(readings), np.array(clues))
+def _rise(near: Spectrum, far: Spectrum) -> Part:
+    """Count the eigenvalues that grow with the scale. Those of noise, white or not, stay as they are."""
+    count = min(len(near.typical), len(far.typical))
+    rises = np.maximum(far.typical[:count] - near.typical[:count] * near.largest / far.largest, 1e-6)
+    values = np.sort(rises)[np.newaxis, ::-1] / rises.max()
+    places, heights = spectra.cliffs(values[0], (0.2, 0.02))
+    readings = np.r_[spectra.counts(values, _FEW_THRESHOLDS), spectra.participation(values), places]
+    return readings, np.r_[heights, np.log(rises.max())]
 
 
-def _participation(values: Array) -> Array:
-    return np.log(values.sum(axis=1) ** 2 / (values**2).sum(axis=1))
-
-
-def _cliff(logs: Array) -> tuple[float, float]:
-    """Return the logarithms of where a spectrum drops most, and of how far it drops."""
-    drops = -np.diff(logs)[: max(len(logs) * 7 // 8 - 1, 1)]  # any sample's last eigenvalues drop
-    places = np.arange(1, len(drops) + 1)
-    drops = np.maximum(drops, 0) * np.sqrt(places) + 1e-3
-    weights = (drops / drops.max()) ** 8
-    return weights @ np.log(places) / weights.sum(), np.log(drops.max())
+def _denoised(landmarks: Array) -> Iterator[Part]:
+    """Describe the landmarks within the directions that stand above the noise, and the strongest of those."""
+    products = centered_products(landmarks)
+    np.fill_diagonal(products, products.diagonal().mean())  # noise adds to each length, and unequally
+    values, vectors = np.linalg.eigh(products)
+    low, middle, high = np.quantile(values, [0.25, 0.5, 0.75])
+    values, vectors = np.maximum(values[::-1] - middle, 1e-12), vectors[:, ::-1]
+    places = np.minimum([2, 4, 16, 64], np.arange(len(values) - 4, len(values)).clip(1))
+    for floor in (0.002, 0.06):
+        rank = max(int(np.sum(values > max(3 * (high - low), floor * values[0]))), 1)
+        points = vectors[:, :rank] * np.sqrt(values[:rank] / values[0])
+        distances = cdist(points, points)
+        logs = np.log(np.sort(distances, axis=1)[:, 1:] + 1e-9)
+        growth = _exponents(logs, np.arange(1, len(values)), np.r_[1, places[:3]][[0, 1, 3]], places[1:])
+        groups = np.argsort(distances[:: -(-len(values) // 24)], axis=1, kind="stable")[:, :24]
+        between = distances[groups[:, :, np.newaxis], groups[:, np.newaxis]]
+        typical = spectra.spectrum(between / (between.max(axis=(1, 2), keepdims=True) + 1e-30), 24).typical
+        place, height = spectra.cliffs(typical, (0.1, 0.01))
+        readings = np.r_[growth, np.log(rank), spectra.counts(typical[np.newaxis], _FEW_THRESHOLDS), place]
+        yield readings, np.r_[height, np.log(values[:rank].sum() / np.trace(products) + 1e-4)]

@@ -6,91 +6,185 @@ from dataclasses import replace
 import numpy as np
 
 from uncurse._native import Array
-from uncurse.measures.dimension.auto.levels import MOST_CALIBRATED, survey
-from uncurse.measures.dimension.auto.network import believe
-from uncurse.measures.dimension.auto.profile import profile_of
-from uncurse.measures.dimension.auto.statistics import describe
+from uncurse.measures.dimension.auto.evidence import AGREE, FINELY_TOLD, FLAT, Evidence
+from uncurse.measures.dimension.auto.levels import MOST_CALIBRATED
+from uncurse.measures.dimension.auto.network import Belief
+from uncurse.measures.dimension.auto.spectra import FLOOR
+from uncurse.measures.dimension.auto.statistics import Statistics
 from uncurse.measures.dimension.result import Dimension, Profile
 from uncurse.measures.results import figure
-from uncurse.measures.subject import Subject
 
 _HIGHEST = 800  # the simulations end not far above
 _ITEMS_A_DIMENSION = 3
-_NARROWEST = 0.03  # of the value, either side
-_DOUBTFUL = 0.2, 0.5  # as the chance of no dimension rises through these, the profile takes over
-_ONE_SIDED = 0.65  # the 5% quantile's depth over the 2.5% one's, with room to spare in the simulations
-_FLAT = 1.25  # the most that a plateau rises
+STRETCHES = 1.5, 1.3, 1.0  # of the networks' own interval, by how many measurements agree
+_MOST_IF_CONFIRMED = 0.2  # of the networks' own, in the logarithm
+_WIDEST = 2.4  # from end to end, for an interval that still names one dimension
+_DOUBTFUL = 0.3, 0.7  # as the chance of no dimension rises through these, the profile takes over
+_MAY_BE_NOISY = 0.35  # the chance of noise
+_DROWNED = 4  # times the denoised dimension, where the profile shows only noise
 
 
-def judge(subject: Subject, counted: Dimension, rng: np.random.Generator) -> Dimension:
-    levels = survey(subject, rng)
-    statistics = describe(levels, rng)
-    belief, profile = believe(statistics), profile_of(levels)
-    _, noisy, tapering = belief.kinds[0]
-    calibrated = _within_rank(belief.middle[0], belief.low[0], belief.high[0], statistics.log_rank)
+def judge(belief: Belief, statistics: Statistics, profile: Profile, items: int) -> Dimension:
+    evidence = Evidence.of(statistics, profile)
+    value, support = proposal(belief, evidence)
+    low, high = interval(belief, value, support, evidence.rank)
+    result = Dimension(value, "auto", items, 0, 0, (low, high), profile=profile, calibrated=True)
+    _, noisy, tapering = belief.kinds
+
     finer = profile.dimensions[profile.neighbors <= 8]
-    if len(subject) > MOST_CALIBRATED and finer.max() < min(
-        _FLAT * finer.min(), np.exp(belief.low[0]) / _FLAT
+    if items > MOST_CALIBRATED and finer.max() < min(FLAT * finer.min(), low / FLAT):
+        # So many items unwind what the fewer that the networks see could not.
+        return _stable(_as_measured(result, float(np.median(finer)), finer / 1.05, finer * 1.05))
+    if (share := float(np.interp(tapering, _DOUBTFUL, (0, 1)))) > 0.5:
+        result = _without_plateau(result, evidence, share)
+    elif high > _WIDEST * low:
+        verdict = "in doubt: the sample fits a wide range of dimensions, and does not tell them apart."
+        ends = np.clip(
+            [low, high],
+            min(evidence.denoised, evidence.scales.min(), value) / 2,
+            2 * max(evidence.scales.max(), value),
+        )
+        result = replace(_as_measured(result, value, ends, ends), kind="no plateau", verdict=verdict)
+    elif support < 1 + (belief.novelty > 1) or _is_contradicted(
+        result, evidence, is_noisy=noisy > _MAY_BE_NOISY
     ):
-        calibrated, noisy, tapering = (
-            _read_off(finer, 1.05),
-            0,
-            0,
-        )  # so many items unwind what fewer could not
-    elif _is_unexplained(profile.dimensions, np.exp(belief.middle[0])):
-        tapering = 1
-
-    # With no true dimension to aim at, the useful one is that at the scale of neighbours.
-    share = np.interp(tapering, _DOUBTFUL, (0, 1))
-    nearby = profile.dimensions[profile.neighbors <= 64]
-    value, low, high = np.exp((1 - share) * calibrated + share * _read_off(nearby, _FLAT)).tolist()
-    low, high = min(low, value / (1 + _NARROWEST)), max(high, value * (1 + _NARROWEST))
-    result = replace(counted, value=value, interval=(low, high), profile=profile)
-
-    if value > min(_HIGHEST, len(subject) / _ITEMS_A_DIMENSION):
-        verdict = f"too few points, so a lower bound: {len(subject):,} items cannot show all its directions."
-        return replace(result, interval=(low, math.inf), kind="lower bound", verdict=verdict)
-    if share > 0.5:
-        return replace(result, kind="no plateau", verdict=_no_plateau(profile))
-    if noisy > 0.5 and (scale := _noise_scale(profile, value)) is not None:
+        result = _in_doubt(result, evidence, belief)
+    elif noisy > 0.5 and (scale := _noise_scale(profile, value)) is not None:
         verdict = (
             f"noise below distance {figure(scale)}: the nearest neighbours alone would say "
             f"{figure(profile.dimensions[0])}. The estimate is that of the shape beneath the noise."
         )
-        return replace(result, kind="noise", verdict=verdict, noise_scale=scale)
-    if high > _FLAT**3 * low:
-        return replace(result, kind="no plateau", verdict=_no_plateau(profile))
-    return replace(result, kind="stable", verdict="stable: one dimension explains the neighbourhoods.")
+        result = replace(
+            result,
+            kind="noise",
+            verdict=verdict,
+            noise_scale=scale,
+            notes=_of_noise(statistics, profile, value),
+        )
+    else:
+        result = _stable(result)
+
+    most = min(_HIGHEST, items / _ITEMS_A_DIMENSION)
+    if evidence.scales.min() > max(4 * items, result.value) and not len(
+        evidence.cliffs
+    ):  # all are equally far apart
+        result, low = _as_measured(result, float(items - 1), [most], [most]), most
+    if result.value > most:
+        verdict = f"too few points, so a lower bound: {items:,} items cannot show all its directions."
+        least = min(result.bounds[0], low)
+        return replace(
+            result, interval=(least, math.inf), kind="lower bound", verdict=verdict, noise_scale=None
+        )
+    return result
 
 
-def _within_rank(middle: float, low: float, high: float, rank: float) -> Array:
-    """Data has no more dimensions than it spans. An interval with a sure top can risk more below."""
-    if not low < rank < high:
-        return np.array([middle, low, high])
-    return np.array([min(middle, rank), min(middle, rank) - _ONE_SIDED * (middle - low), rank])
+def proposal(belief: Belief, evidence: Evidence) -> tuple[float, int]:
+    """Return the networks' value, moved to a gap in the spectra where one fits; and its support."""
+    low, value, high = np.exp([belief.low, belief.middle, belief.high]).tolist()
+    value, is_noisy = min(value, float(evidence.rank)), bool(belief.kinds[1] > _MAY_BE_NOISY)
+    gap = evidence.gap_near(value, AGREE, is_noisy=is_noisy)
+    may_be_fraction = value < FINELY_TOLD and not is_noisy
+    # A curved shape spans more directions than it has dimensions, so the last gap counts only if it is near.
+    if gap and low <= gap <= high and not may_be_fraction and (gap < evidence.rank or gap < value + 0.4):
+        value = float(gap)
+    # Edges slow the growth, and nothing but more dimensions quickens it alike at every scale.
+    if may_be_fraction and evidence.plateau and evidence.fine_growth > 1.05 * value:
+        value = evidence.fine_growth
+    elif evidence.plateau and not is_noisy and evidence.plateau > 0.94 * evidence.rank > value > 10:
+        value = min(evidence.plateau, evidence.rank - 1)
+    return value, evidence.support_for(value, is_noisy=is_noisy)
 
 
-def _read_off(dimensions: Array, margin: float) -> Array:
-    """Return the logarithms of the dimensions' middle, and of their range with a margin."""
-    return np.log([np.median(dimensions), dimensions.min() / margin, dimensions.max() * margin])
+def interval(belief: Belief, value: float, support: int, rank: float) -> tuple[float, float]:
+    """Widen the networks' interval by as much as new kinds of data need. No shape exceeds its rank."""
+    spans = np.maximum([math.log(value) - belief.low, belief.high - math.log(value)], 0)
+    spans = spans.clip(max=_MOST_IF_CONFIRMED if support == 2 else None)
+    below, above = np.exp(np.hypot(STRETCHES[support] * spans, belief.margins[support])).tolist()
+    return value / below, min(value * above, max(float(rank), 1.03 * value))
 
 
-def _is_unexplained(dimensions: Array, value: float) -> bool:
-    """Only noise can hide a dimension far below the whole profile, and noise fades with scale."""
-    return bool(1.5 * value < dimensions.min() and dimensions[-1] > 2 * dimensions[0])
+def _is_contradicted(result: Dimension, evidence: Evidence, *, is_noisy: bool) -> bool:
+    """Tell whether a plateau and a gap agree with each other, on a value outside the interval."""
+    gap = None if evidence.plateau is None or is_noisy else evidence.gap_near(evidence.plateau, 1.1)
+    return gap is not None and not result.bounds[0] <= gap <= result.bounds[1] and gap != evidence.rank
 
 
-def _no_plateau(profile: Profile) -> str:
-    extremes = sorted([profile.dimensions.argmin(), profile.dimensions.argmax()])
-    first, last = (
-        f"{figure(profile.dimensions[end])} at distance {figure(profile.radii[end])}" for end in extremes
+def _in_doubt(result: Dimension, evidence: Evidence, belief: Belief) -> Dimension:
+    """Fall back to what was measured, with a range that covers the networks' value too."""
+    (low, high), is_noisy = result.bounds, belief.kinds[1] > _MAY_BE_NOISY
+    if is_noisy:
+        measured, how = min(evidence.denoised, evidence.scales.min()), "above the noise, distances grow"
+    else:
+        measured, how = evidence.plateau or float(np.median(evidence.nearby)), "distances grow"
+    # Edges and uneven density only slow the growth, while noise and bends quicken it.
+    value = min(max(result.value, min(measured, evidence.scales.min())), 1.6 * evidence.nearby.max())
+    value = measured if evidence.plateau and not is_noisy and measured < 2 * FINELY_TOLD else value
+    unlike = "this data is unlike all that it was fitted on, and " * bool(belief.novelty > 1)
+    verdict = (
+        f"in doubt: the calibration suggests {figure(result.value)}, but {unlike}the measurements do not "
+        f"confirm that: {how} as in {figure(measured)} dimensions."
     )
-    return f"no plateau: it is {first}, and {last}, so no single number is the dimension."
+    result = _as_measured(
+        result, value, [low, measured / 1.1, value / 1.1], [high, measured * 1.1, value * 1.1]
+    )
+    return replace(result, kind="no plateau", verdict=verdict)
+
+
+def _as_measured(
+    result: Dimension, value: float, lows: Array | list[float], highs: Array | list[float]
+) -> Dimension:
+    return replace(
+        result, value=float(value), interval=(float(min(lows)), float(max(highs))), calibrated=False
+    )
+
+
+def _stable(result: Dimension) -> Dimension:
+    low, high = result.bounds
+    note = "The dimension is fractional, as that of an attractor, a rough path or a nested pattern is."
+    notes = (note,) * bool(
+        result.value < FINELY_TOLD and abs(result.value - round(result.value)) > max(0.1, (high - low) / 3)
+    )
+    return replace(
+        result, kind="stable", verdict="stable: one dimension explains the neighbourhoods.", notes=notes
+    )
+
+
+def _without_plateau(result: Dimension, evidence: Evidence, share: float) -> Dimension:
+    """With no true dimension to aim at, the useful one is that at the scale of neighbours."""
+    assert result.profile is not None
+    nearby, profile = evidence.nearby, result.profile
+    typical = float(np.median(nearby))
+    ends = sorted([profile.dimensions.argmin(), profile.dimensions.argmax()])
+    first, last = (
+        f"{figure(profile.dimensions[end])} at distance {figure(profile.radii[end])}" for end in ends
+    )
+    verdict = f"no plateau: it is {first}, and {last}, so no single number is the dimension."
+    lows, highs = [nearby.min() / FLAT], [nearby.max() * FLAT]
+    if nearby.min() > _DROWNED * max(evidence.denoised, result.value):
+        typical, lows = max(evidence.denoised, result.value), [evidence.denoised / FLAT]
+        verdict += (
+            f" Most of that is noise: the directions that stand above it show {figure(evidence.denoised)}."
+        )
+    value = result.value ** (1 - share) * typical**share
+    result = _as_measured(result, value, [*lows, value / FLAT], [*highs, value * FLAT])
+    return replace(result, kind="no plateau", verdict=verdict)
 
 
 def _noise_scale(profile: Profile, value: float) -> float | None:
     """Find the distance where the profile comes down to the estimate, or None if noise does not lift it."""
     excess = profile.dimensions / value
-    if excess[:2].min() < _FLAT:
+    if excess[:2].min() < FLAT:
         return None
-    return float(profile.radii[np.argmax(excess <= max(_FLAT, excess.min()))])
+    return float(profile.radii[np.argmax(excess <= max(FLAT, excess.min()))])
+
+
+def _of_noise(statistics: Statistics, profile: Profile, value: float) -> tuple[str, ...]:
+    """Tell whether the noise is correlated, from the floor of the whole data's spectrum."""
+    floor = statistics.spectra[-1][statistics.spectra[-1] > 3 * FLOOR]
+    if len(floor) < max(24, 6 * value) or profile.dimensions[0] < 1.5 * value:  # bends may make that floor
+        return ()
+    # Under white noise, sampling alone spreads the middle of the floor so far (Marchenko and Pastur).
+    crowding = len(floor) / len(statistics.spectra[-1])
+    expected = 1.1 * math.sqrt(crowding) * (1 + 0.6 * crowding)
+    is_correlated = math.log(floor[len(floor) * 2 // 5] / floor[len(floor) * 3 // 4]) > expected + 0.2
+    return ("The noise is correlated: some directions have far more of it than others.",) * is_correlated

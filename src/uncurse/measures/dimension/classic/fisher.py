@@ -16,7 +16,7 @@ def estimate(near: Neighborhoods, *, threshold: float = 0.1) -> float:
 
     The data is first whitened on the components whose variance exceeds `threshold` of the largest.
     """
-    near.subject.vectors("fisher")
+    near.subject.require_coordinates("fisher")
     components = principal_components(near.subject, near.centers)
     width = int(np.sum(components.variances > threshold * components.variances[0]))
     points = components.project(near.subject, near.centers, width) / np.sqrt(components.variances[:width])

@@ -10,7 +10,7 @@ from uncurse.measures.dimension.neighborhoods import Neighborhoods, centered_pro
 
 def estimate(near: Neighborhoods, *, threshold: float = 0.05) -> float:
     """Count the principal variances of the whole data that exceed `threshold` of the largest."""
-    near.subject.vectors("lpca")
+    near.subject.require_coordinates("lpca")
     variances = principal_variances(near.subject, near.centers)
     return float(np.sum(variances > threshold * variances[0]))
 

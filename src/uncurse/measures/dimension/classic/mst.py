@@ -4,8 +4,9 @@ learning", IEEE Transactions on Signal Processing 52; and Schweinhart (2020), Ad
 import numpy as np
 
 from uncurse._native import Array
-from uncurse._native.jit import helper, kernel
+from uncurse._native.jit import kernel
 from uncurse.measures.dimension.neighborhoods import Neighborhoods
+from uncurse.search.engine.boruvka import root_of
 
 _SHARES = np.linspace(0.5, 1, 11)
 _ITEMS_DRAWN = 200_000  # at each share, in all
@@ -32,21 +33,13 @@ def estimate(near: Neighborhoods, *, k: int = 30) -> float:
     return 1 / (1 - slope) if slope < 1 else np.nan
 
 
-@helper
-def _root(parents: Array, item: int) -> int:
-    while parents[item] != item:
-        parents[item] = parents[parents[item]]
-        item = parents[item]
-    return item
-
-
 @kernel
 def _forest_length(starts: Array, ends: Array, lengths: Array, is_drawn: Array, parents: Array) -> float:
     """Measure the minimum spanning forest by Kruskal's algorithm, on edges that ascend in length."""
     total = 0.0
     for edge in range(lengths.size):
         if is_drawn[starts[edge]] & is_drawn[ends[edge]]:
-            start, end = _root(parents, starts[edge]), _root(parents, ends[edge])
+            start, end = root_of(parents, starts[edge]), root_of(parents, ends[edge])
             if start != end:
                 parents[start] = end
                 total += lengths[edge]

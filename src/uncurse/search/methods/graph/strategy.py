@@ -64,7 +64,7 @@ class _OnGraph(Approximation[EuclideanSpace]):
         return machine.graph_call + fitting + len(self.space) * item
 
     def usual_cost(self, request: Request, machine: Machine) -> float:
-        nodes = _USUAL_NODES + _USUAL_NODES_A_NEIGHBOUR * (request.k or 10)
+        nodes: float = _USUAL_NODES + _USUAL_NODES_A_NEIGHBOUR * (request.k or 10)
         nodes /= 1 if request.own is None else 3  # an item starts from its own node
         return nodes * (machine.graph_node + machine.graph_byte * self._size)
 

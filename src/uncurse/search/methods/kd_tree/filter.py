@@ -10,6 +10,7 @@ from uncurse._native import Array
 from uncurse._native.jit import helper
 from uncurse._native.simd import F64, I1, I16, Code, Memory, Value, Variable, aligned, emitted
 from uncurse._native.threads import Team
+from uncurse.search.engine.exclusions import GROUP, NO_EXCLUSIONS, Exclusions
 from uncurse.search.engine.job import Job
 from uncurse.search.engine.lone import Lone, Refiner, Step
 from uncurse.search.engine.norms import ADDERS, Add, power_of
@@ -28,6 +29,8 @@ from uncurse.search.planning.machine import MACHINE, Machine
 from uncurse.spaces.dense.periodic import PeriodicVectors, shorter_way
 from uncurse.spaces.dense.rows import Rows, as_float64, factor_of, widen
 from uncurse.spaces.dense.vectors import Vectors
+
+_NO_GROUPS = np.empty((0, FAN), np.int32)
 
 
 def usual_leaves(space: Vectors) -> float:
@@ -51,6 +54,8 @@ class _Walk(NamedTuple):
     lower_bounds: Array  # (levels, FAN): the keys of each open node's boxes; NaN once visited
     visits: Array  # its one value counts the leaves
     periods: Array  # empty unless coordinates wrap around
+    groups: Array  # (nodes, FAN): the group of all the items in each box, or −1; empty without exclusions
+    keys: Array  # each query's group and time
 
 
 class KDTree:
@@ -78,10 +83,10 @@ class KDTree:
 
     def visit(self, job: Job) -> float:
         """Search, and return how many leaves that took for each query."""
-        walks = []
+        walks, groups = [], self._groups(job.exclusions)
 
         def new_traversal() -> Callable[..., tuple[int, int]]:
-            walks.append(walk := self._new_walk())
+            walks.append(walk := self._new_walk(groups, job.exclusions))
             return partial(self._traversal, walk, job.queries)
 
         order = self.ids if job.joining else np.arange(len(job), dtype=np.int32)  # neighbours share leaves
@@ -98,10 +103,35 @@ class KDTree:
         refiner, traverse = Refiner.of(self._space, lone), self._traversal
         return traversal_step(lone, refiner, self.ids, self._keying, traverse, self._new_walk())
 
-    def _new_walk(self) -> _Walk:
+    def _groups(self, exclusions: Exclusions) -> Array:
+        """Find the boxes that hold one group alone, which that group's queries can pass over."""
+        if not exclusions.items.size:
+            return _NO_GROUPS
+        groups, levels = _common(exclusions.items[self.ids, GROUP], BLOCK), []
+        for _ in self.tree.firsts:
+            levels.append(np.pad(groups, (0, -len(groups) % FAN), "edge").reshape(-1, FAN))
+            groups = _common(groups, FAN)
+        return np.concatenate(levels)
+
+    def _new_walk(self, groups: Array = _NO_GROUPS, exclusions: Exclusions = NO_EXCLUSIONS) -> _Walk:
         lower_bounds, visits = aligned((len(self.tree.firsts), FAN), np.float64), aligned((8,), np.int64)
         visits[0] = 0
-        return _Walk(self.tree, np.empty(self._space.width), lower_bounds, visits, self._periods)
+        return _Walk(
+            self.tree,
+            np.empty(self._space.width),
+            lower_bounds,
+            visits,
+            self._periods,
+            groups,
+            exclusions.queries,
+        )
+
+
+def _common(groups: Array, size: int) -> Array:
+    starts = np.arange(0, len(groups), size)
+    return np.where(
+        (least := np.minimum.reduceat(groups, starts)) == np.maximum.reduceat(groups, starts), least, -1
+    )
 
 
 @emitted("int64")
@@ -148,7 +178,7 @@ def _traversal_with(name: str, add: Add, wraps: bool) -> Callable[..., tuple[int
     def find(
         walk: _Walk, queries: Rows, row: int, buffer: TopKBuffer, count: int, limit: float
     ) -> tuple[int, float]:
-        tree, query, lower_bounds, visits, _ = walk
+        tree, query, lower_bounds, visits, _, groups, keys = walk
         widen(queries, row, factor_of(queries, row), query)
         level, node = tree.firsts.size - 1, 0
         measure_boxes(walk, tree.boxes[tree.firsts[level]], lower_bounds[level])
@@ -156,6 +186,8 @@ def _traversal_with(name: str, add: Add, wraps: bool) -> Callable[..., tuple[int
             child = _take_nearest(lower_bounds[level], limit)
             if child < 0:
                 level, node = level + 1, node // FAN
+            elif groups.size and groups[tree.firsts[level] + node, child] == keys[row, GROUP]:
+                continue
             elif level:
                 level, node = level - 1, node * FAN + child
                 measure_boxes(walk, tree.boxes[tree.firsts[level] + node], lower_bounds[level])

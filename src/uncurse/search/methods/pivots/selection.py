@@ -6,6 +6,7 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.threads import Team
+from uncurse.search.engine import farthest_first
 from uncurse.search.engine.job import measure_together
 from uncurse.search.methods.pivots.filter import PivotFilter
 from uncurse.search.methods.pivots.pruning import Pruning, PruningEstimate, PruningPilot
@@ -60,11 +61,12 @@ class Grower:
     def _add(self, pivots: list[int] | None, count: int, planned: int) -> None:
         """Add these pivots or, for None, the most isolated item at each turn. A failure changes nothing."""
         isolation, added, columns = self._isolation.copy(), [], np.empty((count, len(self._space)))
-        for place in range(count):
-            added.append(int(isolation.argmax()) if pivots is None else pivots[place])
-            columns[place] = self._column(added[-1], 1 / planned)
-            np.minimum(isolation, columns[place], out=isolation)
-            isolation[added[-1]] = -1
+        chosen = farthest_first.traverse(
+            isolation, count, lambda item: self._column(item, 1 / planned), pivots or ()
+        )
+        for place, (item, column) in enumerate(chosen):
+            columns[place] = column
+            added.append(item)
         self.table = self.table.grown(np.array(added, np.int32), columns)
         self._isolation, self._last_added = isolation, count
 

@@ -20,6 +20,7 @@ from uncurse.spaces.base import Space, require
 from uncurse.spaces.custom.objects import Objects
 from uncurse.spaces.sparse.sets import JaccardSets
 from uncurse.spaces.strings.texts import as_list
+from uncurse.spaces.transforms.transform import Transform
 
 _WITNESSES = 32  # distances that a function and items passed again must reproduce
 _USERS_OWN = ("objects", "members")  # fields of a space that may have no plain form
@@ -140,6 +141,11 @@ def restore_state(saved: dict[str, Any], space: Space[Any], preferences: Prefere
             filters.restore(saved["filter"], segment.planner, team)
         approximations.restore(saved.get("approximation"), segment)
     return Snapshot((segment,), labels, preferences)
+
+
+def restore_treatment(saved: dict[str, Any]) -> Transform | None:
+    with well_formed():
+        return None if saved.get("treatment") is None else Transform.restored(saved["treatment"])
 
 
 def _classes(kind: Any) -> Iterator[Any]:

@@ -1,0 +1,1 @@
+"""What makes a sample other than independent draws from one shape: clumps, trajectories and mixtures."""

@@ -1,0 +1,1 @@
+"""Tables as they are: numbers, categories and missing cells."""

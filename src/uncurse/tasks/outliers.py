@@ -1,0 +1,161 @@
+"""`outliers`: items that lie unusually far from their neighbours."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse.measures.frames import set_aside
+from uncurse.measures.results import plural
+from uncurse.measures.subject import MetricChoice, Subject
+from uncurse.search import arguments
+from uncurse.tasks.items import items_of, names_of
+from uncurse.tasks.results import ByItem
+
+_FEWEST_ITEMS = 10
+_LOCAL = 0.5  # the weight of the comparison with the neighbours, beside that of the distance itself
+_TAIL = 0.25, 0.05  # the shares of the items between which the tail's decay is measured
+_NARROWEST_BLANK = 16  # coordinates
+_RARELY_BLANK = 0.01  # of the items
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Outliers(ByItem):
+    """What `outliers` found. Arrays other than `flagged` have a value for each item, in the order of `ids`.
+
+    Attributes:
+        ids: The ids of the items.
+        names: Their labels, or None.
+        scores: Higher is more outlying. 0 is typical, and 1 is one spread of the ordinary items above that.
+        p_values: The chance that an ordinary item scores as high, if the scores' tail is exponential.
+        flagged: The ids of the items that are too outlying for chance, worst first.
+        k: The number of neighbours that each item was judged by.
+    """
+
+    scores: Array
+    p_values: Array
+    flagged: Array
+    k: int
+
+    def __str__(self) -> str:
+        if not len(self.flagged):
+            return f"None of the {len(self.ids):,} items is more outlying than chance allows."
+        count = plural(len(self.flagged), "outlier")
+        return f"{count} among {len(self.ids):,} items: {self._listed(self.flagged)}"
+
+    def columns(self, entries: Array) -> dict[str, Array]:
+        flags = np.isin(self.ids[entries], self.flagged).astype(int)
+        return {
+            "item": self._items(entries),
+            "score": self.scores[entries],
+            "p_value": self.p_values[entries],
+            "flagged": flags,
+        }
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the histogram of the scores, with the flagged items marked.
+
+        Args:
+            ax: The Matplotlib axes to draw on; by default new ones.
+
+        Returns:
+            The axes.
+
+        Example:
+            >>> import uncurse
+            >>> uncurse.outliers(uncurse.datasets.cube(300, 5)).plot().figure.savefig("plot.png")
+        """
+        return self._histogram(ax, "outlier score", self.scores, self.flagged)
+
+
+def outliers(
+    data: Any,
+    metric: MetricChoice = None,
+    *,
+    k: int | None = None,
+    false_share: float = 0.1,
+    exclude_same: Any = None,
+    recall: float = 1,
+    metric_params: Mapping[str, Any] | None = None,
+    workers: int = -1,
+) -> Outliers:
+    """Score each item by how far its neighbours lie, both outright and against their own neighbours.
+
+    Args:
+        data: Whatever `Index` takes, or an `Index`, which brings its own metric and threads.
+        metric: A metric, as `Index` takes it; by default the usual one for the data.
+        k: The number of neighbours; by default from 10 to 50, by the number of items. Outliers that
+            resemble each other are found if they are fewer than this.
+        false_share: The share of the flags that may be false (Benjamini and Hochberg 1995). Where there
+            are no outliers, it is the chance of any flag.
+        exclude_same: A group for each item, or the name of that column of a data frame. Items of one group
+            are not each other's neighbours.
+        recall: Below 1, neighbours are found approximately, which is quicker on large data.
+        metric_params: Keyword arguments of the metric.
+        workers: The number of threads; -1 means every core that is allowed.
+
+    Returns:
+        `Outliers`.
+
+    Raises:
+        NotApplicableError: There are fewer than 10 items, or the metric is "dot".
+        ValueError: An argument is invalid, or the data holds values that the metric cannot measure.
+
+    Example:
+        >>> import uncurse
+        >>> data = uncurse.datasets.gaussian(500, 5).data
+        >>> data[7] += 20
+        >>> uncurse.outliers(data).flagged
+        array([7])
+    """
+    if not 0 < false_share < 1:
+        raise ValueError(f"false_share must be above 0 and below 1, not {false_share!r}.")
+    data, exclude_same = set_aside(data, exclude_same=exclude_same)
+    subject = items_of(data, metric, metric_params, workers).excluding(exclude_same, None)
+    subject.require(_FEWEST_ITEMS, "Finding outliers")
+    k = usual_k(len(subject)) if k is None else arguments.whole_number(k, "k")
+    graph = subject.graph(k, np.arange(len(subject)), arguments.recall(recall))
+
+    # Copies would put their neighbours infinitely far away by comparison, so no radius is far below usual.
+    radii = graph.distances[:, graph.ids.shape[1] // 4 :].mean(axis=1)
+    logs = np.log(radii + (np.quantile(radii[radii > 0], 0.1) / 2 if radii.any() else 1))
+    outright, local = _standardized(logs), _standardized(logs - logs[graph.ids].mean(axis=1))
+    scores = _standardized((1 - _LOCAL) * outright + _LOCAL * local)
+    chances = np.minimum(2 * np.minimum(_tail_chances(scores), _tail_chances(outright)), 1)
+    if 0 < len(blanks := _blanks(subject)) <= _RARELY_BLANK * len(subject):
+        scores[blanks], chances[blanks] = scores.max(), 0
+
+    ordered = np.sort(chances)
+    passing = ordered[ordered <= false_share * np.arange(1, len(ordered) + 1) / len(ordered)]
+    flagged, (ids, names) = np.flatnonzero(chances <= passing.max(initial=-1)), names_of(subject)
+    flagged = flagged[np.argsort(-scores[flagged], kind="stable")]
+    return Outliers(ids, names, scores, chances, ids[flagged], graph.ids.shape[1])
+
+
+def usual_k(items: int) -> int:
+    return int(np.clip(2 * math.sqrt(items), 10, 50))
+
+
+def _standardized(values: Array) -> Array:
+    low, middle, high = np.quantile(values, [0.16, 0.5, 0.84])
+    return (values - middle) / max((high - low) / 2, values.std() / 4, 1e-6)
+
+
+def _tail_chances(scores: Array) -> Array:
+    start, end = np.quantile(scores, 1 - np.array(_TAIL))
+    decay = max((end - start) / math.log(_TAIL[0] / _TAIL[1]), 0.5) * (1 + 6 / math.sqrt(len(scores)))
+    return _TAIL[0] * np.exp(np.minimum((start - scores) / decay, -math.log(_TAIL[0])))
+
+
+def _blanks(subject: Subject) -> Array:
+    """Find the rows that hold one value throughout. They lie amid the data, so no distance shows them."""
+    if (width := subject.width or 0) < _NARROWEST_BLANK or subject.space.family == "sparse":
+        return np.empty(0, int)
+    step = max((1 << 18) // width, 1)
+    pieces = (subject.coordinates(slice(start, start + step)) for start in range(0, len(subject), step))
+    return np.flatnonzero(np.concatenate([(rows == rows[:, :1]).all(axis=1) for rows in pieces]))

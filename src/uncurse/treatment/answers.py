@@ -1,0 +1,58 @@
+"""What neighbours are to predict, and how wrong they are."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse.measures.targets import Target
+
+CLASSES, NUMBER, COLUMNS = "classification", "regression", "columns"
+
+
+class Answers(NamedTuple):
+    task: str
+    values: Array  # classes, numbers, or rows of hidden columns
+
+    @classmethod
+    def of(cls, target: Target) -> "Answers":
+        return cls(NUMBER if target.classes is None else CLASSES, target.values)
+
+    def at(self, ids: Array | slice) -> "Answers":
+        return self._replace(values=self.values[ids])
+
+    def matrix(self, most: int = 64) -> Array:
+        """Return a column for each common class, or the standardised number."""
+        if self.task == CLASSES:
+            common = np.argsort(-np.bincount(self.values), kind="stable")[:most]
+            return (self.values[:, np.newaxis] == common).astype(float)
+        return ((self.values - self.values.mean()) / (self.values.std() or 1))[:, np.newaxis]
+
+
+class Outcome(NamedTuple):
+    errors: Array  # for each row: 1 if it is wrong, or a squared error
+    losses: Array  # the same, but a close vote counts in part, which makes comparisons steadier
+    blind: Array  # the errors of a guess that uses no neighbour
+    by_column: Array | None = None  # the share of each hidden column's variance that is explained
+
+
+def outcome(truth: Answers, known: Answers, neighbors: Array) -> Outcome:
+    """Predict each row's answer from its neighbours' answers, nearest first."""
+    values, k = truth.values, neighbors.shape[1]
+    if truth.task == CLASSES:
+        votes = known.values[neighbors]
+        support = sum(votes == votes[:, [place]] for place in range(k))
+        is_right = votes == values[:, np.newaxis]
+        margins = (is_right.sum(axis=1) - np.max(support * ~is_right, axis=1)) / k
+        errors = ~is_right[np.arange(len(votes)), np.argmax(support, axis=1)]
+        blind = values != np.bincount(known.values).argmax()
+        return Outcome(errors.astype(float), np.clip(0.5 - 1.25 * margins, 0, 1), blind.astype(float))
+    center = known.values.mean(axis=0)
+    values, guesses = values - center, sum(known.values[column] for column in neighbors.T) / k - center
+    if truth.task == NUMBER:
+        return Outcome(errors := (guesses - values) ** 2, errors, values**2)
+    # Noisy guesses are best shrunk. Without that, neighbours that merely lie near the middle would win.
+    squares = (guesses * np.clip(np.sum(guesses * values) / (np.sum(guesses**2) or 1), 0, 1) - values) ** 2
+    variances = np.mean(values**2, axis=0)
+    errors, blind = (each.mean(axis=1) / (variances.mean() or 1) for each in (squares, values**2))
+    return Outcome(errors, errors, blind, (variances - squares.mean(axis=0)) / np.maximum(variances, 1e-30))

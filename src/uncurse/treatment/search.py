@@ -1,0 +1,126 @@
+"""Decides which recipes to try: scalings, then projections of the best, then what a target can teach."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from uncurse._native import Array
+from uncurse.spaces.inputs import is_sparse
+from uncurse.treatment import candidates
+from uncurse.treatment.answers import COLUMNS
+from uncurse.treatment.bench import Bench, Recipe
+from uncurse.treatment.candidates import Axes, Range, Rank, Rotate, Standard, UnitLength
+from uncurse.treatment.learners import MOST_MAPPED, Importance, Map, Votes, Weights
+
+_WIDTHS = (3, 6, 12, 25, 50, 100, 200)
+_WHITENINGS = (0.5, 1.0)
+_NARROWEST_FOR_ANGLES = 8  # columns
+_MOST_LEARNED = 512  # columns, beyond which learning starts from a projection
+_CLEAR = 1.0  # standard errors by which a treatment must beat none, and by which it must beat a blind guess:
+_INFORMED = 2.5
+_LEAST_GAIN = 0.02  # of the untreated loss, or of what neighbours gain at all
+
+
+class Settings(NamedTuple):
+    metric: str  # of the untreated data
+    k: int
+    is_quick: bool
+    is_metric_fixed: bool = False
+
+
+def choose(bench: Bench, settings: Settings) -> Recipe:
+    """Return the best recipe that was found, or the untreated one unless that is clearly worse."""
+    bench.ranked([untreated := Recipe((), settings.metric)])
+    scaled = _scaled(bench)
+    bench.keep_only(scaled[:2])
+    projected = _projected(bench, scaled[:2])
+    bench.keep_only([*scaled[:2], *projected[:1]])
+    if bench.folds[0].truth.task != COLUMNS:
+        _learned(bench, scaled[0], projected[0] if projected else None, is_quick=settings.is_quick)
+    allowed = list(bench.outcomes)
+    if (
+        settings.is_metric_fixed
+    ):  # the best few are tried again under that metric; cosine is that of unit rows
+        leading = bench.ranked(allowed)[:4]
+        allowed += bench.ranked(
+            [
+                each.then(
+                    *[UnitLength()] * (each.metric == "cosine" != settings.metric), metric=settings.metric
+                )
+                for each in leading
+            ]
+        )
+        allowed = [each for each in allowed if each.metric == settings.metric]
+    best = min(allowed, key=bench.loss)
+    found, before = bench.outcomes[best], bench.outcomes[untreated]
+    needed = _CLEAR if bench.folds[0].truth.task != COLUMNS else _INFORMED
+    at_stake = min(before.losses.mean(), np.mean(found.blind - found.losses))
+    is_clear = _exceeds(before.losses - found.losses, needed, _LEAST_GAIN * at_stake)
+    return best if is_clear and _exceeds(found.blind - found.losses, _INFORMED, 0) else untreated
+
+
+def _exceeds(gains: Array, errors: float, least: float) -> bool:
+    return bool(gains.mean() > max(errors * gains.std() / np.sqrt(len(gains)), least))
+
+
+def _scaled(bench: Bench) -> list[Recipe]:
+    """Return each scaling under its best metric, best first."""
+    rows = bench.rows(Recipe())
+    metrics = ["euclidean", "manhattan", *["cosine"] * (rows.shape[1] >= _NARROWEST_FOR_ANGLES)]
+    chains, found = candidates.scalings(rows), list[Recipe]()
+    for chain in chains:
+        found.append(bench.ranked([Recipe(chain, metric) for metric in metrics], 0.3 / len(chains))[0])
+        bench.keep_only(found := bench.ranked(found)[:2])
+    return found
+
+
+def _projected(bench: Bench, scaled: list[Recipe]) -> list[Recipe]:
+    """Try each width; then whiten the best, and its wider neighbour, which whitening tends to favour."""
+    tried = []
+    for recipe in scaled:
+        rotated = recipe.then(*[UnitLength()] * (recipe.metric == "cosine"), Rotate())
+        if (most := min(fold.fitted(rotated.chain).known.shape[1] for fold in bench.folds)) < 3:
+            continue
+        widths = [width for width in _WIDTHS if width < 0.8 * most] + [most] * (most <= _WIDTHS[-1])
+        metric = "cosine" if recipe.metric == "cosine" else "euclidean"
+        plain = bench.ranked([rotated.then(Axes(width, 0), metric=metric) for width in widths], 0.08)
+        place = widths.index(plain[0].chain[-1].width)  # type: ignore[attr-defined]
+        tried += plain + [
+            rotated.then(Axes(width, whitening), metric=metric)
+            for width in widths[place : place + 2]
+            for whitening in (0, *_WHITENINGS)
+            for metric in ["euclidean", *["cosine"] * (width >= _NARROWEST_FOR_ANGLES)]
+        ]
+    return bench.ranked(tried, 0.1)
+
+
+def _learned(bench: Bench, scaled: Recipe, projected: Recipe | None, *, is_quick: bool) -> None:
+    rows, starts = bench.rows(scaled), []
+    if is_sparse(rows):
+        bench.ranked([scaled.then(Importance(), metric=scaled.metric)])
+    elif rows.shape[1] <= _MOST_LEARNED or projected is None or bench.loss(scaled) < bench.loss(projected):
+        level = (
+            scaled.then()
+            if scaled.chain[-1:] in ((Standard(),), (Range(),), (Rank(),))
+            else scaled.then(Standard())
+        )
+        weighted = level.then(Importance(), Weights())
+        bench.ranked(
+            [
+                Recipe(weighted.chain[:end], metric)
+                for end in (-1, None)
+                for metric in ("euclidean", "manhattan")
+            ],
+            0.12,
+        )
+        starts += [level, level.then(Importance())]
+    if projected is not None and (not starts or bench.loss(projected) < 0.8 * bench.loss(scaled)):
+        starts.append(projected.then(*[UnitLength()] * (projected.metric == "cosine")))
+
+    mapped = [each.then(Map()) for each in starts if bench.rows(each).shape[1] <= MOST_MAPPED]
+    if is_quick or not starts:
+        bench.ranked(mapped, 0.12)
+    elif mapped:
+        bench.ranked([Recipe((*bench.ranked(mapped, 0.12)[0].chain[:-1], Votes(beside=(Map(),))))], 0.1)
+    else:
+        bench.ranked([starts[-1].then(Votes())], 0.1)

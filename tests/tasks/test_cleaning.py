@@ -1,0 +1,169 @@
+"""Duplicates, outliers, wrong labels and diverse samples."""
+
+import json
+from io import StringIO
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+from typer.testing import CliRunner
+
+import uncurse
+from uncurse import datasets, deduplicate, label_errors, outliers
+from uncurse.cli.app import app
+
+DIGITS = datasets.digits()
+
+
+def greedy(matrix, radius, order):
+    kept = []
+    for item in order:
+        if not (matrix[item, kept] <= radius).any():
+            kept.append(item)
+    return sorted(kept)
+
+
+@given(st.lists(st.tuples(st.integers(0, 40), st.integers(0, 3)), min_size=1, max_size=70), st.integers(0, 5))
+def test_the_best_of_each_set_of_copies_is_kept(rows, radius):
+    points, scores = np.array(rows, float)[:, :1], np.array(rows)[:, 1]
+    found, matrix = deduplicate(points, radius, keep=scores), cdist(points, points)
+    assert found.kept.tolist() == greedy(matrix, radius, np.argsort(-scores, kind="stable"))
+    nearest = matrix[found.dropped][:, found.kept].min(axis=1)
+    np.testing.assert_array_equal(matrix[found.dropped, found.duplicate_of[found.dropped]], nearest)
+    assert (found.duplicate_of[found.kept] == -1).all()
+
+
+def test_a_radius_with_more_pairs_than_are_ever_held():
+    points = np.random.default_rng(0).random((3000, 2))
+    points[1000:1500] = points[0]
+    expected = greedy(cdist(points, points), 0.3, range(2999, -1, -1))
+    assert deduplicate(points, 0.3, keep="last").kept.tolist() == expected
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("count", [12, 600])
+def test_a_gap_gives_the_radius(metric, count):
+    rng = np.random.default_rng(0)
+    data = np.vstack([DIGITS.data, DIGITS.data[:count] + rng.normal(0, 0.3, (count, 64))])
+    found = deduplicate(data, metric=metric)
+    assert found.radius_from == "gap"
+    np.testing.assert_array_equal(found.kept, np.arange(len(DIGITS)))
+    assert found.inside[0].distance < found.radius < found.outside[0].distance
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        DIGITS.data,
+        datasets.cube(2000, 1).data,
+        datasets.cube(2000, 3).data,
+        datasets.gaussian(1000, 200).data,
+        np.indices((30, 30)).reshape(2, -1).T,
+        np.array([f"{n * n:o}" for n in range(900)]),
+    ],
+    ids=["digits", "line", "cube", "noise", "grid", "strings"],
+)
+def test_without_a_gap_only_exact_copies_go(data):
+    found = deduplicate(np.concatenate([data, data[:7]]))
+    assert (found.radius_from, len(found.kept)) == ("no gap", len(data))
+    assert "only exact copies" in str(found)
+
+
+def test_leaks_from_another_set():
+    train, test = DIGITS.data[:1500], DIGITS.data[1480:] + 0.01
+    for against in (train, uncurse.Index(train)):
+        found = deduplicate(test, against=against)
+        assert found.dropped.tolist() == list(range(20))
+        assert found.leak_of[:21].tolist() == [*range(1480, 1500), -1]
+
+
+def test_odd_images_are_flagged():
+    data, rng = DIGITS.data.astype(float), np.random.default_rng(0)
+    data[:3], data[3:7], data[7:11] = 0, 16 - data[3:7], rng.uniform(0, 16, (4, 64))
+    found = outliers(data)
+    assert set(range(11)) <= set(found.flagged)
+    assert len(found.flagged) <= 14
+
+
+def test_ordinary_data_is_seldom_flagged():
+    shapes = (datasets.cube, datasets.gaussian, datasets.sphere)
+    drawn = [shape(n, d, rng=d) for shape in shapes for d in (1, 3, 10, 60) for n in (60, 1000)]
+    assert np.mean([len(outliers(each).flagged) > 0 for each in drawn]) <= 0.15
+    assert not len(outliers(np.ones((50, 20))).flagged)
+
+
+def test_flipped_labels_are_found_and_mended():
+    rng, given = np.random.default_rng(0), DIGITS.target.copy()
+    flipped = rng.choice(len(given), 90, replace=False)
+    given[flipped] = (given[flipped] + rng.integers(1, 10, 90)) % 10
+    found = label_errors(DIGITS.data, given)
+    assert np.isin(found.flagged, flipped).mean() > 0.8
+    assert np.mean(found.suggested[flipped] == DIGITS.target[flipped]) > 0.85
+    assert found.scores.sum() == pytest.approx(90, rel=0.25)
+    assert len(label_errors(DIGITS).flagged) < 15
+
+
+def test_classes_that_merely_overlap_are_not_errors():
+    data = datasets.gaussian(1500, 4).data
+    classes = data[:, 0] + np.random.default_rng(1).logistic(0, 0.6, 1500) > 0
+    assert len(label_errors(data, classes).flagged) < 20
+
+
+@given(st.lists(st.integers(0, 50), min_size=1, max_size=30), st.integers(0, 35))
+def test_each_diverse_item_is_the_farthest(values, count):
+    chosen, matrix = uncurse.diverse(values, count), np.abs(np.subtract.outer(values, values))
+    assert len(set(chosen)) == min(count, len(values))
+    for place in range(1, len(chosen)):
+        isolation = matrix[chosen[:place]].min(axis=0)
+        assert isolation[chosen[place]] == isolation.max()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: deduplicate([1, 2], -1), "radius"),
+        (lambda: deduplicate([1, 2], keep="best"), "keep='best' names a column"),
+        (lambda: outliers([1, 2, 3]), "at least 10 items"),
+        (lambda: outliers(DIGITS, "dot"), "no distance"),
+        (lambda: label_errors(np.arange(30), np.arange(30) / 7), "classes are text or whole"),
+        (lambda: label_errors(np.arange(30), np.zeros(30)), "one class"),
+        (lambda: uncurse.clusters([1, 2, 3]), "only 3 items"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
+
+
+def test_results_have_plain_forms():
+    for found in (deduplicate(DIGITS), outliers(DIGITS), label_errors(DIGITS), uncurse.clusters(DIGITS)):
+        assert json.dumps(found.to_dict(), allow_nan=False)
+        assert len(found.to_frame()) == len(DIGITS)
+        assert "1,797" in str(found)
+
+
+def test_the_commands_keep_ids_and_leave_their_input(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    points = datasets.gaussian(200, 3).data + np.repeat([0, 12], 100)[:, None]
+    points[1], points[9] = points[0], 300
+    table = pd.DataFrame(points, columns=list("xyz")).assign(id=[f"=r{n}" for n in range(200)])
+    table.assign(label=["b", *"a" * 99, *"b" * 100][::-1], rank=np.arange(200) % 2).to_csv(
+        "in.csv", index=False
+    )
+    before = (tmp_path / "in.csv").read_bytes()
+
+    def run(line):
+        done = CliRunner().invoke(app, [*line.split(), "in.csv", "--columns", "x:z"], catch_exceptions=False)
+        return pd.read_csv(StringIO(done.stdout), index_col="item") if done.exit_code == 0 else done.stderr
+
+    assert run("clusters --min-cluster-size 20").cluster.max() == 1
+    assert run("dedupe").query("status != 'kept'").original.to_dict() == {"'=r1": "'=r0"}
+    assert run("dedupe --keep rank").query("status != 'kept'").index.tolist() == ["'=r0"]
+    assert set(run("dedupe --against in.csv").status) == {"leak"}
+    assert run("outliers").query("flagged == 1").index.tolist() == ["'=r9"]
+    assert run("label-errors").score.idxmax() in ("'=r199", "'=r9")
+    assert "also an input" in run("dedupe -o in.csv")
+    assert (tmp_path / "in.csv").read_bytes() == before
