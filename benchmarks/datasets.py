@@ -29,6 +29,10 @@ def need(path: Path, remedy: str) -> Path:
     return path
 
 
+def public(name: str) -> Path:
+    return need(DATA / name, f"put {name} in $UNCURSE_DATA")
+
+
 def _held_out(rows: Matrix) -> tuple[Matrix, Matrix]:
     rows = np.random.default_rng(0).permutation(rows).astype(np.float32, copy=False)
     return rows[QUERIES:], rows[:QUERIES]

@@ -16,8 +16,10 @@ def main():
     parser = argparse.ArgumentParser(
         prog="python -m calibration", description=f"Simulate, fit, and write {TABLE}."
     )
-    parser.add_argument("--batches", type=int, default=150, help=f"of {BATCH} worlds; half a minute each on a core")
-    parser.add_argument("--steps", type=int, default=40_000)
+    parser.add_argument(
+        "--batches", type=int, default=126, help=f"of {BATCH} worlds; half a minute each on a core"
+    )
+    parser.add_argument("--steps", type=int, default=36_000)
     parser.add_argument(
         "--cache",
         type=Path,

@@ -62,13 +62,17 @@ def fit(worlds, steps):
 
     @jax.jit
     def step(learned, state, readings, clues, truth, kinds):
-        slopes = jax.grad(lambda own: _loss(forward(table | own, readings, clues, _JAX), truth, kinds))(learned)
+        slopes = jax.grad(lambda own: _loss(forward(table | own, readings, clues, _JAX), truth, kinds))(
+            learned
+        )
         updates, state = optimizer.update(slopes, state, learned)
         return optax.apply_updates(learned, updates), state
 
     state, strangers = optimizer.init(learned), list(map(strangers_to, worlds))
     seen = [np.flatnonzero([member not in some for some in strangers]) for member in range(len(LEFT_OUT))]
-    jitter = _JITTER * table["scale"][-clues.shape[1] :] * rng.standard_normal((9973, clues.shape[1]), np.float32)
+    jitter = (
+        _JITTER * table["scale"][-clues.shape[1] :] * rng.standard_normal((9973, clues.shape[1]), np.float32)
+    )
     for _ in range(steps):
         rows = np.array([rng.choice(some, _BATCH) for some in seen])
         shaken = clues[rows] + jitter[rng.integers(len(jitter), size=_BATCH)]

@@ -29,7 +29,9 @@ def signals(rng, parameters):
         own[rng.permutation(3)[: len(columns)]] = columns[..., None]
         place = number + 0.5 + own[0] * between(rng, 0.04, 0.3)
         width = between(rng, 0.06, 0.2) * np.exp(own[1] * between(rng, 0.2, 0.7))
-        total = total + rng.choice(_TEMPLATES)((times - place) / width) * (1 + own[2] * between(rng, 0.2, 0.9))
+        total = total + rng.choice(_TEMPLATES)((times - place) / width) * (
+            1 + own[2] * between(rng, 0.2, 0.9)
+        )
     return total
 
 

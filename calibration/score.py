@@ -5,9 +5,9 @@ from itertools import islice
 import numpy as np
 
 from calibration.fit import strangers_to
+from uncurse.measures.dimension.auto.evidence import Evidence
 from uncurse.measures.dimension.auto.network import believe
 from uncurse.measures.dimension.auto.verdict import judge, proposal
-from uncurse.measures.dimension.auto.evidence import Evidence
 
 _FEWEST_ITEMS = 100
 _MOST = 8000  # worlds
@@ -31,15 +31,30 @@ def beliefs(worlds, table):
 def margins(worlds, table):
     """Find, for each count of agreeing measurements, the margin at which 95% of the sure intervals hold."""
     believed = beliefs(worlds, table)
-    supports = [proposal(belief, Evidence.of(world.statistics, world.profile))[1] for world, belief in zip(worlds, believed, strict=True)]
+    supports = [
+        proposal(belief, Evidence.of(world.statistics, world.profile))[1]
+        for world, belief in zip(worlds, believed, strict=True)
+    ]
     found = np.zeros(3)
     for support in (1, 2):
-        some = [(world, belief) for world, belief, each in zip(worlds, believed, supports, strict=True) if each == support]
+        some = [
+            (world, belief)
+            for world, belief, each in zip(worlds, believed, supports, strict=True)
+            if each == support
+        ]
         low, high = 0.03, 0.35
         for _ in range(6):
             found[support] = middle = (low + high) / 2
-            results = [(world.dimension, judge(belief._replace(margins=found), world.statistics, world.profile, world.items)) for world, belief in some]
-            holds = np.mean([each.interval[0] <= truth <= each.interval[1] for truth, each in results if each.calibrated])
+            results = [
+                (
+                    world.dimension,
+                    judge(belief._replace(margins=found), world.statistics, world.profile, world.items),
+                )
+                for world, belief in some
+            ]
+            holds = np.mean(
+                [each.interval[0] <= truth <= each.interval[1] for truth, each in results if each.calibrated]
+            )
             low, high = (middle, high) if holds < 0.95 else (low, middle)
     found[0] = found[1]  # without support no interval is claimed, and this only sets a range
     return found

@@ -7,9 +7,9 @@ import numpy as np
 
 from calibration.worlds import world
 from uncurse.measures.dimension.auto.levels import FEWEST_ITEMS, NEIGHBORS, Centers, survey
-from uncurse.measures.dimension.neighborhoods import Neighborhoods
 from uncurse.measures.dimension.auto.profile import profile_of
 from uncurse.measures.dimension.auto.statistics import Statistics, describe
+from uncurse.measures.dimension.neighborhoods import Neighborhoods
 from uncurse.measures.dimension.result import Profile
 from uncurse.measures.duplicates import take_census
 from uncurse.measures.subject import Subject

@@ -11,9 +11,9 @@ from scipy.spatial.distance import cdist
 from calibration import latents
 from calibration.bends import BENDS, graph, network, unit_columns, warp, waves
 from calibration.fractals import FRACTALS
+from calibration.latents import between, pick, standardized
 from calibration.models import MODELS
 from calibration.noises import MOST_VALUES, NOISES
-from calibration.latents import between, pick, standardized
 from calibration.structures import STRUCTURES
 
 CLEAN, NOISY, TAPERING = range(3)
@@ -141,7 +141,10 @@ def _fractal(rng, n):
     make = pick(rng, FRACTALS)
     points, dimension = make(rng, min(max(n, 100), 20_000))
     if rng.random() < 0.15:
-        points, dimension = np.hstack([points, rng.random((len(points), 1)) * points.std() * 3]), dimension + 1
+        points, dimension = (
+            np.hstack([points, rng.random((len(points), 1)) * points.std() * 3]),
+            dimension + 1,
+        )
     points = unit_columns(points)
     if rng.random() < 0.35:
         points = pick(rng, {waves: 2, warp: 1, graph: 1})(rng, points, between(rng, 0.5, 1.5))
@@ -218,7 +221,10 @@ def _lineage(rng, n):
         )
     lengths = np.linalg.norm(points, axis=1, keepdims=True)
     return World(
-        points / lengths if finish < 0.6 else points * rng.lognormal(0, 0.1, (n, 1)), np.nan, TAPERING, "lineage"
+        points / lengths if finish < 0.6 else points * rng.lognormal(0, 0.1, (n, 1)),
+        np.nan,
+        TAPERING,
+        "lineage",
     )
 
 

@@ -82,30 +82,29 @@ class Map(Candidate):
 class Votes(Candidate):
     """Adds what a forest predicts as further columns, which sees what no linear map can."""
 
-    beside: tuple[Candidate, ...] = ()  # what the other columns pass through
+    is_mapped: bool  # the other columns pass through a learned map, which the forest may split on too
 
     def __str__(self) -> str:
-        return " and ".join([*map(str, self.beside), "a forest's votes"])
+        return "a learned linear map and " * self.is_mapped + "a forest's votes"
 
     def fit(self, rows: Matrix, answers: Answers) -> list[Step]:
         some = np.random.default_rng(0).permutation(len(rows))[:_MOST_GROWN]
-        share = "sqrt" if answers.task == CLASSES else 0.4
-        leaf = max(len(some) // 4000, 1 if answers.task == CLASSES else 3)
-        trees = [each.tree_ for each in _trees(rows[some], answers.at(some), 64, share, leaf)]
-        roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])], dtype=np.int32)
-        nodes = [
-            np.c_[tree.feature, tree.children_left + root, tree.children_right + root]
-            for tree, root in zip(trees, roots, strict=True)
-        ]
-        thresholds, values = (
-            np.concatenate([getattr(tree, name) for tree in trees]) for name in ("threshold", "value")
-        )
-        forest = Forest(
-            roots, np.concatenate(nodes).astype(np.int32), thresholds, values[:, 0].astype(np.float32)
-        )
-        chains: list[list[Step]] = [
-            [step for each in self.beside for step in each.fit(rows, answers)],
-            [forest],
-        ]
-        spreads = [np.sqrt(run(chain, rows[some[:2000]]).var(axis=0).sum()) or 1 for chain in chains]
-        return [Join(chains, [float(1 / spreads[0]), float(1 / spreads[1])])]
+        beside = Map().fit(rows, answers) if self.is_mapped else []
+        votes: list[Step] = [Join([[], beside], [1.0, 1.0])] if self.is_mapped else []
+        votes.append(_forest(run(votes, rows[some]), answers.at(some)))
+        spreads = [np.sqrt(run(chain, rows[some[:2000]]).var(axis=0).sum()) or 1 for chain in (beside, votes)]
+        return [Join([beside, votes], [float(1 / spread) for spread in spreads])]
+
+
+def _forest(rows: Array, answers: Answers) -> Forest:
+    share, leaf = ("sqrt", 1) if answers.task == CLASSES else (0.3, 3)
+    trees = [each.tree_ for each in _trees(rows, answers, 80, share, max(leaf, len(rows) // 4000))]
+    roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])], dtype=np.int32)
+    nodes = [
+        np.c_[tree.feature, tree.children_left + root, tree.children_right + root]
+        for tree, root in zip(trees, roots, strict=True)
+    ]
+    thresholds, values = (
+        np.concatenate([getattr(tree, name) for tree in trees]) for name in ("threshold", "value")
+    )
+    return Forest(roots, np.concatenate(nodes).astype(np.int32), thresholds, values[:, 0].astype(np.float32))

@@ -16,8 +16,8 @@ _WIDTHS = (3, 6, 12, 25, 50, 100, 200)
 _WHITENINGS = (0.5, 1.0)
 _NARROWEST_FOR_ANGLES = 8  # columns
 _MOST_LEARNED = 512  # columns, beyond which learning starts from a projection
-_CLEAR = 1.0  # standard errors by which a treatment must beat none, and by which it must beat a blind guess:
-_INFORMED = 2.5
+# The standard errors by which a treatment must beat no treatment, a blind guess, and the forest's votes.
+_CLEAR, _INFORMED, _RIVAL = 0.7, 2.0, 1.5
 _LEAST_GAIN = 0.02  # of the untreated loss, or of what neighbours gain at all
 
 
@@ -35,8 +35,9 @@ def choose(bench: Bench, settings: Settings) -> Recipe:
     bench.keep_only(scaled[:2])
     projected = _projected(bench, scaled[:2])
     bench.keep_only([*scaled[:2], *projected[:1]])
-    if bench.folds[0].truth.task != COLUMNS:
-        _learned(bench, scaled[0], projected[0] if projected else None, is_quick=settings.is_quick)
+    has_target, voted = bench.folds[0].truth.task != COLUMNS, None
+    if has_target:
+        voted = _learned(bench, scaled[0], projected[0] if projected else None, is_quick=settings.is_quick)
     allowed = list(bench.outcomes)
     if (
         settings.is_metric_fixed
@@ -52,8 +53,13 @@ def choose(bench: Bench, settings: Settings) -> Recipe:
         )
         allowed = [each for each in allowed if each.metric == settings.metric]
     best = min(allowed, key=bench.loss)
+    # The best of dozens is flattered by chance, so it must clearly beat what is most often best.
+    if voted is not None and voted in allowed and bench.outcomes[best].errors.any():
+        best = (
+            best if _exceeds(bench.outcomes[voted].losses - bench.outcomes[best].losses, _RIVAL, 0) else voted
+        )
     found, before = bench.outcomes[best], bench.outcomes[untreated]
-    needed = _CLEAR if bench.folds[0].truth.task != COLUMNS else _INFORMED
+    needed = _CLEAR if has_target else _INFORMED
     at_stake = min(before.losses.mean(), np.mean(found.blind - found.losses))
     is_clear = _exceeds(before.losses - found.losses, needed, _LEAST_GAIN * at_stake)
     return best if is_clear and _exceeds(found.blind - found.losses, _INFORMED, 0) else untreated
@@ -94,7 +100,8 @@ def _projected(bench: Bench, scaled: list[Recipe]) -> list[Recipe]:
     return bench.ranked(tried, 0.1)
 
 
-def _learned(bench: Bench, scaled: Recipe, projected: Recipe | None, *, is_quick: bool) -> None:
+def _learned(bench: Bench, scaled: Recipe, projected: Recipe | None, *, is_quick: bool) -> Recipe | None:
+    """Try what a target can teach. Return the recipe with a forest's votes, if there is one."""
     rows, starts = bench.rows(scaled), []
     if is_sparse(rows):
         bench.ranked([scaled.then(Importance(), metric=scaled.metric)])
@@ -117,10 +124,15 @@ def _learned(bench: Bench, scaled: Recipe, projected: Recipe | None, *, is_quick
     if projected is not None and (not starts or bench.loss(projected) < 0.8 * bench.loss(scaled)):
         starts.append(projected.then(*[UnitLength()] * (projected.metric == "cosine")))
 
-    mapped = [each.then(Map()) for each in starts if bench.rows(each).shape[1] <= MOST_MAPPED]
+    mapped = [each for each in starts if bench.rows(each).shape[1] <= MOST_MAPPED]
+    bench.ranked([each.then(Map()) for each in mapped], 0.12)
     if is_quick or not starts:
-        bench.ranked(mapped, 0.12)
-    elif mapped:
-        bench.ranked([Recipe((*bench.ranked(mapped, 0.12)[0].chain[:-1], Votes(beside=(Map(),))))], 0.1)
-    else:
-        bench.ranked([starts[-1].then(Votes())], 0.1)
+        return None
+    # A forest weighs columns itself, so it starts from all of them, unless others are clearly better.
+    choices = [each for each in mapped if each in starts[:2]]
+    start = min(
+        choices,
+        key=lambda each: bench.loss(each.then(Map())) * (0.9 if each is starts[0] else 1),
+        default=starts[:2][-1],
+    )
+    return bench.ranked([start.then(Votes(bool(choices)))], 0.1)[0]
