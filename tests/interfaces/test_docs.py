@@ -7,8 +7,10 @@ from types import ModuleType
 
 import numpy as np
 import pytest
+import typer
 
 import uncurse
+from uncurse.cli.app import app
 from uncurse.measures.dimension import api
 from uncurse.search.methods import STRATEGIES
 from uncurse.search.store import segments
@@ -18,11 +20,11 @@ ROOT = Path(__file__).parents[2]
 PAGES = {
     page: page.read_text(encoding="utf-8") for page in [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
 }
-# A block may name a large package after its language. It runs where that is installed.
+# A block may name large packages after its language. It runs where those are installed.
 BLOCKS = {
-    page.name: [code for package, code in blocks if not package or find_spec(package)]
+    page.name: [code for packages, code in blocks if all(map(find_spec, packages.split()))]
     for page, text in PAGES.items()
-    if (blocks := re.findall(r"```python ?(\w*)\n(.*?)```", text, re.DOTALL))
+    if (blocks := re.findall(r"```python ?([\w ]*)\n(.*?)```", text, re.DOTALL))
 }
 
 
@@ -74,6 +76,22 @@ def test_links_lead_somewhere():
 
 def test_the_reference_has_every_public_name():
     assert not [name for name in uncurse.__all__ if f"`{name}`" not in PAGES[ROOT / "docs" / "reference.md"]]
+
+
+def test_the_reference_has_every_metric():
+    page = PAGES[ROOT / "docs" / "metrics.md"]
+    assert not [name for names in METRICS.values() for name in names if f'"{name}"' not in page]
+
+
+def test_the_reference_has_every_command_and_option():
+    commands = typer.main.get_command(app).commands
+    flags = {flag for command in commands.values() for each in command.params for flag in each.opts}
+    words = set(re.findall(r"[\w-]+", PAGES[ROOT / "docs" / "cli.md"]))
+    assert not {*commands, *(flag for flag in flags if flag.startswith("-"))} - words
+
+
+def test_no_example_lacks_its_output():
+    assert not [page.name for page, text in PAGES.items() if "```text\n```" in text]
 
 
 def test_the_earth_movers_example_saves_calls(python):
