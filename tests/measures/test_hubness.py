@@ -105,3 +105,36 @@ def test_a_correction_follows_its_formula_and_lessens_hubs(method):
 def test_a_correction_survives_duplicates(method):
     for data in (np.vstack([NOISE, np.zeros((30, 50))]), np.ones((30, 2))):
         assert np.isfinite(reduce_hubness(data, method=method).distances).all()
+
+
+@pytest.mark.parametrize("between", [False, True])
+@pytest.mark.parametrize("method", ["mutual-proximity", "local-scaling", "csls"])
+def test_a_correction_of_queries_follows_its_formula(method, between):
+    items, queries = NOISE[:200], NOISE[200:300] + 0.3
+    distances = cdist(queries, items)
+    around = distances.T if between else np.sort(others(items), axis=1)[:, :-1]
+    own, theirs = (np.sort(each, axis=1)[:, :5] for each in (distances, around))
+    if method == "mutual-proximity":
+        first = norm.sf(
+            distances, distances.mean(axis=1, keepdims=True), distances.std(axis=1, keepdims=True)
+        )
+        expected = 1 - first * norm.sf(distances, around.mean(axis=1), around.std(axis=1))
+    elif method == "local-scaling":
+        expected = 1 - np.exp(-(distances**2) / np.outer(own[:, -1], theirs[:, -1]))
+    else:
+        expected = distances**2 - np.add.outer(np.mean(own**2, axis=1), np.mean(theirs**2, axis=1)) / 2
+    found = reduce_hubness(items, queries, 5, method=method, candidates=200, between=between)
+    np.testing.assert_array_equal(found.indices, expected.argsort(axis=1)[:, :5])
+    np.testing.assert_allclose(found.distances, np.sort(expected)[:, :5], atol=1e-12)
+
+
+@pytest.mark.parametrize("method", ["mutual-proximity", "local-scaling", "csls"])
+def test_ties_among_word_counts_make_no_hubs_in_a_corrected_graph(method):
+    counts = np.random.default_rng(0).poisson(0.7 / np.arange(1, 801) ** 0.8, (600, 800))
+    assert hubness(reduce_hubness(counts, method=method)).skewness < hubness(counts).skewness
+
+
+def test_a_graph_that_broke_its_ties_by_id_is_warned_of():
+    graph = uncurse.Index(datasets.hamming_cube(500, 12)).knn_graph(10)
+    with pytest.warns(uncurse.DataWarning, match="ties by id"):
+        hubness(graph)

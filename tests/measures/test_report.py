@@ -13,7 +13,7 @@ from uncurse import datasets, diagnose
 from uncurse.cli.app import app
 
 CUBE = datasets.cube(400, 5).data
-SECTIONS = ("dimension", "concentration", "hubness", "forecast", "compression", "learning_curve", "treatment")
+SECTIONS = ("dimension", "concentration", "hubness", "forecast", "compression", "learning_curve")
 
 
 class Page(HTMLParser):
@@ -97,17 +97,17 @@ def test_noise_is_told_from_structure():
         (CUBE[:0], None, SECTIONS),
         (CUBE[:1], None, SECTIONS),
         (CUBE[:3], None, set(SECTIONS) - {"concentration"}),
-        (CUBE[:20], None, {"forecast", "compression", "learning_curve", "treatment"}),
-        (np.ones((100, 3)), None, {"concentration", "compression", "learning_curve", "treatment"}),
+        (CUBE[:20], None, {"forecast", "compression", "learning_curve"}),
+        (np.ones((100, 3)), None, {"concentration", "compression", "learning_curve"}),
         (np.eye(100), None, set()),
-        (CUBE[:, 0], None, {"treatment"}),
+        (CUBE[:, 0], None, set()),
         (CUBE > 0.5, "manhattan", {"compression", "learning_curve"}),
-        (cdist(CUBE, CUBE), "precomputed", {"compression", "treatment"}),
-        (cdist(CUBE, CUBE) ** 2, "precomputed", {"forecast", "compression", "treatment"}),
+        (cdist(CUBE, CUBE), "precomputed", {"compression"}),
+        (cdist(CUBE, CUBE) ** 2, "precomputed", {"forecast", "compression"}),
         (
             [f"{n * n:b}" for n in range(1, 120)],
             uncurse.Metric(lambda a, b: (int(a, 2) ^ int(b, 2)).bit_count()),
-            {"compression", "treatment"},
+            {"compression"},
         ),
     ],
 )

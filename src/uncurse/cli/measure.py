@@ -3,6 +3,7 @@
 import contextlib
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -33,6 +34,8 @@ def diagnose(
     """Say what the curse of dimensionality does to the data, and what to do about it."""
     from uncurse._files import replacing
     from uncurse.cli.opening import exclusions, open_with_target, refuse_overwriting
+    from uncurse.report.calls import Commands
+    from uncurse.report.findings import put_in_words
 
     suffix = None if output is None else output.suffix.lower()
     if suffix not in (None, ".html", ".htm", ".json"):
@@ -45,6 +48,17 @@ def diagnose(
                 report = uncurse.diagnose(
                     index, target=target, k=k, task=task, rng=options["seed"], **exclusions(index, options)
                 )
+                calls = Commands.of(
+                    None,
+                    options["metric"],
+                    None,
+                    target=None,
+                    groups=None,
+                    window=options["exclude_within"],
+                    k=k,
+                )
+                verdict, findings = put_in_words(report, calls)
+                report = replace(report, verdict=verdict, findings=findings)
                 if stream is not None:
                     stream.write(
                         _json(report.to_dict())

@@ -1,75 +1,34 @@
 """Turns measurements into plain words: what was found, and what to do about it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import numpy as np
 
-from uncurse.measures.compression import Compression
-from uncurse.measures.concentration import Concentration
 from uncurse.measures.dimension.result import Dimension
 from uncurse.measures.forecast import Forecast
-from uncurse.measures.hubs.api import Hubness
-from uncurse.measures.learning.curve import LearningCurve
-from uncurse.measures.results import Result, figure, percent, plural
-from uncurse.measures.shortcut import RECALL
-from uncurse.report.assessment import GOOD, NOTE, WARNING, Assessment
+from uncurse.measures.results import figure, percent, plural
+from uncurse.report import faults
+from uncurse.report.assessment import GOOD, NOTE, WARNING, Assessment, assess
+from uncurse.report.calls import Calls
+from uncurse.report.finding import Finding, item_name
 from uncurse.report.measurements import Measurements
 from uncurse.treatment.answers import COLUMNS
-from uncurse.treatment.result import Cure
 
-_MANY = 0.01  # of the items
-_MANY_LABELS = 0.02
-# The topics whose advice may lead a report, most urgent first, with the levels at which it does.
-_FIRST_STEPS = {
-    "Outliers": (WARNING,),
-    "Treatment": (WARNING,),
-    "Duplicates": (WARNING,),
-    "Hubs": (WARNING, NOTE),
-    "Labels": (WARNING,),
-    "Index": (WARNING,),
-}
+_LOW_DIMENSION = 20
+_DROWNED = 3  # times the dimension, as the nearest neighbours show it
+_FEWEST_INDEXED = 2000  # items; fewer are scanned in no time, unless a distance is costly
+_WORTH_A_GRAPH = 1.5  # times as fast
+_NARROWEST_COMPRESSED = 8  # coordinates
 
 
-@dataclass(frozen=True, repr=False)
-class Finding(Result):
-    """One thing that `diagnose` found, in words.
-
-    Attributes:
-        topic: A heading, such as "Dimension".
-        level: "good", "note" or "warning".
-        text: What was found.
-        advice: What to do about it: a remedy that was tried on this data and helped, or else empty.
-    """
-
-    topic: str
-    level: str
-    text: str
-    advice: str
-
-    def __str__(self) -> str:
-        return f"{self.topic}: {self.text} {self.advice}".rstrip()
+def put_in_words(measured: Measurements, calls: Calls) -> tuple[str, list[Finding]]:
+    """Return the verdict and the findings. Faults in the data come first, since they colour all the rest."""
+    judged = assess(measured)
+    topics = [faults.duplicates, faults.outliers, faults.scale, faults.labels]
+    topics += [_dimension, _contrast, _hubs, _treatment, _index, _compression, _more_data]
+    found = [finding for topic in topics if (finding := topic(measured, judged, calls))]
+    return _verdict(measured, judged, found), found
 
 
-def findings(measured: Measurements, judged: Assessment, *, costly: bool) -> list[Finding]:
-    """List the findings. Faults in the data come first, since they colour all the rest."""
-    found = list(_faults(measured, judged))
-    if measured.dimension:
-        found.append(_dimension(measured.dimension, measured.width, judged))
-    if measured.concentration:
-        found.append(_contrast(measured.concentration, judged))
-    if measured.hubness:
-        found.append(_hubs(measured.hubness, measured, judged))
-    if measured.treatment:
-        found.append(_treatment(measured.treatment, judged))
-    if measured.forecast:
-        found.append(_index(measured.forecast, measured, judged, costly))
-    if measured.compression:
-        found.append(_compression(measured.compression, judged))
-    if measured.learning_curve:
-        found.append(_more_data(measured.learning_curve, judged))
-    return found
-
-
-def verdict(judged: Assessment, found: list[Finding]) -> str:
+def _verdict(measured: Measurements, judged: Assessment, found: list[Finding]) -> str:
     """Say in two sentences whether the data is cursed, and what to do first."""
     if judged.curse is None:
         return "This data shows too little to tell whether it is cursed. It needs more items that differ."
@@ -78,78 +37,81 @@ def verdict(judged: Assessment, found: list[Finding]) -> str:
         GOOD: "not cursed: its neighbours stand out",
         NOTE: f"mildly cursed: {causes}",
         WARNING: f"cursed: {causes}",
-    }
-    advised = {each.topic: each for each in found if each.advice}
-    topics = [
-        topic for topic, levels in _FIRST_STEPS.items() if topic in advised and advised[topic].level in levels
-    ]
-    if topics := topics or ["Treatment"] * ("Treatment" in advised):
-        step = f"First, {(advice := advised[topics[0]].advice)[0].lower()}{advice[1:]}"
+    }[judged.curse]
+    if advice := _first_advice(measured, judged, found):
+        step = f"{'Still' if judged.curse == GOOD else 'First'}, {advice[0].lower()}{advice[1:]}"
+    elif judged.is_lopsided:
+        step = "First, check whether that column belongs, and in those units."
+    elif judged.curse == GOOD and judged.only_guesses:
+        step = "They tell little of the target, though, so look for other features."
+    elif judged.curse == GOOD:
+        step = "Use it as it is."
+    elif judged.predicts:
+        step = "Its neighbours predict the target well all the same, so use it as it is."
+    elif judged.curse == NOTE:
+        step = "No remedy that was tried helps, so use it as it is."
     else:
-        step = "Use it as it is." if judged.curse == GOOD else "Nothing that was tried here helps."
-    return f"This data is {state[judged.curse]}. {step}"
+        step = "No remedy that was tried helps, so do not rely on which items are nearest."
+    return f"This data is {state}. {step}"
 
 
-def _faults(measured: Measurements, judged: Assessment) -> Iterator[Finding]:
-    cleaning, count = measured.cleaning, measured.duplicates
-    among = f" among {cleaning.n_items:,}" if cleaning and cleaning.n_items < measured.n_items else ""
-    share = count / measured.n_items if count else 0
-    text = f"{plural(count, 'item')} ({percent(share)}) repeat{'s' * (count == 1)} another."
-    if cleaning and cleaning.radius is not None:
-        share = max(share, cleaning.n_copies / cleaning.n_items)
-        text = (
-            f"Near copies, within {figure(cleaning.radius)} of another, number {cleaning.n_copies:,}{among}."
-        )
-    if share:
-        advice = "Keep copies on one side of any split, or drop them with `deduplicate(data)`."
-        yield Finding("Duplicates", WARNING if share > _MANY else NOTE, text, advice)
-
-    advice = "Look at the items that `outliers(data)` flags."
-    if count := len(measured.strays):
-        some = ", ".join(map(str, measured.strays[:3])) + ", …" * (count > 3)
-        text = f"{plural(count, 'item')} lie{'s' * (count == 1)} far from all the rest: {some}."
-        yield Finding("Outliers", WARNING, text, advice)
-    elif cleaning and (count := cleaning.n_outliers):
-        text = (
-            f"{plural(count, 'item')}{among} stand{'s' * (count == 1)} apart, such as {cleaning.outliers[0]}."
-        )
-        yield Finding("Outliers", NOTE, text, advice)
-
-    if column := measured.dominant_column:
-        # Where no other scaling was any better, that column may simply be what matters.
-        is_harmless = measured.treatment is not None and not judged.cure_helps
-        yield Finding("Scale", NOTE if is_harmless else WARNING, f"{column}.", "")
-    if cleaning and (count := cleaning.n_wrong_labels or 0) and judged.predicts:
-        text = f"Neighbours contradict {plural(count, 'label')}{among}."
-        level = WARNING if count > _MANY_LABELS * cleaning.n_items else NOTE
-        yield Finding("Labels", level, text, "Check those that `label_errors(data, target)` flags.")
+def _first_advice(measured: Measurements, judged: Assessment, found: list[Finding]) -> str:
+    """Choose the most urgent advice. A remedy for what the verdict names comes before any other."""
+    by_topic = {each.topic: each for each in found if each.advice}
+    is_urgent = {topic: each.level == WARNING for topic, each in by_topic.items()}
+    # Without a target, a treatment was judged by hidden columns, which says nothing of hubs.
+    is_blind = measured.treatment is not None and measured.treatment.task == COLUMNS
+    only_hubs = judged.hubs != GOOD and len(judged.causes) == 1
+    order = [
+        ("Outliers", is_urgent.get("Outliers")),
+        ("Hubs", only_hubs and is_blind),
+        ("Treatment", is_urgent.get("Treatment")),
+        ("Hubs", True),
+        ("Duplicates", is_urgent.get("Duplicates")),
+        ("Labels", is_urgent.get("Labels")),
+        ("Treatment", True),
+        ("Index", is_urgent.get("Index")),
+    ]
+    return next((by_topic[topic].advice for topic, leads in order if leads and topic in by_topic), "")
 
 
-def _dimension(dimension: Dimension, width: int | None, judged: Assessment) -> Finding:
-    size = (
-        dimension.summary[0].upper()
-        + dimension.summary[1:]
-        + (f", in {plural(width, 'coordinate')}" if width else "")
-    )
-    is_doubted = (dimension.verdict or "").startswith("in doubt")
-    level, ending = {
-        "lower bound": (NOTE, ": too few points to see more."),
-        "mixed": (
-            NOTE,
-            f"; mixed, as {' and '.join(percent(each.share) for each in dimension.parts or [])}.",
-        ),
-        "noise": (
-            WARNING if judged.is_noisy else NOTE,
-            f", under noise below distance {figure(dimension.noise_scale or 0)}.",
-        ),
-        "no plateau": (NOTE, "; in doubt." if is_doubted else "; no plateau, so it depends on the scale."),
-        "stable": (GOOD if dimension.value <= 20 and judged.contrast == GOOD else NOTE, "; stable."),
-    }[dimension.kind or "stable"]
-    return Finding("Dimension", level, " ".join([size + ending, *dimension.notes]), "")
+def _dimension(measured: Measurements, judged: Assessment, calls: Calls) -> Finding | None:
+    if (dimension := measured.dimension) is None:
+        return None
+    size = dimension.summary[0].upper() + dimension.summary[1:]
+    if measured.width:
+        size += f", in {plural(measured.width, 'coordinate')}"
+    is_low = dimension.kind == "stable" and dimension.value <= _LOW_DIMENSION
+    level = GOOD if is_low and judged.contrast == GOOD and not judged.is_lopsided else NOTE
+    text = " ".join([f"{size}{_qualification(dimension, judged)}.", *dimension.notes])
+    return Finding("Dimension", WARNING if judged.is_noisy else level, text)
 
 
-def _contrast(concentration: Concentration, judged: Assessment) -> Finding:
-    text = f"The nearest item is {percent(concentration.nearest_ratio)} as far as a typical one"
+def _qualification(dimension: Dimension, judged: Assessment) -> str:
+    if dimension.kind == "stable":
+        return "; stable"
+    if dimension.kind == "lower bound":
+        return ": too few points to see more"
+    if dimension.parts:
+        return f": a mixture, of {' and '.join(percent(each.share) for each in dimension.parts)} of the items"
+    if dimension.noise_scale is not None:
+        what = "noise" if judged.is_noisy else "noise or finer detail"
+        return f", with {what} below distance {figure(dimension.noise_scale)}"
+    assert dimension.profile is not None
+    if (nearest := float(np.median(dimension.profile.dimensions[:3]))) > _DROWNED * dimension.value:
+        return f"; in doubt: that is its main shape alone, and near neighbours show {figure(nearest)}"
+    if (dimension.verdict or "").startswith("in doubt"):
+        return "; in doubt, as the measurements do not agree"
+    return "; no plateau, so it depends on the scale"
+
+
+def _contrast(measured: Measurements, judged: Assessment, calls: Calls) -> Finding | None:
+    if measured.concentration is None:
+        return None
+    distance = f"{percent(measured.concentration.nearest_ratio)} as far as a typical one"
+    if judged.is_repetitive:
+        text = f"Most items have a copy, and the nearest that differs is {distance}."
+        return Finding("Neighbours", judged.contrast, text)
     if judged.contrast == GOOD:
         ending = "so neighbours stand out"
     elif judged.predicts:
@@ -157,78 +119,110 @@ def _contrast(concentration: Concentration, judged: Assessment) -> Finding:
     elif judged.contrast == WARNING:
         ending = "so being nearest means little"
     else:
-        ending = "but noise decides which it is" if judged.is_noisy else "so small changes reorder them"
-    return Finding("Neighbours", judged.contrast, f"{text}, {ending}.", "")
+        ending = "but noise decides which it is" if judged.is_noisy else "so small changes reorder neighbours"
+    return Finding("Neighbours", judged.contrast, f"The nearest item is {distance}, {ending}.")
 
 
-def _hubs(hubness: Hubness, measured: Measurements, judged: Assessment) -> Finding:
-    among = f", among {hubness.n_items:,} items" * (hubness.n_items < measured.n_items)
-    skewness = f"skewness {hubness.skewness:.1f}, against {hubness.baseline.skewness:.1f} by chance{among}"
+def _hubs(measured: Measurements, judged: Assessment, calls: Calls) -> Finding | None:
+    if (hubness := measured.hubness) is None:
+        return None
+    skewness = f"skewness {hubness.skewness:z.1f}, against {hubness.baseline.skewness:z.1f} by chance"
+    if hubness.n_items < measured.n_items:
+        skewness += f", among {hubness.n_items:,} items"
     if judged.hubs == GOOD:
-        return Finding("Hubs", GOOD, f"None to speak of: {skewness}.", "")
+        return Finding("Hubs", GOOD, f"None to speak of: {skewness}.")
     top, fix = hubness.hubs[0], measured.correction
-    text = (
-        f"{percent(hubness.antihub_fraction)} of the items are in nobody's {hubness.k} nearest, "
-        f"and {top} is in {top.count:,.0f} lists: {skewness}."
-    )
-    if fix is None or not fix.helps:
-        return Finding(
-            "Hubs", judged.hubs, text + " No correction that was tried helps." * (fix is not None), ""
-        )
-    call = f'`reduce_hubness(data, method="{fix.method}")`'
-    advice = f"Use {call}, which took a sample's skewness from {fix.before:.1f} to {fix.after:.1f}."
-    return Finding("Hubs", judged.hubs, text, advice)
+    text = f"I{item_name(top.id, top.name)[1:]} is among the {hubness.k} nearest of {top.count:,.0f} others"
+    if hubness.antihub_fraction >= 0.01:
+        text += f", and {percent(hubness.antihub_fraction)} of the items are among nobody's"
+    text += f": {skewness}."
+    if fix is None:
+        return Finding("Hubs", judged.hubs, text)
+    if not fix.helps:
+        harm = "" if hubness.bad_fraction is None else " without mixing the classes more"
+        return Finding("Hubs", judged.hubs, f"{text} No correction that was tried evens that out{harm}.")
+    before = "that" if fix.n_items == hubness.n_items else f"a sample's {fix.before:z.1f}"
+    text += f" A correction takes {before} to {fix.after:z.1f}."
+    return Finding("Hubs", judged.hubs, text, f"Find neighbours with `{calls.reduce_hubness(fix.method)}`.")
 
 
-def _treatment(cure: Cure, judged: Assessment) -> Finding:
+def _treatment(measured: Measurements, judged: Assessment, calls: Calls) -> Finding | None:
+    if (cure := measured.treatment) is None or judged.curse is None:
+        return None
     if not judged.cure_helps:
-        text = f"None of {len(cure.trials) - 1} other representations clearly lowers the {cure.quantity}."
-        return Finding("Treatment", GOOD if judged.curse == GOOD else NOTE, text, "")
+        aim = "hidden columns" if cure.task == COLUMNS else "the target"
+        text = f"None of {len(cure.trials) - 1} other representations predicts {aim} clearly better."
+        return Finding("Treatment", GOOD if judged.curse == GOOD else NOTE, text)
     change = f"from {cure.format(cure.error_untreated)} to {cure.format(cure.error)}"
     text = f"On {cure.n_tested:,} held-out rows, the {cure.quantity} goes {change} with: {cure.name}."
-    call = "treat(data)" if cure.task == COLUMNS else "treat(data, target)"
-    return Finding("Treatment", NOTE if judged.curse == GOOD else WARNING, text, f"Apply `{call}`.")
+    level = NOTE if judged.curse == GOOD else WARNING
+    return Finding("Treatment", level, text, f"Apply the treatment with `{calls.treat()}`.")
 
 
-def _index(classic: Forecast, measured: Measurements, judged: Assessment, costly: bool) -> Finding:
-    # With as many pivots as coordinates the simplex is tight on anything, but then it costs what a scan does.
-    simplex, shortcut = measured.simplex_forecast, measured.shortcut
-    is_usable = simplex is not None and (costly or 2 * simplex.best_pivots <= (measured.width or 0))
-    best = min(classic, simplex if simplex and is_usable else classic, key=lambda each: each.best_fraction)
-    share = percent(best.best_fraction)
-    text = f"With {plural(best.best_pivots, 'pivot')}, {best.query} would measure {share} of the items"
-    if best is simplex:
+def _index(measured: Measurements, judged: Assessment, calls: Calls) -> Finding | None:
+    if (classic := measured.forecast) is None:
+        return None
+    best, shortcut = _best_forecast(classic, measured), measured.shortcut
+    text = f"With {plural(best.best_pivots, 'pivot')}, {best.query} would measure "
+    text += f"{percent(best.best_fraction)} of the items"
+    if classic.best_fraction > 2 * best.best_fraction:
         text += f" ({percent(classic.best_fraction)} by the triangle inequality alone)"
-    level, end, advice = GOOD, ".", "Call `prepare()` before many queries." * best.helps
-    if best.best_fraction > 0.5:
-        level, end = (
-            (NOTE, ", so pivots prune little.") if judged.curse == GOOD else (WARNING, ": the curse wins.")
-        )
-        advice = ""
-    if shortcut and shortcut.helps:
-        advice = f"Unless every neighbour is needed, pass `recall={RECALL}` to `prepare` and to searches."
-    return Finding("Index", level, f"{text}{end} {shortcut}" if shortcut else text + end, advice)
+    level, advice = GOOD, ""
+    if best.best_fraction <= 0.5:
+        text += "."
+        if best.helps and (measured.is_costly or measured.n_items >= _FEWEST_INDEXED):
+            advice = f"Before many queries, run `{calls.prepare()}`."
+    elif judged.curse == WARNING:
+        level, text = WARNING, f"{text}: the curse wins."
+    else:
+        level, text = NOTE, f"{text}, so pivots prune little."
+    if shortcut and shortcut.speedup > _WORTH_A_GRAPH:
+        text += f" {shortcut}"
+        advice = f"Unless every neighbour is needed, {calls.search_approximately()}."
+    elif shortcut and not shortcut.helps and level != GOOD and measured.n_items >= _FEWEST_INDEXED:
+        text += f" {shortcut}"
+    return Finding("Index", level, text, advice)
 
 
-def _compression(compression: Compression, judged: Assessment) -> Finding:
-    pca, width = compression.pca, compression.width
+def _best_forecast(classic: Forecast, measured: Measurements) -> Forecast:
+    """With as many pivots as coordinates the simplex is tight on anything, but costs what a scan does."""
+    simplex = measured.simplex_forecast
+    if simplex is None or not (measured.is_costly or 2 * simplex.best_pivots <= (measured.width or 0)):
+        return classic
+    return min(classic, simplex, key=lambda each: each.best_fraction)
+
+
+def _compression(measured: Measurements, judged: Assessment, calls: Calls) -> Finding | None:
+    if (compression := measured.compression) is None:
+        return None
+    needed, width = compression.pca.width_for_recall, compression.width
     kept = f"{percent(compression.recall)} of the neighbours"
-    if pca.width_for_recall is None or pca.width_for_recall > 0.8 * width:
-        text = f"PCA needs {pca.describe(pca.width_for_recall)} of {width:,} coordinates to keep {kept}."
-        return Finding("Compression", NOTE, text, "")
-    text = f"PCA to {pca.width_for_recall:,} of {width:,} coordinates keeps {kept}"
-    if judged.is_noisy or (judged.cure_helps and judged.curse != GOOD):
-        return Finding("Compression", NOTE, f"{text}, which only preserves them, faults and all.", "")
-    return Finding("Compression", GOOD, f"{text}.", "`report.compression.transform(data)` does that.")
+    if needed is None or needed > 0.8 * width:
+        count = "all" if needed == width else f"{compression.pca.describe(needed)} of"
+        text = f"PCA saves little: it needs {count} {plural(width, 'coordinate')} to keep {kept}."
+        return Finding("Compression", NOTE, text)
+    text = f"PCA to {needed:,} of {width:,} coordinates keeps {kept}"
+    # To keep the neighbours is worth nothing where other neighbours would be better.
+    if judged.curse != GOOD or judged.cure_helps:
+        return Finding("Compression", NOTE, f"{text}, and with them their faults.")
+    advice = f"To save space, use `{calls.compress()}`." if width >= _NARROWEST_COMPRESSED else ""
+    return Finding("Compression", GOOD, f"{text}.", advice if measured.dominant_column is None else "")
 
 
-def _more_data(curve: LearningCurve, judged: Assessment) -> Finding:
-    size = int(curve.sizes[-1])
-    now, then = curve.errors[-1], curve.error_at(10 * size)
-    low, high = map(curve.format, curve.interval_at(10 * size))
-    if then > 0.9 * now or curve.format(now) == curve.format(then):
-        text = f"Ten times the data leaves the {curve.quantity} near {curve.format(now)} ({low} to {high})."
-        return Finding("More data", GOOD if judged.predicts else NOTE, text, "")
-    change = f"from {curve.format(now)} to {curve.format(then)} ({low} to {high})"
-    level = NOTE if curve.task == "distance" else GOOD
-    return Finding("More data", level, f"Ten times the data takes the {curve.quantity} {change}.", "")
+def _more_data(measured: Measurements, judged: Assessment, calls: Calls) -> Finding | None:
+    if (curve := measured.learning_curve) is None:
+        return None
+    has_target = curve.blind_error is not None
+    if judged.is_repetitive and not has_target:  # the nearest distance is then 0, but for a few items
+        return None
+    now, more = curve.errors[-1], 10 * int(curve.sizes[-1])
+    if not now:
+        return Finding("More data", GOOD, "None is needed: neighbours already predict every item's target.")
+    text = f"Over all the items, the {curve.quantity} is {curve.format(now)}"
+    if judged.only_guesses:
+        text += f", and that of a blind guess {curve.format(curve.blind_error or 0)}"
+    then, (low, high) = curve.error_at(more), map(curve.format, curve.interval_at(more))
+    gains = then < 0.9 * now
+    change = f"take it {'to' if gains else 'only to'} {curve.format(then)}"
+    level = GOOD if judged.predicts or (gains and not judged.only_guesses) else NOTE
+    return Finding("More data", level, f"{text}. Ten times as many would {change} ({low} to {high}).")

@@ -22,6 +22,7 @@ class Measurements(Result):
     items: str  # the data and the metric, in words
     n_items: int
     width: int | None
+    is_costly: bool  # a distance is a call of the user's function
     duplicates: int  # items that repeat an earlier one
     strays: Array  # the ids of items far from all the rest
     dominant_column: Column | None

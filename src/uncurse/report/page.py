@@ -15,7 +15,7 @@ import uncurse
 from uncurse._native import Array
 from uncurse.measures import plots
 from uncurse.measures.results import figure, percent
-from uncurse.report.findings import Finding
+from uncurse.report.finding import Finding
 from uncurse.report.measurements import Measurements
 
 _INK = "#39424e"

@@ -27,12 +27,14 @@ class Correction(Result):
 
     Attributes:
         method: Its name.
+        n_items: The number of items in the sample.
         before: The sample's skewness.
         after: The same under the corrected distance.
         helps: Whether that is much less, with no more neighbours of another class.
     """
 
     method: str
+    n_items: int
     before: float
     after: float
     helps: bool
@@ -49,7 +51,7 @@ def try_correction(subject: Subject, k: int, classes: Array | None, rng: np.rand
         after = hubness(reduce_hubness(part, k=k, method=method), k, target=target)
         is_harmless = (after.bad_fraction or 0) <= _MORE_BAD * (before.bad_fraction or 0)
         helps = is_harmless and after.skewness < _EVENER * before.skewness
-        tried.append(Correction(method, before.skewness, after.skewness, helps))
+        tried.append(Correction(method, len(part), before.skewness, after.skewness, helps))
     return min(tried, key=lambda each: (not each.helps, each.after))
 
 

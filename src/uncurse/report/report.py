@@ -9,7 +9,7 @@ from uncurse._files import replacing
 from uncurse._native import Array
 from uncurse._text import printable
 from uncurse.report.assessment import WARNING
-from uncurse.report.findings import Finding
+from uncurse.report.finding import Finding
 from uncurse.report.measurements import Measurements
 
 _MARGIN = 14
@@ -25,6 +25,7 @@ class Report(Measurements):
         items: The data and the metric, in words.
         n_items: The number of items.
         width: The number of coordinates, or None if the items have none.
+        is_costly: Whether a distance is a call of your own function.
         duplicates: The number of items that repeat an earlier one.
         strays: The ids of the items that lie far from all the rest.
         dominant_column: The column whose units decide the distance, if there is one.
@@ -39,7 +40,7 @@ class Report(Measurements):
         learning_curve: The result of `learning_curve`.
         is_predicted_perfectly: Whether neighbours predict the target without any error.
         cleaning: The counts of copies, outliers and doubtful labels, and the worst of each.
-        treatment: The result of a quick `treat`, on up to 3,000 items.
+        treatment: The result of a quick `treat`, on up to 3,000 items; or None where `treat` does not apply.
         correction: What `reduce_hubness` did to a sample, where there are hubs.
         skipped: The reason for each measure that was left out.
         thumbnails: Pictures of the hubs and the suspects by id, if the items are images.
@@ -83,7 +84,8 @@ class Report(Measurements):
             max(width, 40), subsequent_indent=" " * _MARGIN, break_on_hyphens=False
         )
         paragraphs = (wrapper.fill(f"{head:<{_MARGIN}}{printable(text)}") for head, text in rows)
-        return "\n".join([printable(self.items), textwrap.fill(self.verdict, wrapper.width), "", *paragraphs])
+        verdict = textwrap.fill(printable(self.verdict), wrapper.width, break_on_hyphens=False)
+        return "\n".join([printable(self.items), verdict, "", *paragraphs])
 
     def to_html(self, path: str | os.PathLike[str] | None = None, *, title: str = "Diagnosis") -> str:
         """Render the report as one page that needs no other file.

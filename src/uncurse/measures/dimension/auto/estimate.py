@@ -46,7 +46,7 @@ def estimate(whole: Subject, ids: Array, rng: np.random.Generator) -> Dimension:
             + (
                 f"To leave those out, one row in {path.stride} was used."
                 if path.stride > 1
-                else "It does not come back to where it has been, so this is the dimension of the path."
+                else "It fills out no larger shape, so this is the dimension of the path."
             )
         )
     if whole.exclusions is not None:
@@ -54,7 +54,8 @@ def estimate(whole: Subject, ids: Array, rng: np.random.Generator) -> Dimension:
         near = nearest(subject, rng)
 
     result = _judged(near)
-    result = _mixed(result, near, whole, ids) or result
+    # Along a path, the local dimension tells only how near its other turns pass.
+    result = _mixed(result, near, whole, ids, only_apart=traits.get("stride") == 1) or result
     if (values := kind_of_values(whole)) is not None:
         effect = ", whose chance variation is that noise." if result.kind == "noise" else "."
         notes.append(_VALUES[values] + effect)
@@ -67,7 +68,9 @@ def _judged(near: Neighborhoods) -> Dimension:
     return judge(believe(statistics), statistics, profile_of(seen.searches), len(near.subject))
 
 
-def _mixed(single: Dimension, near: Neighborhoods, whole: Subject, ids: Array) -> Dimension | None:
+def _mixed(
+    single: Dimension, near: Neighborhoods, whole: Subject, ids: Array, *, only_apart: bool
+) -> Dimension | None:
     """Estimate each proposed part, and join those that agree. Return None if one part is left."""
     rng = near.rng
     if len(ids) < 3 * mixture.FEWEST_MEMBERS or near.k < 32:
@@ -79,7 +82,7 @@ def _mixed(single: Dimension, near: Neighborhoods, whole: Subject, ids: Array) -
     def judged(members: Array) -> tuple[Dimension, Array]:
         return _judged(nearest(near.subject.subset(np.sort(members)).unrestricted(), rng)), members
 
-    proposed = mixture.by_local_dimension(near) or mixture.by_component(near)
+    proposed = ([] if only_apart else mixture.by_local_dimension(near)) or mixture.by_component(near)
     parts = sorted(map(judged, proposed), key=lambda part: part[0].value)
     cuts = [place for place in range(1, len(parts)) if _differ(parts[place - 1][0], parts[place][0])]
     if not cuts:
@@ -117,4 +120,6 @@ def _differ(lower: Dimension, higher: Dimension) -> bool:
     """Parts whose dimensions depend on the scale have none to compare."""
     if any((each.verdict or "").startswith("no plateau") for each in (lower, higher)):
         return False
+    if not (lower.calibrated or higher.calibrated) and higher.bounds[0] <= lower.bounds[1]:
+        return False  # two doubtful figures differ only if their ranges do
     return higher.value > max(_APART * lower.value, lower.bounds[1]) and higher.bounds[0] > lower.value

@@ -63,6 +63,9 @@ def judge(belief: Belief, statistics: Statistics, profile: Profile, items: int) 
         )
     else:
         result = _stable(result)
+    if result.kind == "no plateau":  # what is not known to be noise may be real, so the range covers it
+        ends = [*result.bounds, float(np.median(evidence.nearby))]
+        result = _as_measured(result, result.value, ends, ends)
 
     most = min(_HIGHEST, items / _ITEMS_A_DIMENSION)
     if evidence.scales.min() > max(4 * items, result.value) and not len(
@@ -98,7 +101,8 @@ def proposal(belief: Belief, evidence: Evidence) -> tuple[float, int]:
 def interval(belief: Belief, value: float, support: int, rank: float) -> tuple[float, float]:
     """Widen the networks' interval by as much as new kinds of data need. No shape exceeds its rank."""
     spans = np.maximum([math.log(value) - belief.low, belief.high - math.log(value)], 0)
-    spans = spans.clip(max=_MOST_IF_CONFIRMED if support == 2 else None)
+    if support == 2:
+        spans = np.minimum(spans, _MOST_IF_CONFIRMED)
     below, above = np.exp(np.hypot(STRETCHES[support] * spans, belief.margins[support])).tolist()
     return value / below, min(value * above, max(float(rank), 1.03 * value))
 
@@ -141,9 +145,7 @@ def _as_measured(
 def _stable(result: Dimension) -> Dimension:
     low, high = result.bounds
     note = "The dimension is fractional, as that of an attractor, a rough path or a nested pattern is."
-    notes = (note,) * bool(
-        result.value < FINELY_TOLD and abs(result.value - round(result.value)) > max(0.1, (high - low) / 3)
-    )
+    notes = (note,) if result.value < FINELY_TOLD and math.ceil(low) > high else ()
     return replace(
         result, kind="stable", verdict="stable: one dimension explains the neighbourhoods.", notes=notes
     )
