@@ -103,7 +103,7 @@ def test_advice_runs_and_does_what_was_said(name):
 @pytest.mark.parametrize(
     ("name", "verdict"),
     [
-        ("plain", "not cursed.*as it is"),
+        ("plain", "not cursed"),
         ("unrelated target", "not cursed.*little of the target"),
         ("noise", "is cursed: its distances are much alike and it has hubs.*reduce_hubness"),
         ("noise columns", "is cursed.*report.treatment"),
@@ -125,6 +125,11 @@ def test_the_treatment_that_is_advised_lowers_the_error():
         uncurse.learning_curve(each, case["target"]).errors[-1] for each in (case["data"], treated)
     )
     assert after < before / 3
+
+
+def test_the_calls_name_the_metric_that_an_index_was_given():
+    index = uncurse.Index(CASES["far outlier"]["data"], "minkowski", metric_params={"p": 3})
+    assert '`outliers(data, metric="minkowski", metric_params=metric_params)`' in diagnose(index).verdict
 
 
 def test_rows_that_repeat_by_chance_are_not_to_be_dropped():

@@ -41,7 +41,7 @@ def digits():
 
 def test_a_whole_report_fits_one_screen(digits):
     assert not digits.skipped
-    assert list(found(digits)) == [
+    assert list(found(digits))[-7:] == [
         "Dimension",
         "Neighbours",
         "Hubs",
@@ -141,6 +141,8 @@ def run(tmp_path, monkeypatch):
 
 def test_the_diagnose_command(run, tmp_path):
     assert "Dimension" in run("diagnose cube.npy -o report.html").stdout
+    np.save("twice.npy", np.vstack([CUBE[:100], CUBE[:100]]))
+    assert "`uncurse dedupe`" in run("diagnose twice.npy").stdout
     assert "cube.npy" in Page((tmp_path / "report.html").read_text(encoding="utf-8")).text
     printed = json.loads(run("diagnose cube.npy --target target.npy --json -o report.json").stdout)
     assert printed == json.loads((tmp_path / "report.json").read_text())

@@ -15,8 +15,9 @@ from uncurse.datasets.dataset import Seed
 from uncurse.measures import plots
 from uncurse.measures.components import principal_components
 from uncurse.measures.frames import set_aside
+from uncurse.measures.relay import beside_the_data
 from uncurse.measures.results import Result, percent
-from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject, beside_the_data
+from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject
 from uncurse.search import arguments
 from uncurse.spaces.transforms.steps import Linear, Normalize
 from uncurse.spaces.transforms.transform import Transform
@@ -104,7 +105,8 @@ class Compression(Result):
 
     def _onto(self, width: int) -> Transform:
         *first, last = self._whole.steps
-        return replace(self._whole, steps=(*first, replace(last, axes=last.axes[:, :width])))  # type: ignore[attr-defined, call-arg]
+        assert isinstance(last, Linear)
+        return replace(self._whole, steps=(*first, replace(last, axes=last.axes[:, :width])))
 
     def transform(self, data: Any, width: int | None = None) -> Array:
         """Project rows onto the principal axes, just as was measured. Compare the results by "euclidean".
@@ -225,9 +227,10 @@ def compression(
     judged = order[: _ITEMS if is_sparse else min(_ITEMS, max(4 * _MOST_VALUES // width, 1000))]
     fitted = order[::-1][: _MOST_FITTED if is_sparse or width <= 2 * _WIDEST else 2 * widest]
     truth = subject.distances(judged[:_QUERIES, np.newaxis], judged)
-    if not truth[subject.permits(judged[:_QUERIES, np.newaxis], judged)].any():
+    is_permitted = subject.permits(judged[:_QUERIES, np.newaxis], judged)
+    if not truth[is_permitted].any():
         raise NotApplicableError("Compression needs items that differ, and these are all equal.")
-    trial = _Trial(truth, ~subject.permits(judged[:_QUERIES, np.newaxis], judged), k, generator)
+    trial = _Trial(truth, ~is_permitted, k, generator)
     components = principal_components(subject, np.sort(fitted), widest)
     steps = [Normalize(2)] * (subject.space.metric == "cosine")
     whole = subject.inputs().then(*steps, Linear(components.mean, components.axes[:, :widest].copy()))
@@ -252,10 +255,10 @@ class _Trial:
 
     def __init__(self, truth: Array, is_excluded: Array, k: int, rng: np.random.Generator) -> None:
         self._unit, self._k = truth.max(), k
-        self._own = is_excluded
+        self._is_excluded = is_excluded
         self._pairs = rng.choice(np.flatnonzero((truth > 1e-6 * np.median(truth)) & ~is_excluded), _PAIRS)
         self._distances = truth.ravel()[self._pairs] / self._unit
-        truth[self._own] = np.inf
+        truth[self._is_excluded] = np.inf
         self._is_neighbor = truth <= np.partition(truth, k - 1)[:, [k - 1]] * (1 + 1e-9)
 
     def judge(self, points: Array, distortion: float, recall: float, *, averaged: bool) -> Projection:
@@ -264,7 +267,7 @@ class _Trial:
             np.geomspace(1, points.shape[1], 8 * points.shape[1].bit_length()).round().astype(int)
         )
         squares, distortions, recalls = np.zeros(self._is_neighbor.shape), [], []
-        squares[self._own] = np.inf
+        squares[self._is_excluded] = np.inf
         for start, stop in zip([0, *widths], widths, strict=False):
             added = points[:, start:stop]
             lengths, ones = np.square(added).sum(axis=1, keepdims=True), np.ones((len(added), 1))

@@ -14,8 +14,9 @@ from uncurse.datasets.dataset import Seed
 from uncurse.measures import plots
 from uncurse.measures.dimension.ties import shell_edges
 from uncurse.measures.frames import set_aside
+from uncurse.measures.relay import beside_the_data
 from uncurse.measures.results import Result, figure
-from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject, beside_the_data
+from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject
 
 _BINS = 60
 _POWERS = (0.5, 1, 2, 4, math.inf)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -13,15 +14,19 @@ from uncurse._native import Array
 from uncurse.datasets.dataset import Seed
 from uncurse.measures import plots
 from uncurse.measures.frames import set_aside
+from uncurse.measures.relay import beside_the_data
 from uncurse.measures.results import Result, figure, percent
-from uncurse.measures.subject import MetricChoice, Subject, beside_the_data
+from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject
 from uncurse.search import arguments
 from uncurse.search.methods.pivots.selection import MAX_PIVOTS, Grower
 from uncurse.search.methods.pivots.strategy import CURSED, empty_table, share_of_a_scan
 from uncurse.search.methods.pivots.survivors import survivors
 from uncurse.search.planning.registry import SELECTIONS
+from uncurse.spaces.base import Geometry, Space
+from uncurse.spaces.custom.precomputed import Precomputed
 
 _FEWEST_ITEMS = 32
+_MATRIX_RTOL = 1e-5
 _STAGES = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768])
 
 
@@ -94,7 +99,7 @@ class Forecast(Result):
         ax.plot(self.best_pivots, 100 * self.best_fraction, "o", color=color, markersize=8, fillstyle="none")
         ax.axhline(100, color=plots.BASELINE, linestyle=":")
         ax.set_ylim(min(ax.dataLim.ymin / 1.3, 45), 115)
-        ax.legend(frameon=False, loc="lower left")
+        ax.legend(frameon=False)
         return ax
 
 
@@ -165,7 +170,7 @@ def forecast(
     part = subject.thinned_here(
         min(arguments.whole_number(sample, "sample", least=_FEWEST_ITEMS), n), generator
     )
-    space = part.as_true_metric()
+    space = _as_true_metric(part)
 
     pivots = min(pivots, n)
     most = min(max(pivots, subject.afford(128, 48)), len(part) // 2)
@@ -207,6 +212,22 @@ def forecast(
         helps=bool(times.min() < CURSED),
         n_sampled=len(part),
     )
+
+
+def _as_true_metric(subject: Subject) -> Space[Any]:
+    """Return the space for pivots. A matrix is taken for a metric if a sample of it is one."""
+    if subject.space.geometry is not None:
+        return subject.space
+    if isinstance(subject.space, Precomputed):
+        space = copy.copy(subject.space)
+        space.geometry = Geometry(rtol=_MATRIX_RTOL)
+        some = subject.sample(64, np.random.default_rng(0))
+        sides = subject.distances(some[:, np.newaxis], some)
+        detours = (sides[:, :, np.newaxis] + sides).min(axis=1)
+        if np.all(np.maximum(sides, sides.T) <= detours + _MATRIX_RTOL * sides.max()):
+            return space
+    remedy = " If your function is one, wrap it in uncurse.Metric." * subject.space.opaque
+    raise NotApplicableError(f"Pivots need a true metric, and this distance is not known to be one.{remedy}")
 
 
 def _at_size(shares: Array, ranks: Array, sampled: int, k: int, n: int) -> Array:

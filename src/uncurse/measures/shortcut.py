@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uncurse.measures.results import Result, figure
+from uncurse.measures.results import Result
 from uncurse.measures.subject import Subject
 from uncurse.search.api import promise
 from uncurse.search.store.snapshot import Snapshot
@@ -35,7 +35,9 @@ class Shortcut(Result):
         among = f"Among {self.n_sampled:,} items, a recall of {RECALL}"
         if not self.helps:
             return f"{among} would be no quicker than exact search."
-        return f"{among} would make a lone query about {figure(self.speedup)} times as fast."
+        return (
+            f"{among} would make a lone query about {self.speedup:,.{int(self.speedup < 10)}f} times as fast."
+        )
 
 
 def shortcut(subject: Subject, k: int) -> Shortcut | None:

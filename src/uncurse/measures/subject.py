@@ -1,60 +1,34 @@
-"""The data under measurement: the one place where the measures touch an index."""
+"""The distances and neighbours of the data under measurement, with any exclusions applied."""
 
 from __future__ import annotations
 
 import copy
-import functools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from uncurse._native import Array
-from uncurse._native.threads import Team
 from uncurse.datasets.dataset import Dataset
+from uncurse.measures.items import Items, NotApplicableError
 from uncurse.search.api import chunks, excluding, joins, searching
 from uncurse.search.engine.exclusions import TIME, Exclusions
 from uncurse.search.engine.job import measure_together
 from uncurse.search.index import Index
 from uncurse.search.planning.request import Kind, Request
 from uncurse.search.results import Matches, Neighbors
-from uncurse.search.store.labels import Labels
 from uncurse.spaces.arrays import Borrowed
-from uncurse.spaces.base import Geometry, Space
-from uncurse.spaces.custom.precomputed import Precomputed
-from uncurse.spaces.dense.rows import as_float64
-from uncurse.spaces.dense.vectors import Vectors
-from uncurse.spaces.inputs import is_sparse, unwrapped
-from uncurse.spaces.sparse.space import SparseRows
-from uncurse.spaces.transforms.steps import Normalize
-from uncurse.spaces.transforms.transform import Transform
+from uncurse.spaces.inputs import unwrapped
+
+__all__ = ["Graph", "MetricChoice", "NotApplicableError", "Subject"]
 
 MetricChoice = str | Callable[..., Any] | None
-Measure = TypeVar("Measure", bound=Callable[..., Any])
 
 _FEWEST_PERMITTED = 32
 _COSTLY = 2000  # nanoseconds
-_SPARSE_NORMS = ("euclidean", "cosine", "manhattan")
-_MATRIX_RTOL = 1e-5
 _MATCHES_AT_ONCE = 1 << 21
 _MOST_COPIED = 1 << 28  # bytes; a copy may be narrower, and so quicker to search
-
-
-class NotApplicableError(ValueError):
-    """A measure has no meaning on this data, such as one that needs more items, or coordinates."""
-
-
-def beside_the_data(measure: Measure) -> Measure:
-    """Wrap a public measure, so that a sharded index runs it where its items are."""
-
-    @functools.wraps(measure)
-    def run(data: Any, *settings: Any, **named: Any) -> Any:
-        if hasattr(data, "_relay") and not data._is_on_worker:
-            return data._relay(lambda index: run(index, *settings, **named))
-        return measure(data, *settings, **named)
-
-    return cast(Measure, run)
 
 
 class Graph(NamedTuple):
@@ -68,19 +42,11 @@ class Graph(NamedTuple):
         return Graph(self.centers, self.ids[:, :k], self.distances[:, :k])
 
 
-class Subject:
+class Subject(Items):
     """Items and their distances. These are always in the true metric: chords, under cosine."""
 
     exclusions: Exclusions | None = None  # the pairs that are not to be neighbours
     _kept: Graph | None = None
-
-    def __init__(self, index: Index) -> None:
-        state = index._whole()
-        self._ids = state.ids() if state.size < state.next_id else None
-        if state.size < state.next_id:  # measures number the items that are left, so their ids become names
-            index = index._over(state.newest, state.labels.of_some(state.ids()))
-        self.index, self.space, self._state = index, state.newest, index._state
-        self.geometry, self._threads = self.space.geometry or Geometry(), index._threads
 
     @classmethod
     def of(cls, data: Any, metric: MetricChoice, params: Mapping[str, Any] | None, workers: int) -> Subject:
@@ -138,16 +104,6 @@ class Subject:
             return None
         return Exclusions(keys := self.exclusions.items[ids], keys, self.exclusions.window)
 
-    def __len__(self) -> int:
-        return len(self.space)
-
-    @property
-    def description(self) -> str:
-        return self.space.description
-
-    def team(self) -> Team:
-        return self._state.preferences.new_team("Measuring")
-
     def require(self, items: int, measure: str, kind: str = "items") -> None:
         if len(self) < items:
             raise NotApplicableError(
@@ -162,29 +118,11 @@ class Subject:
         """Choose a sample's size: smaller where a distance is slow, as a Python function is."""
         return cheap if self.space.threaded and self.space.cost < _COSTLY else costly
 
-    @property
-    def labels(self) -> Labels:
-        """The items' names, by which a pandas Series is aligned with them."""
-        return self._state.labels
-
-    def names(self, given: Any) -> Array | None:
-        if given is not None:
-            return self.labels.one_each(given, "labels")
-        return self.space.texts() if self.index.labels is None else self.index.labels
-
     def subset(self, ids: Array) -> Subject:
         """`ids` ascend, without repeats."""
         if len(ids) == len(self):
             return self
         return Subject(self.index._over(self.space.subset(ids)))._under(self.exclusions_among(ids))
-
-    def sample(self, count: int, rng: np.random.Generator) -> Array:
-        """Return the ids of at most `count` random items, in ascending order."""
-        return (
-            np.arange(len(self))
-            if count >= len(self)
-            else np.sort(rng.choice(len(self), count, replace=False))
-        )
 
     def thinned(self, count: int, rng: np.random.Generator) -> Subject:
         return self.subset(self.sample(count, rng))
@@ -237,19 +175,6 @@ class Subject:
         request = Request.of("knn", self.space, self.space.items, k=k)
         return self.geometry.true_metric(searching.neighbors(other._state, request).distances)
 
-    def distances_to(self, other: Subject, own: Array, theirs: Array) -> Array:
-        """Return the matrix of distances from some items to some of a subject's, which may be this one."""
-        if other is self:
-            return self.distances(own[:, np.newaxis], theirs)
-        rows, ids = own.repeat(len(theirs)).astype(np.int32), np.tile(theirs, len(own)).astype(np.int32)
-        with self.team() as team:
-            found = measure_together(other.space, self.space.items, rows, ids, team, 1)
-        return self.geometry.true_metric(found).reshape(len(own), len(theirs))
-
-    def own_ids(self, places: Array) -> Array:
-        """Turn the numbers of items here into their ids in the user's index, which may have had removals."""
-        return places if self._ids is None else self._ids[places]
-
     def within(self, centers: Array, radii: Array) -> Iterator[tuple[Array, Array, Array]]:
         """Pieces of (place in `centers`, item, distance), for the items within each centre's radius."""
         for first, found in self._matches(centers, self.geometry.reported(radii)):
@@ -291,56 +216,6 @@ class Subject:
         matrices = measured.take(places, axis=-1)
         matrices[..., np.arange(size), np.arange(size)] = 0
         return matrices
-
-    def as_true_metric(self) -> Space[Any]:
-        """Return the space for pivots. A matrix is taken for a metric if a sample of it is one."""
-        if self.space.geometry is not None:
-            return self.space
-        if isinstance(self.space, Precomputed):
-            space = copy.copy(self.space)
-            space.geometry = Geometry(rtol=_MATRIX_RTOL)
-            some = self.sample(64, np.random.default_rng(0))
-            sides = self.distances(some[:, np.newaxis], some)
-            detours = (sides[:, :, np.newaxis] + sides).min(axis=1)
-            if np.all(np.maximum(sides, sides.T) <= detours + _MATRIX_RTOL * sides.max()):
-                return space
-        remedy = " If your function is one, wrap it in uncurse.Metric." * self.space.opaque
-        raise NotApplicableError(
-            f"Pivots need a true metric, and this distance is not known to be one.{remedy}"
-        )
-
-    @property
-    def width(self) -> int | None:
-        """The number of coordinates, dense or sparse; or None if the items have none."""
-        if isinstance(self.space, SparseRows) and self.space.metric in _SPARSE_NORMS:
-            return self.space.columns
-        return self.space.width if isinstance(self.space, Vectors) else None
-
-    def require_coordinates(self, measure: str) -> int:
-        if self.width is None:
-            raise NotApplicableError(f"{measure} needs coordinates, and this data has only distances.")
-        return self.width
-
-    def rows(self, ids: Array | slice) -> Any:
-        """Return items' coordinates in float64, scaled to length 1 under cosine. Sparse rows stay sparse."""
-        self.require_coordinates("This")
-        if isinstance(self.space, Vectors):
-            return as_float64(self.space.items, ids)
-        part = self.space.holding(self.space.take(self.space.items, ids))
-        return Normalize(2).apply(part.originals()) if part.metric == "cosine" else part.originals()
-
-    def coordinates(self, ids: Array | slice) -> Array:
-        """Return `rows` as an array."""
-        return rows.toarray() if is_sparse(rows := self.rows(ids)) else rows
-
-    def inputs(self) -> Transform:
-        """Return what takes a user's rows to the form of the items, which must have coordinates."""
-        space = cast(Vectors | SparseRows, self.space)
-        if (treatment := getattr(self.index, "_treatment", None)) is not None:
-            return replace(treatment, metric="euclidean")
-        if isinstance(space, Vectors):
-            return Transform(tuple(space.item_shape), space.columns)
-        return Transform((space.columns,), space._column_names, is_sparse=True)
 
     def originals(self, ids: Array) -> Any:
         """Return some items as the user gave them."""

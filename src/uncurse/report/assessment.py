@@ -56,7 +56,7 @@ def assess(measured: Measurements) -> Assessment:
         "noise picks its nearest neighbours": is_noisy,
         "it has hubs": hubs != GOOD,
         "one column decides its distances": is_lopsided,
-        "other distances predict its target better": left < _CURES and not is_lopsided,
+        "other distances predict its target better": left < _CURES and not (is_lopsided or predicts),
     }
     found = [cause for cause, holds in causes.items() if holds]
     is_severe = contrast == WARNING or (contrast == NOTE and hubs == WARNING) or left < _RESCUES

@@ -14,7 +14,10 @@ _USUAL_K = 10
 
 @dataclass(frozen=True)
 class Calls:
-    """Python calls, in which the arguments of `diagnose` go by their own names. An empty one is not given."""
+    """Python calls, in which the arguments of `diagnose` go by their own names. An empty one is not given.
+
+    `data` stands for the items, even where an index of them was diagnosed.
+    """
 
     data: str = "data"
     target: str = "target"
@@ -22,7 +25,6 @@ class Calls:
     groups: str = ""
     window: str = ""
     k: str = ""
-    is_index: bool = False
 
     @classmethod
     def of(
@@ -45,6 +47,9 @@ class Calls:
         rows, named = "data", [each for each in (target, groups) if isinstance(each, str)]
         if named and table == "data":
             rows = f"data.drop(columns={named})" if hasattr(data, "iloc") else f"data.drop({named})"
+        if hasattr(data, "knn_graph"):
+            index = getattr(data, "_model", data)  # a sharded index keeps a small local one like itself
+            metric, params = index._metric, index._parameters
         choice = f'metric="{metric}"' if isinstance(metric, str) else "metric=metric"
         return cls(
             data=rows,
@@ -53,7 +58,6 @@ class Calls:
             groups="" if groups is None else f"exclude_same={spelled(groups, 'exclude_same')}",
             window="" if window is None else f"exclude_within={window}",
             k="" if k == _USUAL_K else f"k={k}",
-            is_index=hasattr(data, "knn_graph"),
         )
 
     def deduplicate(self, *, exactly: bool) -> str:
@@ -70,23 +74,17 @@ class Calls:
         return f"reduce_hubness({given})"
 
     def treat(self) -> str:
-        return f"Index({self._rows}, treatment=report.treatment)"
+        return f"Index({self.data}, treatment=report.treatment)"
 
     def compress(self) -> str:
-        return f"Index({self._rows}, treatment=report.compression)"
+        return f"Index({self.data}, treatment=report.compression)"
 
     def prepare(self, settings: str = "") -> str:
-        index = self.data if self.is_index else f"Index({_listed(self.data, self.metric)})"
-        return f"{index}.prepare({settings})"
+        return f"Index({_listed(self.data, self.metric)}).prepare({settings})"
 
     def search_approximately(self) -> str:
         """Spell the two steps to a stated recall, as a clause."""
         return f"run `{self.prepare(f'recall={RECALL}')}`, and pass `recall={RECALL}` to its searches"
-
-    @property
-    def _rows(self) -> str:
-        """An index is not built on another, but on the rows that it was given."""
-        return "rows" if self.is_index else self.data
 
 
 class Commands(Calls):
@@ -103,6 +101,9 @@ class Commands(Calls):
 
     def treat(self) -> str:
         return "uncurse treat"
+
+    def compress(self) -> str:
+        return f"Index({self.data}, treatment=compression({_listed(self.data, self.k, self.metric)}))"
 
     def prepare(self, settings: str = "") -> str:
         return "uncurse build"

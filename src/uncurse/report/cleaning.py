@@ -86,7 +86,8 @@ def inspect(
     _, firsts, counts = np.unique(originals, return_index=True, return_counts=True)
     for rank in np.argsort(-counts, kind="stable")[: _SHOWN // 2]:
         place, original = dropped[firsts[rank]], originals[firsts[rank]]
-        copies.append(suspect(place, f"{figure(found.distances[place])} from the next"))
+        gap = found.distances[place]
+        copies.append(suspect(place, f"{figure(gap)} from the next" if gap else "equals the next"))
         copies.append(suspect(original, f"has {counts[rank]:,} cop{'y' if counts[rank] == 1 else 'ies'}"))
 
     far = outliers(part)

@@ -20,8 +20,9 @@ from uncurse.measures.forecast import forecast
 from uncurse.measures.frames import set_aside
 from uncurse.measures.hubs.api import hubness
 from uncurse.measures.learning.api import FlawlessError, learning_curve
+from uncurse.measures.relay import beside_the_data
 from uncurse.measures.shortcut import shortcut
-from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject, beside_the_data
+from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject
 from uncurse.measures.targets import checked_column, interpret
 from uncurse.report.assessment import has_hubs
 from uncurse.report.calls import Calls

@@ -1,6 +1,7 @@
 """The report, as text, JSON and a page."""
 
 import os
+import re
 import textwrap
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +14,7 @@ from uncurse.report.finding import Finding
 from uncurse.report.measurements import Measurements
 
 _MARGIN = 14
+_GLUE = "\0"  # stands for a space that no line may break at; `printable` has escaped any real one
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -80,12 +82,9 @@ class Report(Measurements):
             for each in self.findings
         ]
         rows += [("  Left out", reason) for reason in self.skipped.values()]
-        wrapper = textwrap.TextWrapper(
-            max(width, 40), subsequent_indent=" " * _MARGIN, break_on_hyphens=False
-        )
-        paragraphs = (wrapper.fill(f"{head:<{_MARGIN}}{printable(text)}") for head, text in rows)
-        verdict = textwrap.fill(printable(self.verdict), wrapper.width, break_on_hyphens=False)
-        return "\n".join([printable(self.items), verdict, "", *paragraphs])
+        width = max(width, 40)
+        paragraphs = (_wrapped(f"{head:<{_MARGIN}}{text}", width, _MARGIN) for head, text in rows)
+        return "\n".join([printable(self.items), _wrapped(self.verdict, width, 0), "", *paragraphs])
 
     def to_html(self, path: str | os.PathLike[str] | None = None, *, title: str = "Diagnosis") -> str:
         """Render the report as one page that needs no other file.
@@ -118,3 +117,15 @@ class Report(Measurements):
         from uncurse.report.page import render
 
         return render(self, self.verdict, self.findings, self.thumbnails, "Diagnosis", whole=False)
+
+
+def _wrapped(text: str, width: int, indent: int) -> str:
+    """Wrap a paragraph. A call that fits on a line stays whole, so that it can be copied."""
+
+    def glued(call: re.Match[str]) -> str:
+        return call[0].replace(" ", _GLUE) if len(call[0]) < width - indent else call[0]
+
+    text = re.sub("`[^`]*`", glued, printable(text))
+    return textwrap.fill(text, width, subsequent_indent=" " * indent, break_on_hyphens=False).replace(
+        _GLUE, " "
+    )

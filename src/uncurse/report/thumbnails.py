@@ -43,7 +43,8 @@ def thumbnail(subject: Subject, item: int, shape: tuple[int, ...]) -> Array:
     """Make a small picture of an item, in grey or RGB values from 0 to 1."""
     step = -(-max(shape[:2]) // _LARGEST)
     pixels = subject.coordinates(np.array([item])).reshape(*shape[:2], -1)[::step, ::step, :3]
-    pixels = (pixels - pixels.min()) / (np.ptp(pixels) or 1)
+    # A blank has no range to stretch, and is shown black or white.
+    pixels = (pixels - pixels.min()) / np.ptp(pixels) if np.ptp(pixels) else (pixels > 0).astype(float)
     return pixels[..., 0] if pixels.shape[2] == 1 else pixels
 
 

@@ -16,7 +16,8 @@ from uncurse.measures.dimension.result import Dimension
 from uncurse.measures.dimension.settings import Estimator, estimators
 from uncurse.measures.duplicates import Census, take_census
 from uncurse.measures.frames import set_aside
-from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject, beside_the_data
+from uncurse.measures.relay import beside_the_data
+from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject
 from uncurse.search import arguments
 
 METHODS = ("auto", *ESTIMATORS)

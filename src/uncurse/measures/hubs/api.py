@@ -16,8 +16,9 @@ from uncurse.measures import plots
 from uncurse.measures.duplicates import Census, take_census
 from uncurse.measures.frames import set_aside
 from uncurse.measures.hubs.occurrences import occurrences, occurrences_in
+from uncurse.measures.relay import beside_the_data
 from uncurse.measures.results import Result, figure, percent
-from uncurse.measures.subject import MetricChoice, Subject, beside_the_data
+from uncurse.measures.subject import MetricChoice, Subject
 from uncurse.measures.targets import checked_column, interpret
 from uncurse.search import arguments
 from uncurse.search.results import Neighbors

@@ -47,10 +47,9 @@ def occurrences_in(graph: Neighbors, k: int, classes: Array | None) -> tuple[Arr
     is_tied = np.abs(graph.distances - radii) <= _TIED * np.abs(radii)
     is_nearer = (graph.distances < radii) & ~is_tied
     weights = is_nearer + is_tied * ((k - is_nearer.sum(axis=1)) / is_tied.sum(axis=1))[:, np.newaxis]
-    in_order_of_id = is_tied[:, -3:].all(axis=1) & (np.diff(graph.indices[:, -3:]) > 0).all(axis=1)
-    if graph.indices.shape[1] > 2 and in_order_of_id.sum() > max(
-        is_tied[:, -3:].all(axis=1).sum() / 2, 0.05 * len(graph)
-    ):
+    ends_in_tie = is_tied[:, -3:].all(axis=1)
+    in_order_of_id = ends_in_tie & (np.diff(graph.indices[:, -3:]) > 0).all(axis=1)
+    if graph.indices.shape[1] > 2 and in_order_of_id.sum() > max(ends_in_tie.sum() / 2, 0.05 * len(graph)):
         warn("This graph broke its ties by id, so low ids seem to be hubs. Pass the data instead.")
     counts = np.bincount(graph.indices.ravel(), weights.ravel(), len(graph))
     if classes is None:

@@ -1,7 +1,7 @@
 """Distances corrected for how crowded each item's surroundings are, so that hubs lose their advantage."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, NamedTuple, cast
@@ -12,8 +12,10 @@ from scipy.special import ndtr
 from uncurse._native import Array
 from uncurse.datasets.dataset import Seed
 from uncurse.measures.frames import set_aside
-from uncurse.measures.subject import Graph, Measure, MetricChoice, Subject, beside_the_data
+from uncurse.measures.relay import Measure, beside_the_data
+from uncurse.measures.subject import Graph, MetricChoice, Subject
 from uncurse.search import arguments
+from uncurse.search.engine.job import measure_together
 from uncurse.search.results import Neighbors
 
 METHODS = ("mutual-proximity", "local-scaling", "csls")
@@ -32,9 +34,9 @@ def _with_optional_queries(measure: Measure) -> Measure:
 
     @functools.wraps(measure)
     def run(data: Any, *settings: Any, **named: Any) -> Any:
-        return measure(
-            data, *[None] * bool(settings and isinstance(settings[0], Integral)), *settings, **named
-        )
+        if settings and isinstance(settings[0], Integral):
+            settings = (None, *settings)
+        return measure(data, *settings, **named)
 
     return cast(Measure, run)
 
@@ -101,46 +103,49 @@ def reduce_hubness(
     data, exclude_same = set_aside(data, exclude_same=exclude_same)
     subject = Subject.of(data, metric, metric_params, workers).excluding(exclude_same, exclude_within)
     subject.require(3, "Reducing hubness")
-    generator, everyone = np.random.default_rng(rng), np.arange(len(subject))
+    generator = np.random.default_rng(rng)
     if queries is None:
         if between:
             raise ValueError("between=True needs the second set, as queries.")
-        graph = _without_favourites(subject, subject.graph(candidates, everyone), generator)
-        own = theirs = _crowding(method, graph.first(k).distances, _sampler(subject, subject, generator))
-        found = Neighbors(
-            graph.ids, graph.distances, np.full(len(subject), graph.ids.shape[1]), everyone, len(subject)
-        )
-        found, chances = (
-            replace(found, labels=subject.index.labels, query_labels=subject.index.labels),
-            generator.random(graph.ids.shape),
-        )
-    else:
-        if subject.exclusions is not None:
-            raise ValueError("exclude_same and exclude_within are for a graph, and take no queries.")
-        asked, found = subject.of_queries(queries), subject.index.knn(queries, candidates)
-        found, chances = (
-            replace(found, distances=subject.geometry.true_metric(found.distances)),
-            found.indices,
-        )
-        own = _crowding(method, found.distances[:, :k], _sampler(asked, subject, generator))
-        others = asked if between and len(asked) else subject
-        nearest = subject.graph(k, everyone).distances if others is subject else subject.nearest_in(asked, k)
-        theirs = _crowding(method, nearest, _sampler(subject, others, generator))
+        return _corrected_graph(subject, k, method, candidates, generator)
+    if subject.exclusions is not None:
+        raise ValueError("exclude_same and exclude_within are for a graph, and take no queries.")
 
-    corrected = _corrected(
-        method,
-        found.distances,
-        *(
-            Crowding(*(each[at] for each in end))
-            for end, at in ((own, np.s_[:, None]), (theirs, found.indices))
-        ),
+    asked, found = subject.of_queries(queries), subject.index.knn(queries, candidates)
+    found = replace(found, distances=subject.geometry.true_metric(found.distances))
+    own = _crowding(method, found.distances[:, :k], asked, subject, generator)
+    if between and len(asked):
+        theirs = _crowding(method, subject.nearest_in(asked, k), subject, asked, generator)
+    else:
+        nearest = subject.graph(k, np.arange(len(subject))).distances
+        theirs = _crowding(method, nearest, subject, subject, generator)
+    return _ranked(found, _corrected(method, found, own, theirs), found.indices, k)
+
+
+def _corrected_graph(
+    subject: Subject, k: int, method: str, candidates: int, rng: np.random.Generator
+) -> Neighbors:
+    everyone, labels = np.arange(len(subject)), subject.index.labels
+    graph = _without_favourites(subject, subject.graph(candidates, everyone), rng)
+    crowding = _crowding(method, graph.first(k).distances, subject, subject, rng)
+    found = Neighbors(
+        graph.ids, graph.distances, np.full(len(subject), graph.ids.shape[1]), everyone, len(subject)
     )
-    order = np.lexsort((chances, found.distances, corrected))[:, :k]
+    found = replace(found, labels=labels, query_labels=labels)
+    return _ranked(found, _corrected(method, found, crowding, crowding), rng.random(graph.ids.shape), k)
+
+
+def _ranked(found: Neighbors, corrected: Array, tie_breaks: Array, k: int) -> Neighbors:
+    """Keep the first k candidates by corrected distance, and then by the true one."""
+    order = np.lexsort((tie_breaks, found.distances, corrected))[:, :k]
     ids, distances = (np.take_along_axis(column, order, axis=1) for column in (found.indices, corrected))
     return replace(found, indices=ids, distances=distances)
 
 
-def _corrected(method: str, distances: Array, own: Crowding, theirs: Crowding) -> Array:
+def _corrected(method: str, found: Neighbors, of_rows: Crowding, of_items: Crowding) -> Array:
+    distances = found.distances
+    own = Crowding(*(each[:, np.newaxis] for each in of_rows))
+    theirs = Crowding(*(each[found.indices] for each in of_items))
     if method == "mutual-proximity":
         first, second = (ndtr((distances - end.scale) / end.spread) for end in (own, theirs))
         return first + second - first * second
@@ -149,32 +154,39 @@ def _corrected(method: str, distances: Array, own: Crowding, theirs: Crowding) -
     return distances**2 - (own.scale + theirs.scale) / 2
 
 
-def _crowding(method: str, nearest: Array, moments: Callable[[], Crowding]) -> Crowding:
+def _crowding(
+    method: str, nearest: Array, subject: Subject, others: Subject, rng: np.random.Generator
+) -> Crowding:
+    """Measure how near the subject's items lie to the others, whose `nearest` distances are given."""
     if method == "mutual-proximity":
-        return moments()
+        return _moments(subject, others, rng)
     if method == "csls":
         return Crowding(np.mean(nearest**2, axis=1), nearest[:, 0])
     return Crowding(np.maximum(nearest[:, -1], 1e-150), nearest[:, 0])
 
 
-def _sampler(subject: Subject, others: Subject, rng: np.random.Generator) -> Callable[[], Crowding]:
-    """Return what finds the mean and deviation of each item's distances to a sample of the others."""
+def _moments(subject: Subject, others: Subject, rng: np.random.Generator) -> Crowding:
+    """Find the mean and deviation of each item's distances to a sample of the others."""
+    sample = others.sample(others.afford(1000, 200), rng)
+    means, spreads = np.empty((2, len(subject)))
+    step = max(_PAIRS_AT_ONCE // len(sample), 1)
+    for start in range(0, len(subject), step):
+        some = np.arange(start, min(start + step, len(subject)))
+        distances = _distances(subject, some, others, sample)
+        is_other = some[:, np.newaxis] != sample if others is subject else True
+        means[some] = distances.mean(axis=1, where=is_other)
+        spreads[some] = distances.std(axis=1, where=is_other)
+    return Crowding(means, np.maximum(spreads, 1e-12 * means + 1e-300))
 
-    def moments() -> Crowding:
-        sample, (means, spreads) = others.sample(others.afford(1000, 200), rng), np.empty((2, len(subject)))
-        step = max(_PAIRS_AT_ONCE // len(sample), 1)
-        for some in (
-            np.arange(start, min(start + step, len(subject))) for start in range(0, len(subject), step)
-        ):
-            distances = subject.distances_to(others, some, sample)
-            is_other = some[:, np.newaxis] != sample if others is subject else True
-            means[some], spreads[some] = (
-                distances.mean(axis=1, where=is_other),
-                distances.std(axis=1, where=is_other),
-            )
-        return Crowding(means, np.maximum(spreads, 1e-12 * means + 1e-300))
 
-    return moments
+def _distances(subject: Subject, own: Array, others: Subject, theirs: Array) -> Array:
+    """Return the matrix of distances from some of a subject's items to some of the others."""
+    if others is subject:
+        return subject.distances(own[:, np.newaxis], theirs)
+    rows, ids = own.repeat(len(theirs)).astype(np.int32), np.tile(theirs, len(own)).astype(np.int32)
+    with subject.team() as team:
+        found = measure_together(others.space, subject.space.items, rows, ids, team, 1)
+    return subject.geometry.true_metric(found).reshape(len(own), len(theirs))
 
 
 def _without_favourites(subject: Subject, graph: Graph, rng: np.random.Generator) -> Graph:
@@ -187,10 +199,8 @@ def _without_favourites(subject: Subject, graph: Graph, rng: np.random.Generator
         kinds = np.minimum(ids[copies, 0], copies)
         copies, kinds = copies[np.argsort(kinds, kind="stable")], np.sort(kinds)
         starts, stops = (kinds.searchsorted(kinds, side)[:, np.newaxis] for side in ("left", "right"))
-        ids[copies] = copies[
-            starts
-            + (np.arange(len(copies))[:, np.newaxis] - starts + np.arange(1, width + 1)) % (stops - starts)
-        ]
+        following = np.arange(len(copies))[:, np.newaxis] + np.arange(1, width + 1)
+        ids[copies] = copies[starts + (following - starts) % (stops - starts)]
     opened = np.flatnonzero((distances[:, -1] == distances[:, -2]) & ~is_copy)
     for rows, items, lengths in subject.within(opened, distances[opened, -1] * (1 + 1e-12)):
         order = np.lexsort((rng.random(len(rows)), lengths, rows))

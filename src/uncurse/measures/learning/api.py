@@ -14,7 +14,8 @@ from uncurse.measures.dimension.api import intrinsic_dimension
 from uncurse.measures.frames import set_aside
 from uncurse.measures.learning import power_law
 from uncurse.measures.learning.curve import LearningCurve
-from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject, beside_the_data
+from uncurse.measures.relay import beside_the_data
+from uncurse.measures.subject import MetricChoice, NotApplicableError, Subject
 from uncurse.measures.targets import Target, checked_column, interpret
 from uncurse.search import arguments
 from uncurse.search.store.labels import Labels

@@ -82,7 +82,10 @@ def _mixed(
     def judged(members: Array) -> tuple[Dimension, Array]:
         return _judged(nearest(near.subject.subset(np.sort(members)).unrestricted(), rng)), members
 
-    proposed = ([] if only_apart else mixture.by_local_dimension(near)) or mixture.by_component(near)
+    if only_apart:
+        proposed = mixture.by_component(near)
+    else:
+        proposed = mixture.by_local_dimension(near) or mixture.by_component(near)
     parts = sorted(map(judged, proposed), key=lambda part: part[0].value)
     cuts = [place for place in range(1, len(parts)) if _differ(parts[place - 1][0], parts[place][0])]
     if not cuts:

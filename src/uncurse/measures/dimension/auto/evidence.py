@@ -16,10 +16,8 @@ _EXACTLY = 0.06
 _NEAR = 64  # neighbours
 _PLATEAU, _PLATEAU_RISE = 5, 1.15  # scales in a row, and how much they may differ
 _CLIFF = 1.5
-_GAP, _OUTSTANDING = (
-    0.3,
-    2.0,
-)  # the least drop in the logarithm of an eigenvalue, and its ratio to those around
+_GAP = 0.3  # the least drop in the logarithm of an eigenvalue
+_OUTSTANDING = 2.0  # times the drops beside it
 
 
 class Evidence(NamedTuple):
@@ -60,9 +58,8 @@ class Evidence(NamedTuple):
         readings = [float(np.median(self.nearby)), self.plateau or np.inf]
         if is_noisy:  # the denoised reading is not corrected for its shortfall in many dimensions
             readings += [self.scales.min(), self.denoised, self.denoised * (1 + self.denoised / 40)]
-        is_spanned = (
-            value <= self.rank < max(1.05 * value, min(value + 1.3, 1.2 * value))
-        )  # a solid, or its skin
+        # A solid has as many dimensions as it spans, and its skin one fewer.
+        is_spanned = value <= self.rank < max(1.05 * value, min(value + 1.3, 1.2 * value))
         has_gap = is_spanned or self.gap_near(value, 1.05, is_noisy=is_noisy) is not None
         error = np.abs(np.log(np.divide(readings, value))).min()
         if not is_noisy and value < FINELY_TOLD and abs(np.log(self.fine_growth / value)) < _EXACTLY:

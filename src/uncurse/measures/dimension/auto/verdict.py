@@ -64,13 +64,12 @@ def judge(belief: Belief, statistics: Statistics, profile: Profile, items: int) 
     else:
         result = _stable(result)
     if result.kind == "no plateau":  # what is not known to be noise may be real, so the range covers it
-        ends = [*result.bounds, float(np.median(evidence.nearby))]
+        ends = np.r_[result.bounds, np.median(evidence.nearby)]
         result = _as_measured(result, result.value, ends, ends)
 
     most = min(_HIGHEST, items / _ITEMS_A_DIMENSION)
-    if evidence.scales.min() > max(4 * items, result.value) and not len(
-        evidence.cliffs
-    ):  # all are equally far apart
+    are_equidistant = evidence.scales.min() > max(4 * items, result.value) and not len(evidence.cliffs)
+    if are_equidistant:
         result, low = _as_measured(result, float(items - 1), [most], [most]), most
     if result.value > most:
         verdict = f"too few points, so a lower bound: {items:,} items cannot show all its directions."
