@@ -209,7 +209,11 @@ def contaminated(seed: int = 0) -> Iterator[tuple[str, Any, Any]]:
             ordinary,
             rng.choice(np.flatnonzero(~is_ordinary), max(len(ordinary) * 3 // 100, 5), replace=False),
         ]
-        yield name, data[ids] if "MNIST" in name or name == "digits" else scale(data[ids]), ~is_ordinary[ids]
+        yield (
+            name,
+            data[ids] if "MNIST" in name or name == "digits" else scale(data[ids].astype(float)),
+            ~is_ordinary[ids],
+        )
 
 
 def run_outliers() -> None:

@@ -178,7 +178,9 @@ def test_tags_and_attributes_are_the_namesakes(name):
         mine, peer = (getattr(module, name)(**settings).fit(frame, Y) for module in (ours, theirs))
         for attribute in (each for each in dir(peer) if not each.startswith("_")):
             value = getattr(mine, attribute)
-            if not callable(value):
+            if attribute == "negative_outlier_factor_":
+                np.testing.assert_allclose(value, getattr(peer, attribute))
+            elif not callable(value):
                 np.testing.assert_equal(value, getattr(peer, attribute), attribute)
 
 

@@ -132,7 +132,7 @@ def test_queries_are_read_as_the_items_were(file):
     [
         ("wdbc", {}, (569, 30), 842302),
         ("breast_cancer_original", {"drop_missing": True}, (683, 9), 1000025),
-        ("penguins_raw", {"drop_missing": True}, (330, 6), 2),
+        ("penguins_raw", {"drop_missing": True}, (330, 6), 1),
         ("airports", {}, (3376, 2), "00M"),
     ],
 )

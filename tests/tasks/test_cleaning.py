@@ -106,6 +106,28 @@ def test_flipped_labels_are_found_and_mended():
     assert len(label_errors(DIGITS).flagged) < 15
 
 
+@pytest.mark.parametrize("count", [1, 2, 5])
+def test_a_few_blatant_errors_are_flagged(count):
+    ids, given = np.arange(1, count + 1) * 80 + 20, DIGITS.target.copy()
+    given[ids] = (given[ids] + 5) % 10
+    assert set(ids) <= set(label_errors(DIGITS.data, given).flagged)
+
+
+def test_a_habitual_mistake_is_not_taken_for_overlap():
+    is_flipped = np.random.default_rng(0).random(len(DIGITS)) < 0.05
+    found = label_errors(DIGITS.data, (DIGITS.target + is_flipped) % 10)
+    assert min(is_flipped[found.flagged].mean(), is_flipped[found.flagged].sum() / is_flipped.sum()) > 0.85
+
+
+def test_labels_of_many_small_classes():
+    rng, classes = np.random.default_rng(0), np.arange(300).repeat(8)
+    data, given = rng.standard_normal((300, 16))[classes] + rng.normal(0, 0.3, (2400, 16)), classes.copy()
+    given[::50] = (given[::50] + rng.integers(1, 300, 48)) % 300
+    found = label_errors(data, given, k=10)
+    assert set(found.flagged) == set(range(0, 2400, 50))
+    np.testing.assert_array_equal(found.suggested, classes)
+
+
 def test_classes_that_merely_overlap_are_not_errors():
     data = datasets.gaussian(1500, 4).data
     classes = data[:, 0] + np.random.default_rng(1).logistic(0, 0.6, 1500) > 0
@@ -167,3 +189,19 @@ def test_the_commands_keep_ids_and_leave_their_input(tmp_path, monkeypatch):
     assert run("label-errors").score.idxmax() in ("'=r199", "'=r9")
     assert "also an input" in run("dedupe -o in.csv")
     assert (tmp_path / "in.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+def test_a_file_gives_ids_a_target_and_groups_at_once(tmp_path, name):
+    rows = np.random.default_rng(0).standard_normal((90, 3))
+    rows[:12] += 50
+    batches, path = np.r_[np.zeros(12, int), np.arange(1, 79)], tmp_path / name
+    table = pd.DataFrame(rows, columns=list("abc")).assign(id=np.arange(90) + 500, label=1, batch=batches)
+    table.to_csv(path, index=False) if name.endswith("csv") else table.to_parquet(path)
+    data = uncurse.read(path, groups="batch")
+    assert (data.columns, data.groups.tolist()) == (list("abc"), batches.tolist())
+    done = CliRunner().invoke(app, ["outliers", str(path), "--exclude-same", "batch", "-q"])
+    found = pd.read_csv(StringIO(done.stdout))
+    assert found.item.tolist() == table.id.tolist()
+    np.testing.assert_allclose(found.score, outliers(rows, exclude_same=batches).scores)
+    assert found.score[:12].min() > found.score[12:].max()

@@ -191,3 +191,9 @@ def test_the_local_outlier_factor_is_scikit_learns(contamination):
     assert not hasattr(mine, "predict")
     mine, theirs = (each.set_params(novelty=True).fit(pd.DataFrame(data)) for each in (mine, theirs))
     np.testing.assert_allclose(mine.decision_function(new), theirs.decision_function(new))
+
+
+def test_an_asymmetric_distance_has_no_tree():
+    matrix = np.random.default_rng(0).random((30, 30)) * (1 - np.eye(30))
+    with pytest.raises(ValueError, match="symmetric distance, but item 0"):
+        uncurse.Index(matrix, "precomputed").spanning_tree()

@@ -144,3 +144,22 @@ def test_the_command(tmp_path, monkeypatch):
     treated = pd.read_parquet("treated.parquet")
     assert (list(treated)[:3], treated.id[0]) == (["id", "target", "x0"], 1000)
     assert run("knn in.uncurse in.csv -k 1").splitlines()[1] == "1000,1,1000,0.0"
+
+
+def test_a_constant_column_does_not_matter():
+    digits = datasets.digits().data[:600]
+    assert not set(treat(digits).useful_columns) & set(np.flatnonzero(np.ptp(digits, axis=0) == 0))
+
+
+def test_tasks_through_a_treatment(tmp_path):
+    digits = datasets.digits().part(slice(400))
+    cure = treat(digits)
+    assert "forest" in cure.name
+    uncurse.Index(digits.data[:3], treatment=cure).save(tmp_path / "seen")
+    index, seen = uncurse.Index(digits, treatment=cure), uncurse.load(tmp_path / "seen")
+    for against in (seen, digits.data[:3]):
+        assert uncurse.deduplicate(index, 0, against=against).kept.tolist() == list(range(3, 400))
+    with pytest.raises(ValueError, match="another treatment"):
+        uncurse.deduplicate(digits, 0, against=seen)
+    with pytest.raises(uncurse.NotApplicableError, match="by heart"):
+        uncurse.label_errors(index, digits.target)

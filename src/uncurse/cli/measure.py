@@ -43,10 +43,10 @@ def diagnose(
     with plain_messages(quiet=options["quiet"]), contextlib.ExitStack() as stack:
         refuse_overwriting(output, data)
         with contextlib.nullcontext() if output is None else replacing(output) as stream:
-            index, target = stack.enter_context(open_with_target(data, options))
+            index, target, groups = stack.enter_context(open_with_target(data, options))
             with spinner("Measuring", quiet=options["quiet"]):
                 report = uncurse.diagnose(
-                    index, target=target, k=k, task=task, rng=options["seed"], **exclusions(index, options)
+                    index, target=target, k=k, task=task, rng=options["seed"], **exclusions(groups, options)
                 )
                 calls = Commands.of(
                     None,
@@ -98,14 +98,14 @@ def dimension(
         if not ranks or not all(rank.isdecimal() for rank in ranks):
             raise typer.BadParameter(f"expected a number, or two with a comma, not {k!r}", param_hint="-k")
         settings["k"] = int(ranks[0]) if len(ranks) == 1 else tuple(map(int, ranks))
-    with plain_messages(quiet=options["quiet"]), open_index(data, options, progress=False) as (index, _):
+    with plain_messages(quiet=options["quiet"]), open_index(data, options, progress=False) as opened:
         with spinner("Measuring", quiet=options["quiet"]):
             results = uncurse.intrinsic_dimension(
-                index,
+                opened.items,
                 method=names,
                 sample=sample,
                 rng=options["seed"],
-                **exclusions(index, options),
+                **exclusions(opened.groups, options),
                 **settings,
             )
         if as_json:

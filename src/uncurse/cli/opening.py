@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,11 +28,17 @@ _FIXED_BY_BUILD = (
 )
 
 
+class Opened(NamedTuple):
+    items: Any  # an index
+    target: Any = None
+    groups: Any = None
+
+
 @contextlib.contextmanager
 def open_index(
     name: str, options: dict[str, Any], *, progress: bool = True, with_target: bool = False
-) -> Iterator[tuple[Any, Any]]:
-    """Open the index, with the data's target if that is asked for and there is one."""
+) -> Iterator[Opened]:
+    """Open the index, with the data's target and groups if it has those."""
     running = {key: options[key] for key in ("workers", "max_results") if options.get(key) is not None}
     choices = {key: options[key] for key in ("method", "pivots") if options.get(key) is not None}
     choices |= {
@@ -54,30 +60,34 @@ def open_index(
             raise ValueError(f"{name} is a saved index, and --scheduler needs the data itself.")
         if with_target and options["target"]:
             raise ValueError(f"{name} is a saved index, and holds no target. Give --target a file of one.")
-        yield uncurse.load(name, **running, progress=progress), None
+        yield Opened(uncurse.load(name, **running, progress=progress))
     elif options.get("scheduler"):
         if options.get("show_text"):
             raise ValueError("With --scheduler the strings stay on the workers, so leave out --show-text.")
+        if options.get("exclude_same"):
+            raise ValueError("--exclude-same needs all the items in one place, so leave out --scheduler.")
         with _client(options["scheduler"]) as client:
             from uncurse.distributed import ShardedIndex
 
             running["workers"] = max(running["workers"], 1)
             sharded = ShardedIndex(name, client=client, read_options=reading, **choices, **running)
             _tell(sharded.notes, options)
-            yield sharded, None  # `diagnose` finds a sharded index's own target
+            yield Opened(sharded)  # `diagnose` finds a sharded index's own target
     else:
         data = _read(name, options, reading)
-        index, target = uncurse.Index(data, **choices, **running, progress=progress), data.target
+        opened = Opened(
+            uncurse.Index(data, **choices, **running, progress=progress), data.target, data.groups
+        )
         del data  # the index has its own copy
-        yield index, target
+        yield opened
 
 
 @contextlib.contextmanager
-def open_with_target(name: str, options: dict[str, Any]) -> Iterator[tuple[Any, Any]]:
+def open_with_target(name: str, options: dict[str, Any]) -> Iterator[Opened]:
     """Open the index, with the target that is a column of the data or a file of its own."""
     target, options = target_file(options)
-    with open_index(name, options, progress=False, with_target=True) as (index, own):
-        yield index, own if target is None else target
+    with open_index(name, options, progress=False, with_target=True) as opened:
+        yield opened if target is None else opened._replace(target=target)
 
 
 def target_file(options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
@@ -102,14 +112,10 @@ def _metric_params(options: dict[str, Any]) -> dict[str, Any] | None:
     return given or None
 
 
-def exclusions(items: Any, options: dict[str, Any]) -> dict[str, Any]:
-    """Return the exclusions for a measure of an index or a `Dataset`, whose labels are then the groups."""
-    if options["exclude_same"] and getattr(items, "labels", None) is None:
-        raise ValueError("--exclude-same names a column, so it needs a table.")
-    return {
-        "exclude_same": items.labels if options["exclude_same"] else None,
-        "exclude_within": options["exclude_within"],
-    }
+def exclusions(groups: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """Return the arguments that leave out related items, if any were asked for."""
+    given = {"exclude_same": groups, "exclude_within": options.get("exclude_within")}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def read_data(name: str, options: dict[str, Any], **more: Any) -> Dataset:
@@ -138,11 +144,9 @@ def _client(address: str) -> Iterator[Any]:
 def _reading(options: dict[str, Any]) -> dict[str, Any]:
     metric, columns = canonical(options["metric"]), options["columns"]
     takes_text, takes_numbers = (metric in METRICS[kind] for kind in ("strings", "numbers"))
-    if options.get("exclude_same") and options["id"]:
-        raise ValueError("--exclude-same takes the place of --id, so give one of them.")
-    options = options | {"id": options.get("exclude_same") or options["id"]}
     return {
         "columns": None if columns is None else [column.strip() for column in columns.split(",")],
+        "groups": options.get("exclude_same"),
         "text": takes_text if takes_text != takes_numbers else None,
         **{
             key: options[key]

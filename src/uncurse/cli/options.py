@@ -101,14 +101,14 @@ RESULTS = _group(
     max_results=(int | None, None, "Allow answers of up to this many rows."),
 )
 TABLE = _group("Results", output=_OUTPUT)
-EXCLUSIONS = _group(
-    "Reading",
-    exclude_same=(
-        str | None,
-        None,
-        "A column of groups, whose members are no neighbours. It takes the place of --id.",
-    ),
-    exclude_within=(int | None, None, "Items within so many rows of each other are no neighbours."),
+_GROUPS = (
+    str | None,
+    None,
+    "A column of groups, such as batches. Their members are not each other's neighbours.",
+)
+GROUPS = _group("Reading", exclude_same=_GROUPS)
+EXCLUSIONS = GROUPS | _group(
+    "Reading", exclude_within=(int | None, None, "Items within so many rows of each other are no neighbours.")
 )
 CLUSTER = _group(
     "Running", scheduler=(str | None, None, "A Dask scheduler's address. Its workers read DATA and hold it.")

@@ -9,6 +9,7 @@ import typer
 from uncurse.cli.feedback import plain_messages, say
 from uncurse.cli.options import (
     CLUSTER,
+    EXCLUSIONS,
     METHOD,
     RECALL,
     RESULTS,
@@ -23,35 +24,21 @@ from uncurse.cli.options import (
 _LARGEST_WHOLE_GRAPH = 40_000_000  # entries
 
 
-@taking(RESULTS, METHOD, RECALL, CLUSTER)
+@taking(RESULTS, METHOD, RECALL, EXCLUSIONS, CLUSTER)
 def knn(
     data: Data,
     queries: OptionalQueries = None,
     k: Annotated[int, typer.Option("-k", help="How many neighbours.")] = 10,
-    exclude_same: Annotated[
-        str | None,
-        typer.Option(help="Without queries: find only items that differ in this column, such as a batch."),
-    ] = None,
-    exclude_within: Annotated[
-        int | None, typer.Option(help="Without queries: find no item within so many rows of itself.")
-    ] = None,
     **options: Any,
 ) -> None:
     """Find the k nearest items of each query.
 
     Writes the columns query,rank,neighbor,distance.
     """
-    given = {"exclude_same": exclude_same, "exclude_within": exclude_within}
-    exclusions = {name: value for name, value in given.items() if value is not None}
-    if exclusions and (queries is not None or options["scheduler"]):
+    has_exclusions = options["exclude_same"] is not None or options["exclude_within"] is not None
+    if has_exclusions and (queries is not None or options["scheduler"]):
         raise typer.BadParameter("--exclude-same and --exclude-within take no QUERIES and no --scheduler.")
-    if exclude_same is not None:
-        if options["target"]:
-            raise typer.BadParameter(
-                "--exclude-same takes the place of --target. Name the --columns to compare."
-            )
-        options["target"] = exclude_same
-    _search(data, queries, options, "knn_graph" if queries is None else "knn", k=k, **exclusions)
+    _search(data, queries, options, "knn_graph" if queries is None else "knn", k=k)
 
 
 @taking(RESULTS, METHOD, RECALL, CLUSTER)
@@ -97,14 +84,14 @@ def build(
     with plain_messages(quiet=options["quiet"]):
         arguments.recall(options["recall"])
         check_index_name(output)
-        with open_index(data, options) as (index, _):
+        with open_index(data, options) as (index, *_):
             index.prepare(recall=options["recall"], k=k).save(output)
         if options["explain"]:
             say(*str(index.explain()).split("\n"))
 
 
 def _search(data: str, queries: str | None, options: dict[str, Any], query: str, **settings: Any) -> None:
-    from uncurse.cli.opening import open_index, read_queries, refuse_overwriting
+    from uncurse.cli.opening import exclusions, open_index, read_queries, refuse_overwriting
     from uncurse.io.write import open_output
     from uncurse.search import arguments
     from uncurse.search.plan import pooled
@@ -113,10 +100,8 @@ def _search(data: str, queries: str | None, options: dict[str, Any], query: str,
         if (recall := arguments.recall(options.get("recall", 1))) < 1:
             settings["recall"] = recall
         refuse_overwriting(options["output"], data, queries)
-        opening = open_index(data, options, with_target="exclude_same" in settings)
-        with open_output(options["output"]) as write, opening as (index, target):
-            if "exclude_same" in settings:
-                settings["exclude_same"] = target
+        with open_output(options["output"]) as write, open_index(data, options) as (index, _, groups):
+            settings |= exclusions(groups, options)
             if queries is not None:
                 settings["queries"] = read_queries(queries, index, options)
             notes = _Notes()

@@ -1,13 +1,16 @@
 """The commands that cluster and clean. Each writes a row for every item, and a summary as a notice."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import uncurse
 from uncurse.cli.feedback import plain_messages, say, spinner
-from uncurse.cli.options import RECALL, TABLE, Data, taking
+from uncurse.cli.options import GROUPS, RECALL, TABLE, Data, taking
+
+if TYPE_CHECKING:
+    from uncurse.cli.opening import Opened
 
 Neighbours = Annotated[
     int | None, typer.Option("-k", help="The neighbours to judge by; by default 10 to 50.")
@@ -32,7 +35,11 @@ def clusters(
     Writes the columns item,cluster,probability. The cluster -1 is noise.
     """
     settings = {"selection": selection, "epsilon": epsilon, "recall": options["recall"]}
-    _run(data, options, lambda index, _: uncurse.clusters(index, min_cluster_size, min_samples, **settings))
+    _run(
+        data,
+        options,
+        lambda opened: uncurse.clusters(opened.items, min_cluster_size, min_samples, **settings),
+    )
 
 
 @taking(TABLE, RECALL)
@@ -61,7 +68,8 @@ def dedupe(
             raise typer.BadParameter("--keep takes the place of --target. Name the --columns to compare.")
         options["target"] = keep
 
-    def task(index: Any, scores: Any) -> Any:
+    def task(opened: "Opened") -> Any:
+        index, scores, _ = opened
         others = None if against is None else read_queries(against, index, options)
         return uncurse.deduplicate(
             index, radius, keep=scores if is_column else keep, against=others, recall=options["recall"]
@@ -70,41 +78,48 @@ def dedupe(
     _run(data, options, task, against)
 
 
-@taking(TABLE, RECALL)
-def outliers(data: Data, k: Neighbours = None, **options: Any) -> None:
+@taking(TABLE, RECALL, GROUPS)
+def outliers(
+    data: Data,
+    k: Neighbours = None,
+    false_share: Annotated[float, typer.Option(help="The share of the flags that may be false.")] = 0.1,
+    **options: Any,
+) -> None:
     """Score how far each item stands apart from its neighbours.
 
     Writes the columns item,score,p_value,flagged.
     """
-    _run(data, options, lambda index, _: uncurse.outliers(index, k=k, recall=options["recall"]))
+    settings = {"k": k, "false_share": false_share, "recall": options["recall"]}
+    _run(data, options, lambda opened: uncurse.outliers(opened.items, exclude_same=opened.groups, **settings))
 
 
-@taking(TABLE, RECALL)
+@taking(TABLE, RECALL, GROUPS)
 def label_errors(data: Data, k: Neighbours = None, **options: Any) -> None:
     """Find the items whose class, in --target, is probably wrong.
 
     Writes the columns item,score,given,suggested,flagged.
     """
 
-    def task(index: Any, target: Any) -> Any:
+    def task(opened: "Opened") -> Any:
+        index, target, groups = opened
         if target is None:
             raise ValueError(f"{data} has no column of classes. Name one with --target.")
-        return uncurse.label_errors(index, target, k=k, recall=options["recall"])
+        return uncurse.label_errors(index, target, k=k, exclude_same=groups, recall=options["recall"])
 
     _run(data, options, task)
 
 
 def _run(
-    data: str, options: dict[str, Any], task: Callable[[Any, Any], Any], other: str | None = None
+    data: str, options: dict[str, Any], task: Callable[["Opened"], Any], other: str | None = None
 ) -> None:
     from uncurse.cli.opening import open_with_target, refuse_overwriting
     from uncurse.io.write import open_output
 
     with plain_messages(quiet=options["quiet"]):
         refuse_overwriting(options["output"], data, other, options["target"])
-        with open_output(options["output"]) as write, open_with_target(data, options) as (index, target):
+        with open_output(options["output"]) as write, open_with_target(data, options) as opened:
             with spinner("Searching", quiet=options["quiet"]):
-                result = task(index, target)
+                result = task(opened)
             write([result])
         if not options["quiet"]:
             say(*str(result).split("\n"))

@@ -49,7 +49,9 @@ def treat(
         target = items.target if target is None else target
         running = {"workers": options["workers"], "progress": False if options["quiet"] else None}
         settings = {"metric": options["metric"], "task": task, "quick": quick, "rng": options["seed"]}
-        cure = uncurse.treat(items, target, **settings, **opening.exclusions(items, options), **running)
+        cure = uncurse.treat(
+            items, target, **settings, **opening.exclusions(items.groups, options), **running
+        )
         show(json.dumps(cure.to_dict(), indent=2, allow_nan=False) if as_json else str(cure))
         if index is not None:
             uncurse.Index(items, treatment=cure, **running).prepare().save(index)

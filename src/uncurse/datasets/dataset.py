@@ -41,6 +41,7 @@ class Dataset:
         metric: The metric that the file names, if it names one.
         layout: How the file became items.
         notes: What reading it decided, in sentences.
+        groups: The group of each item, if `read` was given such a column.
 
     Example:
         >>> import uncurse
@@ -57,6 +58,7 @@ class Dataset:
     metric: str | None = None
     layout: Layout = field(default_factory=Layout)
     notes: list[str] = field(default_factory=list)
+    groups: Array | None = None
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -89,7 +91,7 @@ class Dataset:
             >>> len(uncurse.datasets.digits().part(slice(100)).target)
             100
         """
-        columns = {name: getattr(self, name) for name in ("data", "parameters", "target", "labels")}
+        columns = {name: getattr(self, name) for name in ("data", "parameters", "target", "labels", "groups")}
         return replace(
             self, **{name: rows_of(each, rows) for name, each in columns.items() if each is not None}
         )

@@ -146,6 +146,7 @@ def _choose(source: Source, request: Request, shapes: Mapping[str, Any], load: A
             )
         (name,) = matrices
     keys = dict(zip(shapes, shapes, strict=True))
-    labels, target = (load(named(keys, key)) if key else None for key in (request.id, request.target))
+    beside = {"labels": request.id, "target": request.target, "groups": request.groups}
+    columns: dict[str, Any] = {role: load(named(keys, key)) for role, key in beside.items() if key}
     notes = [f"Using the array {name} of {source}."] if len(shapes) > 1 and source.key is None else []
-    return Dataset(str(source), load(named(keys, name)), target=target, labels=labels, notes=notes)
+    return Dataset(str(source), load(named(keys, name)), notes=notes, **columns)

@@ -24,18 +24,21 @@ def streamed(name: str, files: ParquetFiles, request: Request, rows_at_once: int
         for each in columns
     ]
     roles = assign(columns, request, has_header=True, index=files.index_names)
-    needed = list({each.name: None for each in (*roles.features, *roles.ids, roles.target) if each})
+    by_role = roles.features, roles.ids, [roles.target], [roles.groups]
+    needed = list({each.name: None for group in by_role for each in group if each})
 
     def items(first: int, table: Any) -> Dataset:
-        features, ids, targets = (
+        features, ids, *lone = (
             [Column(each.name, table[each.name], None, each.kind) for each in group if each]
-            for group in (roles.features, roles.ids, [roles.target])
+            for group in by_role
         )
         cells = Cells([], [], locate=lambda row: f"row {first + row}")
-        return extract(name, Roles(features, ids, next(iter(targets), None)), cells, request)
+        target, groups = (next(iter(each), None) for each in lone)
+        return extract(name, Roles(features, ids, target, groups), cells, request)
 
     model, count = items(0, head[:rows_at_once]), rows.stop - rows.start
-    is_matrix, data, filled, labels, targets = isinstance(model.data, np.ndarray), model.data[:0], 0, [], []
+    is_matrix, data, filled = isinstance(model.data, np.ndarray), model.data[:0], 0
+    labels, targets, groups = [], [], []
     for first, table in files.batches(needed, rows, rows_at_once):
         if not len(piece := items(first, table)):
             continue
@@ -51,6 +54,7 @@ def streamed(name: str, files: ParquetFiles, request: Request, rows_at_once: int
         names = np.arange(len(piece)) if piece.labels is None else piece.labels
         labels.append(names if roles.ids else first + names)
         targets.append(piece.target)
+        groups.append(piece.groups)
     has_labels = roles.ids or filled < count or (request.part and request.drop_missing)
     has_target = targets and all(each is not None for each in targets)
     no_labels = np.arange(0) if model.labels is None else model.labels[:0]
@@ -59,5 +63,6 @@ def streamed(name: str, files: ParquetFiles, request: Request, rows_at_once: int
         data=_scratch.sealed(data[:filled]) if is_matrix else data,
         labels=np.concatenate(labels or [no_labels]) if has_labels else None,
         target=np.concatenate(targets) if has_target else None,  # type: ignore[arg-type]
+        groups=np.concatenate(groups) if roles.groups and groups else None,  # type: ignore[arg-type]
         notes=[note(name, columns, roles, count - filled, request)],
     )

@@ -75,6 +75,7 @@ def read(
     decimal: str | None = None,
     metric: str | None = None,
     mixed: bool = False,
+    groups: str | None = None,
 ) -> Dataset:
     """Read items, and their `labels` and `target` if the file has them, for `Index` and the measures.
 
@@ -98,6 +99,7 @@ def read(
         metric: The metric of the result, instead of any that the file declares.
         mixed: Take a table as it is, with its columns of text and its missing cells, for `treat`. The metric
             "gower" implies it.
+        groups: A column that says which rows belong together, such as a batch, for `exclude_same`.
 
     Returns:
         A `Dataset`. Its `notes` say what reading decided.
@@ -123,7 +125,7 @@ def read(
     wanted = [columns] if isinstance(columns, str) else None if columns is None else list(map(str, columns))
     mixed = mixed or metric == "gower"
     request = Request(
-        wanted, id, target, drop_missing, text, layout, part, bits, base, decimal, metric, mixed
+        wanted, id, target, drop_missing, text, layout, part, bits, base, decimal, metric, mixed, groups
     )
     source = Source.named(name)
     try:
@@ -154,6 +156,7 @@ def _refuse_ignored(name: str, dataset: Dataset, request: Request) -> None:
         "columns": request.columns and not dataset.layout.is_table,
         "id": request.id and dataset.labels is None,
         "target": request.target and dataset.target is None and len(dataset),
+        "groups": request.groups and dataset.groups is None and len(dataset),
     }
     for what, is_ignored in ignored.items():
         if is_ignored and request.like is None:

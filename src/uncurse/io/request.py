@@ -19,6 +19,7 @@ class Request:
     decimal: str | None = None  # the decimal mark
     metric: str | None = None  # the user's choice, which overrides the file's
     mixed: bool = False  # categories are compared too
+    groups: str | None = None
 
     @property
     def takes_gaps(self) -> bool:

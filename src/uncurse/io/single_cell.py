@@ -47,8 +47,10 @@ def annotated(source: Source, request: Request, file: Any) -> Dataset:
         raise FileError(f"its {key} is stored as {encoding}, which is not a matrix")
     cells = file["obs"]
     labels = None if request.id == "" else _column(cells, request.id or cells.attrs["_index"])
-    target = _column(cells, request.target) if request.target else None
-    return Dataset(str(source), data, target=target, labels=labels, layout=Layout(columns=names))
+    target, groups = (_column(cells, each) if each else None for each in (request.target, request.groups))
+    return Dataset(
+        str(source), data, target=target, labels=labels, layout=Layout(columns=names), groups=groups
+    )
 
 
 def _column(frame: Any, name: str) -> Any:

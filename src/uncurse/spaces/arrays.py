@@ -132,7 +132,8 @@ def _unbox(array: Array, columns: Sequence[Any] | None, role: str) -> Array:
     row, column = _cell(place, array, columns)
     raise TypeError(
         f"Row {row}, column {column!r} of the {role} holds "
-        f"{value!r}, which is not a number. Keep only numeric columns, and drop or fill missing values."
+        f"{value!r}, which is not a number. Keep only numeric columns, and drop or fill missing values; "
+        'or compare the table as it is, with metric="gower".'
     )
 
 

@@ -192,6 +192,14 @@ def _other_set(subject: Subject, against: Any) -> Subject:
         raise ValueError(
             f"against is an index under {other.space.metric}, but the data is under {subject.space.metric}."
         )
+    if against._treatment is not None:
+        from joblib import hash as digest
+
+        own, theirs = subject.index._treatment, against._treatment
+        if own is None or digest(own.saved(), coerce_mmap=True) != digest(theirs.saved(), coerce_mmap=True):
+            raise ValueError("against is an index through another treatment than the data's. Give its rows.")
+        subject = Subject(subject.index._over(subject.space))
+        subject.index._treatment = None  # the other index's rows have been treated already
     alike = subject.of_queries(other.space.originals())
     alike._ids = other._ids
     return alike

@@ -101,7 +101,8 @@ def label_errors(
         `LabelErrors`.
 
     Raises:
-        NotApplicableError: There are fewer than 20 items or 2 classes, or the metric is "dot".
+        NotApplicableError: There are fewer than 20 items or 2 classes, the metric is "dot", or the index's
+            treatment holds a forest that has seen the labels.
         ValueError: An argument is invalid, or the target holds measurements rather than classes.
 
     Example:
@@ -117,6 +118,11 @@ def label_errors(
         raise ValueError("label_errors needs a target: the class of each item.")
     data, target, exclude_same = set_aside(data, target=target, exclude_same=exclude_same)
     subject = items_of(data, metric, metric_params, workers).excluding(exclude_same, None)
+    if (treatment := subject.index._treatment) is not None and treatment.recalls_targets:
+        raise NotApplicableError(
+            "The index's treatment has learned labels by heart, wrong ones included. "
+            "Use the data itself, or a treatment that was found without the target."
+        )
     given = checked_column(target, subject.labels)
     if given.dtype.kind == "f" and np.any(given % 1):
         raise ValueError(
@@ -126,7 +132,7 @@ def label_errors(
     classes = interpret(given, "classification").values
     if not classes.any():
         raise NotApplicableError("The target has one class alone, so no label can be told to be wrong.")
-    k = usual_k(len(subject)) if k is None else arguments.whole_number(k, "k")
+    k = usual_k(2 * np.sqrt(len(subject))) if k is None else arguments.whole_number(k, "k")
     verdicts = judge_labels(subject.graph(k, np.arange(len(subject)), arguments.recall(recall)), classes)
 
     (ids, names), is_flagged = names_of(subject), verdicts.chances > 0.5

@@ -12,16 +12,13 @@ import numpy as np
 from uncurse._native import Array
 from uncurse.measures.frames import set_aside
 from uncurse.measures.results import plural
-from uncurse.measures.subject import MetricChoice, Subject
+from uncurse.measures.subject import MetricChoice
 from uncurse.search import arguments
+from uncurse.tasks import oddness
 from uncurse.tasks.items import items_of, names_of
 from uncurse.tasks.results import ByItem
 
 _FEWEST_ITEMS = 10
-_LOCAL = 0.5  # the weight of the comparison with the neighbours, beside that of the distance itself
-_TAIL = 0.25, 0.05  # the shares of the items between which the tail's decay is measured
-_NARROWEST_BLANK = 16  # coordinates
-_RARELY_BLANK = 0.01  # of the items
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -44,7 +41,11 @@ class Outliers(ByItem):
 
     def __str__(self) -> str:
         if not len(self.flagged):
-            return f"None of the {len(self.ids):,} items is more outlying than chance allows."
+            worst = self.scores.argmax()
+            return (
+                f"None of the {len(self.ids):,} items is more outlying than chance allows. "
+                f"The highest score is {self.scores[worst]:.1f}, for {self._listed(self.ids[[worst]])}."
+            )
         count = plural(len(self.flagged), "outlier")
         return f"{count} among {len(self.ids):,} items: {self._listed(self.flagged)}"
 
@@ -118,44 +119,17 @@ def outliers(
     data, exclude_same = set_aside(data, exclude_same=exclude_same)
     subject = items_of(data, metric, metric_params, workers).excluding(exclude_same, None)
     subject.require(_FEWEST_ITEMS, "Finding outliers")
-    k = usual_k(len(subject)) if k is None else arguments.whole_number(k, "k")
+    k = usual_k(math.sqrt(len(subject))) if k is None else arguments.whole_number(k, "k")
     graph = subject.graph(k, np.arange(len(subject)), arguments.recall(recall))
 
-    # Copies would put their neighbours infinitely far away by comparison, so no radius is far below usual.
-    radii = graph.distances[:, graph.ids.shape[1] // 4 :].mean(axis=1)
-    logs = np.log(radii + (np.quantile(radii[radii > 0], 0.1) / 2 if radii.any() else 1))
-    outright, local = _standardized(logs), _standardized(logs - logs[graph.ids].mean(axis=1))
-    scores = _standardized((1 - _LOCAL) * outright + _LOCAL * local)
-    chances = np.minimum(2 * np.minimum(_tail_chances(scores), _tail_chances(outright)), 1)
-    if 0 < len(blanks := _blanks(subject)) <= _RARELY_BLANK * len(subject):
-        scores[blanks], chances[blanks] = scores.max(), 0
-
-    ordered = np.sort(chances)
-    passing = ordered[ordered <= false_share * np.arange(1, len(ordered) + 1) / len(ordered)]
-    flagged, (ids, names) = np.flatnonzero(chances <= passing.max(initial=-1)), names_of(subject)
+    scores, statistics = oddness.scored(subject, graph)
+    is_blank = oddness.rare_blanks(subject)
+    scores[is_blank] = scores.max()
+    chances, is_flagged = oddness.tested(statistics, is_blank, false_share)
+    flagged, (ids, names) = np.flatnonzero(is_flagged), names_of(subject)
     flagged = flagged[np.argsort(-scores[flagged], kind="stable")]
     return Outliers(ids, names, scores, chances, ids[flagged], graph.ids.shape[1])
 
 
-def usual_k(items: int) -> int:
-    return int(np.clip(2 * math.sqrt(items), 10, 50))
-
-
-def _standardized(values: Array) -> Array:
-    low, middle, high = np.quantile(values, [0.16, 0.5, 0.84])
-    return (values - middle) / max((high - low) / 2, values.std() / 4, 1e-6)
-
-
-def _tail_chances(scores: Array) -> Array:
-    start, end = np.quantile(scores, 1 - np.array(_TAIL))
-    decay = max((end - start) / math.log(_TAIL[0] / _TAIL[1]), 0.5) * (1 + 6 / math.sqrt(len(scores)))
-    return _TAIL[0] * np.exp(np.minimum((start - scores) / decay, -math.log(_TAIL[0])))
-
-
-def _blanks(subject: Subject) -> Array:
-    """Find the rows that hold one value throughout. They lie amid the data, so no distance shows them."""
-    if (width := subject.width or 0) < _NARROWEST_BLANK or subject.space.family == "sparse":
-        return np.empty(0, int)
-    step = max((1 << 18) // width, 1)
-    pieces = (subject.coordinates(slice(start, start + step)) for start in range(0, len(subject), step))
-    return np.flatnonzero(np.concatenate([(rows == rows[:, :1]).all(axis=1) for rows in pieces]))
+def usual_k(wanted: float) -> int:
+    return int(np.clip(wanted, 10, 50))

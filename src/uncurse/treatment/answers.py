@@ -55,4 +55,6 @@ def outcome(truth: Answers, known: Answers, neighbors: Array) -> Outcome:
     squares = (guesses * np.clip(np.sum(guesses * values) / (np.sum(guesses**2) or 1), 0, 1) - values) ** 2
     variances = np.mean(values**2, axis=0)
     errors, blind = (each.mean(axis=1) / (variances.mean() or 1) for each in (squares, values**2))
-    return Outcome(errors, errors, blind, (variances - squares.mean(axis=0)) / np.maximum(variances, 1e-30))
+    varies = np.ptp(values, axis=0) > 0
+    explained = np.divide(variances - squares.mean(axis=0), variances, np.zeros_like(variances), where=varies)
+    return Outcome(errors, errors, blind, explained)

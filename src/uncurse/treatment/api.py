@@ -86,6 +86,8 @@ def treat(
         >>> cure.error < cure.error_untreated / 2
         True
     """
+    if hasattr(data, "_relay"):
+        raise TypeError("treat needs the rows in one place. Give it a sample of the data.")
     data, target, exclude_same = set_aside(data, target=target, exclude_same=exclude_same)
     data, labels = unwrapped(data), None
     if isinstance(data, Index):

@@ -56,6 +56,7 @@ class Fold:
             hidden = np.sort(hidden[np.argsort(-used, kind="stable")[:_MOST_HIDDEN]])
         parts = [each[:, hidden].toarray() if is_sparse(each) else each[:, hidden] for each in (known, asked)]
         ranks = rankdata(np.vstack(parts), axis=0).astype(np.float32)
+        ranks -= (len(ranks) + 1) / 2
         ranks /= np.maximum(ranks.std(axis=0), 1e-9)
         answers, truth = (Answers(COLUMNS, each) for each in np.split(ranks, [known.shape[0]]))
         fold = cls(known[:, shown], asked[:, shown], answers, truth, _HIDDEN_NEIGHBORS)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _LISTED, _SHOWN = 6, 5
+_WIDTH = 100  # characters
 _MATTERS = 0.25  # of the largest weight
 
 
@@ -111,6 +112,11 @@ class Cure(Result):
 
         Returns:
             Three significant digits for regression, and otherwise a percentage.
+
+        Example:
+            >>> import uncurse
+            >>> uncurse.treat(uncurse.datasets.cube(60, 2).data, [0, 1] * 30, quick=True).format(0.1234)
+            '12.3%'
         """
         return figure(error) if self.task == NUMBER else f"{error:.1%}"
 
@@ -147,13 +153,15 @@ class Cure(Result):
                 f"None of {len(self.trials) - 1} treatments clearly helps, so nothing is changed.",
                 f"{tested} is {before}.",
             ]
+        if self._transform.recalls_targets:
+            lines.append("The forest knows these rows' targets, so only new rows show how well it works.")
         for what, names in (("Columns that matter", self.useful_columns), ("Noise", self.noise_columns)):
             if names:
                 rest = f", and {len(names) - _LISTED:,} more" * (len(names) > _LISTED)
                 lines.append(
                     f"{what}: {', '.join(printable(str(name)[:40]) for name in names[:_LISTED])}{rest}"
                 )
-        return "\n".join(lines)
+        return "\n".join(textwrap.fill(line, _WIDTH, subsequent_indent="    ") for line in lines)
 
     def to_dict(self) -> dict[str, Any]:
         """Convert the result to plain values, for JSON.

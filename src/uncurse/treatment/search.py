@@ -9,7 +9,7 @@ from uncurse.spaces.inputs import is_sparse
 from uncurse.treatment import candidates
 from uncurse.treatment.answers import COLUMNS
 from uncurse.treatment.bench import Bench, Recipe
-from uncurse.treatment.candidates import Axes, Range, Rank, Rotate, Standard, UnitLength
+from uncurse.treatment.candidates import Axes, Range, Rank, Robust, Rotate, Standard, UnitLength
 from uncurse.treatment.learners import MOST_MAPPED, Importance, Map, Votes, Weights
 
 _WIDTHS = (3, 6, 12, 25, 50, 100, 200)
@@ -39,9 +39,8 @@ def choose(bench: Bench, settings: Settings) -> Recipe:
     if has_target:
         voted = _learned(bench, scaled[0], projected[0] if projected else None, is_quick=settings.is_quick)
     allowed = list(bench.outcomes)
-    if (
-        settings.is_metric_fixed
-    ):  # the best few are tried again under that metric; cosine is that of unit rows
+    if settings.is_metric_fixed:
+        # The best few are tried again under that metric. Cosine is the distance between unit rows.
         leading = bench.ranked(allowed)[:4]
         allowed += bench.ranked(
             [
@@ -106,11 +105,9 @@ def _learned(bench: Bench, scaled: Recipe, projected: Recipe | None, *, is_quick
     if is_sparse(rows):
         bench.ranked([scaled.then(Importance(), metric=scaled.metric)])
     elif rows.shape[1] <= _MOST_LEARNED or projected is None or bench.loss(scaled) < bench.loss(projected):
-        level = (
-            scaled.then()
-            if scaled.chain[-1:] in ((Standard(),), (Range(),), (Rank(),))
-            else scaled.then(Standard())
-        )
+        chain = tuple(each for each in scaled.chain if each != Robust())  # standardising would undo it
+        is_level = chain[-1:] in ((Standard(),), (Range(),), (Rank(),))
+        level = Recipe(chain if is_level else (*chain, Standard()))
         weighted = level.then(Importance(), Weights())
         bench.ranked(
             [

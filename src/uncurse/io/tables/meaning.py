@@ -52,7 +52,7 @@ def interpret(name: str, cells: Cells, request: Request) -> Dataset:
 
 def extract(name: str, roles: Roles, cells: Cells, request: Request) -> Dataset:
     """Return the items, labels and target of columns whose roles are settled."""
-    features, ids, target = roles
+    features, ids, target, groups = roles
     if len(features) == 1 and _is_read_as_text(first := features[0], request):
         features = [Column(first.name, first.cells.cast("large_string"), None, TEXT)]
     is_mixed = request.takes_gaps and all(each.kind in (NUMBERS, CODES, TEXT, EMPTY) for each in features)
@@ -60,11 +60,12 @@ def extract(name: str, roles: Roles, cells: Cells, request: Request) -> Dataset:
         is_bytes = request.bits and "binary" in str(column.cells.type)
         if not is_bytes:
             _refuse_odd(column, cells, alone=len(features) == 1 or is_mixed)
-    if target and request.target:
-        _refuse_odd(target, cells, alone=True)
+    asked_for = [each for each in (target if request.target else None, groups) if each]
+    for column in asked_for:
+        _refuse_odd(column, cells, alone=True)
     # A series that is shorter than the others is padded with empty cells.
     has_gaps = (request.metric == "dtw" and len(features) > 1) or (is_mixed and not request.drop_missing)
-    needed = ([] if has_gaps else features) + ([target] if target and request.target else [])
+    needed = ([] if has_gaps else features) + asked_for
     is_missing = np.zeros(len(features[0].cells), bool)
     for column in needed:
         is_missing |= column.missing
@@ -86,6 +87,7 @@ def extract(name: str, roles: Roles, cells: Cells, request: Request) -> Dataset:
         else _items(features, kept, cells),
         target=target.target()[kept] if target and has_target else None,
         labels=levels[0][kept] if levels else kept if is_missing.any() else None,
+        groups=groups.labels()[kept] if groups else None,
         layout=Layout(
             columns=[each.name for each in features] if cells.has_header else None,
             is_table=True,
@@ -147,11 +149,13 @@ def _items(features: list[Column], kept: Array, cells: Cells) -> Any:
 
 
 def note(name: str, columns: list[Column], roles: Roles, dropped: int, request: Request) -> str:
-    used, taken = [column.name for column in roles.features], {*roles.features, *roles.ids, roles.target}
+    used = [column.name for column in roles.features]
+    taken = {*roles.features, *roles.ids, roles.target, roles.groups}
     groups = {
         f"comparing {len(used):,} columns:" if len(used) > 1 else "comparing the column": roles.features,
         "rows named by": roles.ids,
         "target": [roles.target] if roles.target else [],
+        "groups": [roles.groups] if roles.groups else [],
         "left out": [each for each in columns if each not in taken and (each.name or each.kind != EMPTY)],
     }
     parts = [f"{role} {listed([each.name for each in group])}" for role, group in groups.items() if group]

@@ -16,6 +16,7 @@ class Roles(NamedTuple):
     features: list[Column]
     ids: list[Column]  # There are several only for the levels of a pandas MultiIndex.
     target: Column | None
+    groups: Column | None
 
 
 def assign(columns: list[Column], request: Request, *, has_header: bool, index: Sequence[str]) -> Roles:
@@ -41,10 +42,10 @@ def assign(columns: list[Column], request: Request, *, has_header: bool, index: 
             columns.index(named(first)) if first else 0 : columns.index(named(last)) + 1 if last else None
         ]
 
-    # Queries need not have the items' id and target.
-    key, target = (
+    # Queries need not have the items' id, target and groups.
+    key, target, groups = (
         named(name) if name and (request.like is None or folded(name) in by_name) else None
-        for name in (request.id, request.target)
+        for name in (request.id, request.target, request.groups)
     )
     wanted = request.like.columns if request.like and has_header else None
     if wanted:
@@ -54,7 +55,7 @@ def assign(columns: list[Column], request: Request, *, has_header: bool, index: 
     else:
         features = []
     levels = [column for column in columns if column.name in index and column.kind != EMPTY]
-    taken = {*features, *levels, key, target}
+    taken = {*features, *levels, key, target, groups}
     rest = [column for column in columns if column not in taken and column.kind != EMPTY]
     ids = [
         column
@@ -73,13 +74,14 @@ def assign(columns: list[Column], request: Request, *, has_header: bool, index: 
         ]
     features = features or (_hashes(rest) if request.bits else _comparable(rest, request.text))
     if request.id is not None:
-        return Roles(features, [key] if key else [], target)
+        return Roles(features, [key] if key else [], target, groups)
     # An index that has no name yields to a column that is called an id.
     if levels and not (levels[0].name.startswith("__") and any(is_id(each.name) for each in ids)):
-        return Roles(features, [each for each in levels if each.name != "__null_dask_index__"], target)
+        levels = [each for each in levels if each.name != "__null_dask_index__"]
+        return Roles(features, levels, target, groups)
     texts = [] if ids else [each for each in rest if each.kind in (TEXT, CODES) and each not in features]
     keys = [each for each in ids + texts if each.is_unique] or [each for each in ids if each.is_nearly_unique]
-    return Roles(features, keys[:1], target)
+    return Roles(features, keys[:1], target, groups)
 
 
 def _comparable(columns: list[Column], wants_text: bool | None) -> list[Column]:

@@ -25,6 +25,7 @@ _FOUND = 2  # by each search, at first
 _FEWEST_FOR_A_FOREST, _SAMPLED_PAIRS = 4000, 2000
 _DENSE = 0.02  # of all pairs
 _MOST_PASSED_OVER, _MOST_MASKS = 256, 48
+_ROUNDING = 1e-4  # by which a distance may differ from its reverse
 
 
 def spanning_forest(
@@ -37,6 +38,9 @@ def spanning_forest(
     cores = graph.distances[:, min_samples - 2].copy() if min_samples > 1 and k else np.zeros(whole.size)
     if not k:
         return Edges(everyone[:0], everyone[:0], np.empty(0)), cores, graph
+
+    if not whole.newest.symmetric:
+        _refuse_asymmetry(whole, graph)
 
     # A copy hangs from its original, and takes no further part.
     originals = joins.originals_within(whole, 0)
@@ -53,6 +57,18 @@ def spanning_forest(
     edges = Edges(*map(np.concatenate, zip(hanging, found, strict=True)))
     order = np.argsort(edges.weights, kind="stable")
     return edges.at(order[edges.weights[order] <= limit]), cores, graph
+
+
+def _refuse_asymmetry(whole: Snapshot, graph: Neighbors) -> None:
+    """Measure the way back from each item's nearest neighbour."""
+    space, nearest, forth = whole.newest, graph.indices[:, 0].astype(np.int32), graph.distances[:, 0]
+    back = space.measure(space.items, nearest, np.arange(whole.size, dtype=np.int32))
+    rounding = _ROUNDING * graph.distances[np.isfinite(graph.distances)].max(initial=0)
+    for item in np.flatnonzero(~np.isclose(forth, back, _ROUNDING, rounding))[:1]:
+        raise ValueError(
+            f"A spanning tree needs a symmetric distance, but item {item} is at {forth[item]:g} from item "
+            f"{nearest[item]}, which is at {back[item]:g} from it."
+        )
 
 
 def groups(whole: Snapshot, threshold: float) -> Array:

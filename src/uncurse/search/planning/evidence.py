@@ -1,4 +1,4 @@
-"""What queries with known answers show of an approximation's recall. docs/recall.md derives the bound.
+"""What queries with known answers show of an approximation's recall. docs/approximate.md derives the bound.
 
 Each record is one query: how many of its true neighbours were missed at each level of effort, how many it
 has, and a cheap *statistic* of its answer, by which other queries are told to be like it.

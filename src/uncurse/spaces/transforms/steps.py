@@ -181,6 +181,13 @@ class Join(Step):
         return cls([list(map(restored, chain)) for chain in saved["chains"]], saved["weights"])
 
 
+def has_forest(steps: list[Step]) -> bool:
+    return any(
+        any(map(has_forest, step.chains)) if isinstance(step, Join) else isinstance(step, Forest)
+        for step in steps
+    )
+
+
 def run(steps: list[Step], rows: Matrix) -> Matrix:
     for step in steps:
         rows = step.apply(rows)

@@ -30,6 +30,11 @@ class Transform:
     steps: tuple[Step, ...] = ()
     metric: str = "euclidean"  # the one to compare the outputs by
 
+    @property
+    def recalls_targets(self) -> bool:
+        """Whether it holds a forest, which gives the rows that it was fitted on their own targets back."""
+        return steps.has_forest(list(self.steps))
+
     def then(self, *more: Step, metric: str | None = None) -> Transform:
         return replace(self, steps=(*self.steps, *more), metric=metric or self.metric)
 
