@@ -20,7 +20,8 @@ from uncurse.measures.dimension.structure.values import kind_of_values
 from uncurse.measures.results import figure, percent
 from uncurse.measures.subject import Subject
 
-_APART = 1.55  # the least ratio between the dimensions of two parts
+_APART, _FAR_APART = 1.55, 1.65  # the least ratios between the dimensions of two parts: sure, and in doubt
+_UNDERESTIMATED = 14  # dimensions
 _VALUES = {"binary": "The values are yes or no", "counts": "The values are counts"}
 
 
@@ -123,6 +124,10 @@ def _differ(lower: Dimension, higher: Dimension) -> bool:
     """Parts whose dimensions depend on the scale have none to compare."""
     if any((each.verdict or "").startswith("no plateau") for each in (lower, higher)):
         return False
-    if not (lower.calibrated or higher.calibrated) and higher.bounds[0] <= lower.bounds[1]:
-        return False  # two doubtful figures differ only if their ranges do
-    return higher.value > max(_APART * lower.value, lower.bounds[1]) and higher.bounds[0] > lower.value
+    if higher.value <= max(_APART * lower.value, lower.bounds[1]):
+        return False
+    if higher.calibrated:
+        return higher.bounds[0] > lower.value
+    # A doubtful range reaches down to what neighbours show, which is always too low in many dimensions.
+    is_high = higher.value > max(_FAR_APART * lower.value, _UNDERESTIMATED)
+    return is_high or higher.bounds[0] > (lower.value if lower.calibrated else lower.bounds[1])

@@ -12,8 +12,9 @@ from uncurse.measures.dimension.neighborhoods import Neighborhoods
 LEAST_SHARE, FEWEST_MEMBERS = 0.04, 50
 _MOST_PARTS = 6
 _RANK, _LINKS, _ROUNDS = 24, 16, 12
-_BANDWIDTH = 0.04  # in the logarithm of the dimension, as the next is
-_APART = 0.25
+_BANDWIDTH = 0.02  # in the logarithm of the dimension, as the next is
+_APART = 0.08
+_PEAK = 0.125  # half its width
 _VALLEY = 0.45  # of the lower peak
 
 
@@ -47,7 +48,7 @@ def _valleys(values: Array) -> Array:
     is_peak = np.r_[False, (density[1:-1] > density[:-2]) & (density[1:-1] >= density[2:]), False]
     peaks: list[int] = []
     for peak in sorted(np.flatnonzero(is_peak).tolist(), key=lambda place: -density[place]):
-        if np.mean(np.abs(values - edges[peak]) < _APART / 2) > LEAST_SHARE / 2 and all(
+        if np.mean(np.abs(values - edges[peak]) < _PEAK) > LEAST_SHARE / 2 and all(
             abs(edges[peak] - edges[other]) > _APART
             and density[min(peak, other) : max(peak, other)].min() < _VALLEY * density[peak]
             for other in peaks
