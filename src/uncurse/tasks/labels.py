@@ -45,8 +45,10 @@ class LabelErrors(ByItem):
     def __str__(self) -> str:
         if not len(self.flagged):
             return f"None of the {len(self.ids):,} labels is more likely wrong than right."
-        count = f"{len(self.flagged):,} of {len(self.ids):,}"
-        return f"{count} labels are more likely wrong than right: {self._listed(self.flagged)}"
+        count = (
+            f"{len(self.flagged):,} of {len(self.ids):,} labels {'is' if len(self.flagged) == 1 else 'are'}"
+        )
+        return f"{count} more likely wrong than right: {self._listed(self.flagged)}"
 
     def columns(self, entries: Array) -> dict[str, Array]:
         own = {"score": self.scores, "given": self.given, "suggested": self.suggested}

@@ -16,8 +16,9 @@ _WIDTHS = (3, 6, 12, 25, 50, 100, 200)
 _WHITENINGS = (0.5, 1.0)
 _NARROWEST_FOR_ANGLES = 8  # columns
 _MOST_LEARNED = 512  # columns, beyond which learning starts from a projection
-# The standard errors by which a treatment must beat no treatment, a blind guess, and the forest's votes.
-_CLEAR, _INFORMED, _RIVAL = 0.7, 2.0, 1.5
+# The standard errors by which a treatment must beat no treatment, random neighbours, and the forest's votes.
+_CLEAR, _INFORMED, _RIVAL = 0.7, 2.8, 2.0
+_CLEAR_UNAIDED = 2.0  # likewise, without a target
 _LEAST_GAIN = 0.02  # of the untreated loss, or of what neighbours gain at all
 
 
@@ -58,10 +59,10 @@ def choose(bench: Bench, settings: Settings) -> Recipe:
             best if _exceeds(bench.outcomes[voted].losses - bench.outcomes[best].losses, _RIVAL, 0) else voted
         )
     found, before = bench.outcomes[best], bench.outcomes[untreated]
-    needed = _CLEAR if has_target else _INFORMED
-    at_stake = min(before.losses.mean(), np.mean(found.blind - found.losses))
+    needed = _CLEAR if has_target else _CLEAR_UNAIDED
+    at_stake = min(before.losses.mean(), np.mean(found.by_chance - found.losses))
     is_clear = _exceeds(before.losses - found.losses, needed, _LEAST_GAIN * at_stake)
-    return best if is_clear and _exceeds(found.blind - found.losses, _INFORMED, 0) else untreated
+    return best if is_clear and _exceeds(found.by_chance - found.losses, _INFORMED, 0) else untreated
 
 
 def _exceeds(gains: Array, errors: float, least: float) -> bool:
