@@ -130,6 +130,8 @@ print(*{name for name in names if names.count(name) > 1})
 def test_other_cpus_pass_the_contract_and_agree_to_the_bit(python, kernel, cpu, features):
     if not set(features.split()) <= FEATURES:
         pytest.skip(f"this CPU lacks {kernel}")
+    if f"({kernel} kernel)" in uncurse.Index([[0.0] * 61], method="codes").explain().details:
+        pytest.skip("every other test runs this kernel")
     target = {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": ",".join(f"+{name}" for name in features.split())}
     program = """
 import hashlib, numpy as np, uncurse
@@ -149,11 +151,12 @@ print(index.explain().details)
         for name in ("contract", "properties", "edge_cases", "graph", "series")
     ]
     # Dense rows have a kernel for each of these CPUs. The other kinds differ only with the registers' width.
-    dense = "(bit or vectorised or height or simplex or uniformly or minkowski) and not cosine"
+    is_own_width = kernel in ("AVX2", "portable")
+    dense = "bit or height or simplex" + " or vectorised or uniformly or minkowski" * is_own_width
     other = "strings or bits or sparse or sets or vectors or counts or places or reductions or other_metrics"
-    chosen = f"({dense} and not ({other}))"
+    chosen = f"(({dense}) and not (cosine or {other}))"
     chosen += " or test_graph_kernels"
-    if kernel in ("AVX2", "portable"):
+    if is_own_width:
         chosen += " or (warping_kernels and channels)"
         chosen += (
             " or (lane and parallel and not damerau) or (fingerprints and popcount) or (common and inverted)"

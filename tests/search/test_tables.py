@@ -100,3 +100,35 @@ def test_a_file_needs_no_row_or_column_dropped(tmp_path):
 def test_bad_tables(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+def test_times_and_booleans_mean_the_same_in_a_frame_and_in_its_files(tmp_path):
+    rng, count = np.random.default_rng(0), 60
+    seconds = pd.to_timedelta(rng.integers(10**8, size=count), "s")
+    frame = pd.DataFrame(
+        {
+            "seen": (pd.Timestamp("2020-01-01", tz="Europe/Oslo") + seconds).where(np.arange(count) != 3),
+            "joined": (pd.Timestamp("2001-01-01") + 3 * seconds[::-1]).normalize(),
+            "active": rng.random(count) < 0.5,
+            "size": rng.random(count),
+        }
+    )
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    frame.to_parquet(tmp_path / "t.parquet")
+    forms = [frame, pd.read_csv(tmp_path / "t.csv")]
+    forms += [uncurse.read(tmp_path / name, metric="gower") for name in ("t.csv", "t.parquet")]
+    expected = uncurse.Index(frame, "gower").knn(frame.assign(further=1), 4).distances
+    for data in forms:
+        for queries in forms:
+            found = uncurse.Index(data, "gower").knn(queries, 4)
+            np.testing.assert_allclose(found.distances, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("metric", ["gower", "nan_euclidean"])
+@pytest.mark.parametrize("radius", [None, 0])
+def test_a_row_with_gaps_is_no_copy_of_those_that_it_agrees_with(metric, radius):
+    rows = np.random.default_rng(0).random((200, 4))
+    rows[:, 0], rows[0, 1:], rows[7, 2] = 1, np.nan, np.nan
+    rows[50], rows[60] = rows[5], rows[7]
+    assert uncurse.deduplicate(rows, radius, metric).dropped.tolist() == [50, 60]
+    assert uncurse.diagnose(rows, metric=metric).duplicates == 2

@@ -35,7 +35,7 @@ class Census(NamedTuple):
 
 
 def take_census(subject: Subject, rng: np.random.Generator) -> Census:
-    subject, everyone = subject.unrestricted(), np.arange(len(subject))
+    subject, everyone = subject.unrestricted().for_finding_copies(), np.arange(len(subject))
     if len(subject) < 2:
         return Census(everyone, everyone, everyone[:0])
     some = subject.sample(9, rng)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from uncurse.spaces.arrays import column_names
+from uncurse.spaces.arrays import column_names, without_others
 
 
 def set_aside(data: Any, **given: Any) -> tuple[Any, ...]:
@@ -23,5 +23,5 @@ def set_aside(data: Any, **given: Any) -> tuple[Any, ...]:
             raise ValueError(f"{role}={name!r} is not a column of the data, which has {some}.")
     if table is data:
         others = [name for name in columns or [] if name not in named.values()]
-        data = data.select(others) if hasattr(type(data), "select") else data[others]
+        data = without_others(data, others)
     return data, *(table[named[role]] if role in named else values for role, values in given.items())

@@ -20,6 +20,7 @@ from uncurse.search.planning.request import Kind, Request
 from uncurse.search.results import Matches, Neighbors
 from uncurse.spaces.arrays import Borrowed
 from uncurse.spaces.inputs import unwrapped
+from uncurse.spaces.tables.space import TableRows
 
 __all__ = ["Graph", "MetricChoice", "NotApplicableError", "Subject"]
 
@@ -72,6 +73,14 @@ class Subject(Items):
         if exclusions is not None and self._ids is not None:  # removed items have left gaps in time
             exclusions.items[:, TIME] = self._ids
         return subject
+
+    def for_finding_copies(self) -> Subject:
+        """A row with missing cells is at 0 from all that agree with its others, but it is no copy of them."""
+        if not isinstance(self.space, TableRows):
+            return self
+        other = Subject(self.index._over(self.space.minding_gaps(), self.labels))
+        other._ids = self._ids
+        return other
 
     def unrestricted(self) -> Subject:
         return self if self.exclusions is None else self._under(None)

@@ -113,7 +113,7 @@ def _contrast(measured: Measurements, judged: Assessment, calls: Calls) -> Findi
         text = f"Most items have a copy, and the nearest that differs is {distance}."
         return Finding("Neighbours", judged.contrast, text)
     if judged.contrast == GOOD:
-        ending = "so neighbours stand out"
+        ending = "but mostly by that one column" if judged.is_lopsided else "so neighbours stand out"
     elif judged.predicts:
         ending = "yet neighbours predict the target well"
     elif judged.contrast == WARNING:

@@ -57,5 +57,7 @@ class SpanningTree(Table):
             array([[0., 1., 1., 2.],
                    [2., 3., 4., 3.]])
         """
-        left, right = (self.ids.searchsorted(ends).astype(np.int32) for ends in (self.left, self.right))
+        places = np.zeros(self.ids.max(initial=0) + 1, np.int32)
+        places[self.ids] = np.arange(len(self.ids))
+        left, right = places[self.left], places[self.right]
         return boruvka.linkage(len(self.ids), boruvka.Edges(left, right, self.distances))

@@ -159,6 +159,14 @@ def as_queries(
     return in_order(array, column_names(values), item_columns, role)
 
 
+def without_others(table: Any, wanted: list[Any] | None) -> Any:
+    """Drop a data frame's further columns, such as its target, if it has all the wanted ones."""
+    columns = column_names(table) if hasattr(table, "__getitem__") else None
+    if wanted is None or columns is None or len(columns) <= len(wanted) or not set(wanted) < set(columns):
+        return table
+    return table.select(wanted) if hasattr(type(table), "select") else table[wanted]
+
+
 def in_order(matrix: Any, columns: list[Any] | None, wanted: list[Any] | None, role: str) -> Any:
     """Return a dense or sparse matrix with its columns in the wanted order, if both sides name them."""
     if wanted is None or columns is None or columns == wanted:
@@ -173,9 +181,12 @@ def _dimensions(shape: tuple[int, ...]) -> str:
 def _match_columns(columns: Any, wanted: list[Any], role: str) -> list[int]:
     places = {name: place for place, name in enumerate(columns)}
     if len(places) < len(columns) or set(places) != set(wanted) or len(places) < len(wanted):
-        missing = [name for name in wanted if name not in places]
-        cause = f"lack the data's column {missing[0]!r}" if missing else "have further or repeated columns"
-        raise ValueError(f"The {role} {cause}. Rename the columns, or pass .to_numpy() to match by position.")
+        remedy = "Rename the columns, or pass .to_numpy() to match by position."
+        for name in (name for name in wanted if name not in places):
+            raise ValueError(f"The {role} lack the data's column {name!r}. {remedy}")
+        for name in sorted(places.keys() - set(wanted), key=places.__getitem__):
+            raise ValueError(f"The {role} have the further column {name!r}. Drop it.")
+        raise ValueError(f"The {role} have repeated columns. {remedy}")
     return [places[name] for name in wanted]
 
 

@@ -21,6 +21,7 @@ from uncurse.search.index import Index
 from uncurse.search.planning.request import Request
 from uncurse.search.results import Matches, ResultTooLargeError
 from uncurse.search.store.snapshot import Snapshot
+from uncurse.spaces.tables.coding import as_numbers
 from uncurse.tasks.gap import NEIGHBORS, gap_in
 from uncurse.tasks.items import items_of, names_of
 from uncurse.tasks.results import ByItem
@@ -154,10 +155,12 @@ def deduplicate(
     is_order = keep is None or (isinstance(keep, str) and keep in ("first", "last"))
     data, scores = set_aside(data, keep=None if is_order else keep)
     subject, recall = items_of(data, metric, metric_params, workers), arguments.recall(recall)
+    subject = subject if radius else subject.for_finding_copies()
     order = np.arange(len(subject))[:: -1 if is_order and keep == "last" else 1]
     if scores is not None:
-        if (scores := checked_column(scores, subject.labels, "keep")).dtype.kind not in "biufMm":
-            raise TypeError(f'keep must be "first", "last" or a number for each item, not {scores[0]!r}.')
+        given = checked_column(scores, subject.labels, "keep")
+        if (scores := given if given.dtype.kind in "iuMm" else as_numbers(given)) is None:
+            raise TypeError(f'keep must be "first", "last" or a number for each item, not {given[0]!r}.')
         order = len(order) - 1 - np.argsort(scores[::-1], kind="stable")[::-1]
     others = None if against is None else _other_set(subject, against)
     ids, names = names_of(subject)
@@ -243,6 +246,7 @@ def propose(
     subject: Subject, others: Subject | None, recall: float
 ) -> tuple[float, str, list[Pair], list[Pair]]:
     """Return a radius, where it is from, and pairs on both sides of it."""
+    subject = subject.for_finding_copies()
     rng, reported = np.random.default_rng(0), subject.geometry.reported
     census = take_census(subject, rng)
     copies = np.flatnonzero(census.originals != np.arange(len(subject)))

@@ -12,6 +12,7 @@ from uncurse.io import arrow_types
 from uncurse.io.tables import lists
 from uncurse.io.tables.cells import NUMERIC, integers, matches, numbers, present
 from uncurse.io.tables.names import is_code
+from uncurse.spaces.tables.coding import ISO_DATE
 
 NUMBERS, CODES, TEXT, VECTORS, SETS = "numbers", "codes", "text", "vectors", "sets"
 OTHER, EMPTY = "other", "empty"
@@ -102,8 +103,18 @@ class Column:
         cells = self.cells[self._deciding]
         return len(cells) - len(cells.unique()) <= max(len(cells) // 10, 2)
 
+    @property
+    def is_time(self) -> bool:
+        """Whether it holds dates, times or durations: typed, or spelled as ISO 8601 has it."""
+        if self.kind == TEXT:
+            cells = present(self.cells[self._deciding]).drop_null()
+            return bool(matches(cells, rf"\s*{ISO_DATE}([ T][0-9:.+Z-]+)?\s*").all())
+        return str(self.cells.type).startswith(("timestamp", "date", "duration"))
+
     def cells_as_they_are(self) -> Array:
-        """Return numbers with NaN for the gaps, or else text with None."""
+        """Return numbers with NaN for the gaps, or else text or times with None."""
+        if self.kind == OTHER:
+            return np.array(self.cells.to_pylist(), object)
         if self.kind in (NUMBERS, EMPTY):
             return np.where(self.missing, np.nan, self.values.to_numpy())
         is_gap = present(self.cells).is_null().to_numpy() if self.is_text else self.missing

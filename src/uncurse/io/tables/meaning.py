@@ -55,10 +55,12 @@ def extract(name: str, roles: Roles, cells: Cells, request: Request) -> Dataset:
     features, ids, target, groups = roles
     if len(features) == 1 and _is_read_as_text(first := features[0], request):
         features = [Column(first.name, first.cells.cast("large_string"), None, TEXT)]
-    is_mixed = request.takes_gaps and all(each.kind in (NUMBERS, CODES, TEXT, EMPTY) for each in features)
+    is_mixed = request.takes_gaps and all(
+        each.kind in (NUMBERS, CODES, TEXT, EMPTY) or each.is_time for each in features
+    )
     for column in features:
         is_bytes = request.bits and "binary" in str(column.cells.type)
-        if not is_bytes:
+        if not is_bytes and not (is_mixed and column.is_time):
             _refuse_odd(column, cells, alone=len(features) == 1 or is_mixed)
     asked_for = [each for each in (target if request.target else None, groups) if each]
     for column in asked_for:
@@ -72,9 +74,12 @@ def extract(name: str, roles: Roles, cells: Cells, request: Request) -> Dataset:
     if is_missing.any() and not request.drop_missing:
         row = int(is_missing.argmax())
         place = cells.place(next(column for column in needed if column.missing[row]), row)
+        can_stay = len(features) > 1 and not any(column.missing.any() for column in asked_for)
         raise FileError(
             f"{place} has no value. Fill it, leave the column out with --columns, "
             f"or drop such rows ({is_missing.sum():,}) with --drop-missing"
+            + ". To compare rows by the cells that they have, give --metric gower"
+            * can_stay
         )
     kept, levels = np.flatnonzero(~is_missing), [column.labels() for column in ids]
     if len(levels) > 1:

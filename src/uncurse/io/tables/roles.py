@@ -70,7 +70,9 @@ def assign(columns: list[Column], request: Request, *, has_header: bool, index: 
     if request.mixed and not any(each.kind == VECTORS for each in rest):
         # A text that differs in every row names the rows.
         features = features or [
-            each for each in rest if each.kind == NUMBERS or (each.kind in _SCALARS and not each.is_unique)
+            each
+            for each in rest
+            if each.kind == NUMBERS or each.is_time or (each.kind in _SCALARS and not each.is_unique)
         ]
     features = features or (_hashes(rest) if request.bits else _comparable(rest, request.text))
     if request.id is not None:

@@ -11,7 +11,7 @@ import numpy as np
 from uncurse._native import Array
 from uncurse.search.api import joins, searching
 from uncurse.search.engine import union_find
-from uncurse.search.engine.boruvka import Edges, Forest
+from uncurse.search.engine.boruvka import Edges, Forest, graph_edges
 from uncurse.search.engine.exclusions import Exclusions
 from uncurse.search.methods.kd_tree.strategy import Tree
 from uncurse.search.planning.request import Request
@@ -24,7 +24,7 @@ _PROBES = 4  # members of a component that search first, and give the others a r
 _FOUND = 2  # by each search, at first
 _FEWEST_FOR_A_FOREST, _SAMPLED_PAIRS = 4000, 2000
 _DENSE = 0.02  # of all pairs
-_MOST_PASSED_OVER, _MOST_MASKS = 256, 48
+_MOST_PASSED_OVER, _MOST_MASKS = 256, 16
 _ROUNDING = 1e-4  # by which a distance may differ from its reverse
 
 
@@ -55,8 +55,8 @@ def spanning_forest(
     found = _Rounds(whole.unwatched(), listed, cores[distinct], limit, is_exact=recall == 1).run()
     found = Edges(distinct[found.left], distinct[found.right], found.weights)
     edges = Edges(*map(np.concatenate, zip(hanging, found, strict=True)))
-    order = np.argsort(edges.weights, kind="stable")
-    return edges.at(order[edges.weights[order] <= limit]), cores, graph
+    edges = edges.lightest_first()
+    return edges.at(slice(edges.weights.searchsorted(limit, "right"))), cores, graph
 
 
 def _refuse_asymmetry(whole: Snapshot, graph: Neighbors) -> None:
@@ -95,11 +95,9 @@ class _Rounds:
         self, whole: Snapshot, graph: Neighbors, cores: Array, limit: float, *, is_exact: bool
     ) -> None:
         self._whole, self._cores, self._limit, self._is_exact = whole, cores, limit, is_exact
-        rows = np.arange(whole.size, dtype=np.int32).repeat(graph.indices.shape[1])
         floors = graph.distances[:, -1].copy() if is_exact else np.full(whole.size, np.inf)
-        edges = self._edges(rows, graph.indices.ravel(), graph.distances.ravel())
+        edges = graph_edges(graph.indices.astype(np.int64, copy=False), graph.distances, cores, float(limit))
         if limit < np.inf:  # only the components matter, so any edge within the limit is as good as another
-            edges = edges.at(edges.weights <= limit)
             edges.weights[:] = 0
         self._forest = Forest(floors, edges)
 

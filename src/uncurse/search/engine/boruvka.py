@@ -20,6 +20,12 @@ class Edges(NamedTuple):
     def at(self, some: Array | slice) -> "Edges":
         return Edges(*(column[some] for column in self))
 
+    def lightest_first(self) -> "Edges":
+        """Sort stably, by two unstable sorts, which NumPy does several times as fast."""
+        order = self.weights.argsort()
+        ranks = np.r_[0, np.cumsum(self.weights[order[1:]] != self.weights[order[:-1]])]
+        return self.at(np.sort(ranks[: len(order)] << 32 | order) & (2**32 - 1))
+
 
 class Forest:
     def __init__(self, floors: Array, edges: Edges) -> None:
@@ -56,6 +62,24 @@ class Forest:
             if self.size == before:
                 return
             roots = roots[self.components[roots] == roots]
+
+
+def graph_edges(neighbors: Array, distances: Array, cores: Array, limit: float) -> Edges:
+    """List a k-NN graph's edges under mutual reachability, up to a weight."""
+    edges = Edges(*np.empty((2, neighbors.size), np.int32), np.empty(neighbors.size))  # type: ignore[call-arg]
+    return edges.at(slice(_list_edges(neighbors, distances, cores, limit, edges)))
+
+
+@kernel
+def _list_edges(neighbors: Array, distances: Array, cores: Array, limit: float, edges: Edges) -> int:
+    count = 0
+    for item in range(len(neighbors)):
+        for rank in range(neighbors.shape[1]):
+            other = neighbors[item, rank]
+            weight = max(cores[item], cores[other], distances[item, rank])
+            edges.left[count], edges.right[count], edges.weights[count] = item, other, weight
+            count += weight <= limit
+    return count
 
 
 @kernel

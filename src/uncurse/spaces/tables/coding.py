@@ -1,8 +1,9 @@
 """Turns the cells of a table into numbers: a category becomes its place in a list, and a gap becomes NaN."""
 
 import math
+import re
 from collections.abc import Mapping
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -17,6 +18,8 @@ from uncurse.spaces.inputs import bare, is_sparse, unwrapped
 
 UNKNOWN = -1  # the code of a category that the data did not have
 _CATEGORICAL = ("categor", "dictionary", "enum")
+_BOOLEANS = {"true": True, "false": False}
+ISO_DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
 
 
 class Coding(NamedTuple):
@@ -30,7 +33,7 @@ class Coding(NamedTuple):
         if not columns:
             raise ValueError("The data has no columns to compare.")
         is_category = [
-            each or _numbers(column) is None for column, each in zip(columns, declared, strict=True)
+            each or as_numbers(column) is None for column, each in zip(columns, declared, strict=True)
         ]
         coding = cls(arrays.column_names(table), [[] if each else None for each in is_category])
         return coding._coded(columns, "data", grow=True)
@@ -65,8 +68,8 @@ class Coding(NamedTuple):
             name = place if self.names is None else self.names[place]
             if levels is not None:
                 codes[:, place], levels = _categories(column, levels, grow=grow)
-            elif (numbers := _numbers(column)) is None:
-                row = next(row for row in range(len(column)) if _numbers(column[row : row + 1]) is None)
+            elif (numbers := as_numbers(column)) is None:
+                row = next(row for row in range(len(column)) if as_numbers(column[row : row + 1]) is None)
                 raise TypeError(
                     f"Row {row}, column {name!r} of the {role} holds {column[row]!r}, "
                     "but that column of the data holds numbers."
@@ -85,7 +88,7 @@ class Coding(NamedTuple):
 
 def _columns(table: Any, like: Coding | None, role: str) -> tuple[list[Array], list[bool]]:
     """Return the columns, in the data's order, and whether each is declared to hold categories."""
-    table = unwrapped(table)
+    table = unwrapped(table) if like is None else arrays.without_others(unwrapped(table), like.names)
     names, values = arrays.column_names(table), bare(table)
     if is_sparse(values):
         raise TypeError(
@@ -108,7 +111,8 @@ def _columns(table: Any, like: Coding | None, role: str) -> tuple[list[Array], l
         ]
     else:
         if like is not None and hasattr(values, "keys"):  # one row of a frame, or a dictionary
-            names, values = list(values.keys()), [values[name] for name in values.keys()]  # noqa: SIM118
+            names = [name for name in values.keys() if like.names is None or name in like.names]  # noqa: SIM118
+            values = [values[name] for name in names]
         if isinstance(values, np.ma.MaskedArray):
             values = np.where(np.ma.getmaskarray(values), np.array(None), values.data)
         cells = values if isinstance(values, np.ndarray) else np.array(values, object)
@@ -133,7 +137,7 @@ def _is_missing(cell: Any) -> bool:
     return cell is None or str(cell == cell) != "True" or (isinstance(cell, str) and not cell)
 
 
-def _numbers(column: Array) -> Array | None:
+def as_numbers(column: Array) -> Array | None:
     """Return a column as numbers, with times in seconds; or None if it holds anything else."""
     if column.dtype.kind in "Mm":
         origin = np.zeros((), column.dtype)
@@ -142,17 +146,31 @@ def _numbers(column: Array) -> Array | None:
         return column.astype(np.float64)
     numbers = np.empty(len(column))
     for row, cell in enumerate(column.tolist()):
-        if _is_missing(cell):
-            numbers[row] = math.nan
-        elif isinstance(cell, Number | np.bool_):
-            numbers[row] = float(cell)  # type: ignore[arg-type]
-        elif isinstance(cell, datetime) and cell.tzinfo:
-            numbers[row] = cell.timestamp()
-        elif isinstance(cell, date):
-            numbers[row] = np.datetime64(cell, "us").astype(np.int64) / 1e6
-        else:
+        if (number := _number(cell)) is None:
             return None
+        numbers[row] = number
     return numbers
+
+
+def _number(cell: Any) -> float | None:
+    if _is_missing(cell):
+        return math.nan
+    if isinstance(cell, str):  # a file of text has no types, so its booleans and times are spelled out
+        cell = _BOOLEANS.get(cell.lower(), _time_in(cell))
+    if isinstance(cell, Number | np.bool_):
+        return float(cell)  # type: ignore[arg-type]
+    if isinstance(cell, timedelta):
+        return cell.total_seconds()
+    if isinstance(cell, datetime) and cell.tzinfo:
+        return cell.timestamp()
+    return np.datetime64(cell, "us").astype(np.int64) / 1e6 if isinstance(cell, date) else None
+
+
+def _time_in(text: str) -> datetime | None:
+    try:
+        return datetime.fromisoformat(text) if re.match(ISO_DATE, text) else None
+    except ValueError:
+        return None
 
 
 def _categories(column: Array, levels: list[str], *, grow: bool) -> tuple[Array, list[str]]:

@@ -54,10 +54,20 @@ def _nan_euclidean(queries: Array, rows: Array, items: Array, ids: Array, width:
         out[pair] = math.sqrt(mean * width) if mean == mean else math.inf
 
 
+@kernel
+def _part_unlike(queries: Array, rows: Array, items: Array, ids: Array, apart: float, out: Array) -> None:
+    for pair in range(ids.size):
+        is_unlike = False
+        for column in range(items.shape[1]):
+            is_unlike |= math.isnan(queries[rows[pair], column]) != math.isnan(items[ids[pair], column])
+        out[pair] += apart * is_unlike
+
+
 class TableRows(Space[Array]):
     """A batch is a matrix of codes, padded with NaN to whole vectors. Gaps break the triangle inequality."""
 
     family = "table"
+    _apart = 0.0  # what is added between rows that lack different cells
 
     def __init__(self, data: Any, team: Team) -> None:
         self.coding, codes = Coding.of(data)
@@ -103,6 +113,25 @@ class TableRows(Space[Array]):
         rows = self.take(self.items, ids)
         return None if np.isnan(rows).all(axis=1).any() else Encodings.of_rows(rows)
 
+    def minding_gaps(self) -> Self:
+        """Return these rows under a distance that sets them far apart unless they lack the same cells."""
+        other = self._copied()
+        other._apart = self._far
+        return other
+
+    @property
+    def _far(self) -> float:
+        return 2 * float(np.linalg.norm(np.nanmax(np.abs(self.items), axis=0, initial=0))) or 1.0
+
+    def measure(self, queries: Array, rows: Array, ids: Array) -> Array:
+        self._measure_shared(queries, rows, ids, distances := np.empty(len(ids)))
+        if self._apart:
+            _part_unlike(queries, rows, self.items, ids, self._apart, distances)
+        return distances
+
+    def _measure_shared(self, queries: Array, rows: Array, ids: Array, out: Array) -> None:
+        raise NotImplementedError
+
     def _fit(self, codes: Array) -> None:
         """Fix what the metric takes from the data."""
 
@@ -147,9 +176,12 @@ class GowerRows(TableRows):
         self._columns = self._padded(np.array([scales, np.where(is_category, 1, np.inf)]), 0)
         super()._hold(items)
 
-    def measure(self, queries: Array, rows: Array, ids: Array) -> Array:
-        _gower(queries, rows, self.items, ids, self._columns, distances := np.empty(len(ids)))
-        return distances
+    def _measure_shared(self, queries: Array, rows: Array, ids: Array, out: Array) -> None:
+        _gower(queries, rows, self.items, ids, self._columns, out)
+
+    @property
+    def _far(self) -> float:
+        return 1.0
 
 
 class NanEuclideanRows(TableRows):
@@ -164,6 +196,5 @@ class NanEuclideanRows(TableRows):
                 f'Column {name!r} holds categories, which nan_euclidean cannot compare. Use "gower".'
             )
 
-    def measure(self, queries: Array, rows: Array, ids: Array) -> Array:
-        _nan_euclidean(queries, rows, self.items, ids, self.width, distances := np.empty(len(ids)))
-        return distances
+    def _measure_shared(self, queries: Array, rows: Array, ids: Array, out: Array) -> None:
+        _nan_euclidean(queries, rows, self.items, ids, self.width, out)

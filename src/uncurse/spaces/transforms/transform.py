@@ -40,7 +40,7 @@ class Transform:
 
     def admit(self, values: Any, role: str = QUERIES) -> Matrix:
         """Check a user's rows, and return them as a matrix in the data's order of columns."""
-        values = arrays.with_column_names(unwrapped(values))
+        values = arrays.with_column_names(arrays.without_others(unwrapped(values), self.names))
         if self.coding is not None:
             return self.coding.codes(values, role)[1]
         if is_sparse(bare(values)):
