@@ -105,4 +105,23 @@ def test_no_image_is_skipped_unseen(file, tmp_path):
         *(f"stack.tif[{page}]" for page in range(3)),
     ]
     assert album.data[2:].reshape(3, -1)[:, 0].tolist() == [0, 100, 200]
-    assert [note.split()[-1] for note in album.notes] == ["stack.tif.", "film.gif.", "phone.heic."]
+    assert [note.split()[-1] for note in album.notes[:3]] == ["stack.tif.", "film.gif.", "phone.heic."]
+    assert album.notes[3] == "All are read in colour, as these are stored so: film.gif."
+
+
+def test_broken_and_loose_images_are_all_named(tmp_path):
+    pixels = np.random.default_rng(0).integers(256, size=(40, 40), dtype=np.uint8)
+    for name in ("a/1.png", "a/2.png", "b/3.png", "b/4.png", "b/5.png"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        Image.fromarray(pixels).save(tmp_path / name)
+    (tmp_path / "a/1.png").write_bytes(b"")
+    (tmp_path / "b/4.png").write_bytes((tmp_path / "b/4.png").read_bytes()[:500])
+    with pytest.raises(ValueError, match=r"1\.png is not a whole image.*b/4\.png.*--drop-missing"):
+        read(tmp_path)
+    found = read(tmp_path, drop_missing=True)
+    assert (found.labels.tolist(), found.target.tolist()) == (["a/2.png", "b/3.png", "b/5.png"], list("abb"))
+    assert (found.data == pixels).all()
+    Image.fromarray(pixels).save(tmp_path / "loose.png")
+    assert "no target, as these lie outside them: loose.png" in " ".join(
+        read(tmp_path, drop_missing=True).notes
+    )

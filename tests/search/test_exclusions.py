@@ -116,3 +116,16 @@ def test_the_command_line_takes_a_column(tmp_path):
     for option, expected in (("--exclude-same=batch", "2211"), ("--exclude-within=1", "2301")):
         done = CliRunner().invoke(app, ["knn", str(path), "-k", "1", "--columns", "x", option])
         assert "".join(line.split(",")[2] for line in done.stdout.splitlines()[1:]) == expected
+
+
+@pytest.mark.parametrize("window", [0, 9])
+@pytest.mark.parametrize("run", [1, 300])
+def test_masses_of_duplicates_are_passed_over(window, run):
+    rng, ids = np.random.default_rng(0), np.arange(1500)
+    rows, groups = rng.random((1500, 12)), ids // run % 3
+    rows[rng.random(1500) < 0.7] = 0.5
+    found = Index(rows).knn_graph(5, exclude_same=groups, exclude_within=window)
+    matrix = np.linalg.norm(rows[:, None] - rows, axis=2)
+    matrix[(groups[:, None] == groups) | (abs(ids[:, None] - ids) <= window)] = np.inf
+    np.testing.assert_array_equal(found.indices, matrix.argsort(axis=1, kind="stable")[:, :5])
+    assert found.evaluations[rows[:, 0] == 0.5].mean() < 600

@@ -161,3 +161,19 @@ def test_periods_agree_with_scipy_through_each_interface(tmp_path):
     for period in (-1, [1, 1], "wide", np.nan):
         with pytest.raises(ValueError, match="period must be a positive number, or one for each of the 3"):
             Index(points, metric_params={"period": period})
+
+
+def test_transposed_series_and_ragged_files(tmp_path):
+    import pandas as pd
+
+    series = [np.random.default_rng(steps).random((3, steps)).T for steps in (20, 26, 22)]
+    expected = uncurse.Index([each.copy() for each in series], "dtw").knn_graph(2).distances
+    pd.DataFrame({"series": [each.tolist() for each in series]}).to_parquet(path := tmp_path / "s.parquet")
+    for data in (series, uncurse.read(path, metric="dtw")):
+        index = uncurse.Index(data, "dtw")
+        np.testing.assert_array_equal(index.knn(uncurse.read(path, like=index), 3).distances[:, 1:], expected)
+
+
+def test_channels_first_is_noticed():
+    with pytest.warns(uncurse.DataWarning, match="channels go last"):
+        uncurse.Index(np.zeros((5, 1, 96)), "dtw")

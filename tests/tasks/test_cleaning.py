@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from typer.testing import CliRunner
 
@@ -205,3 +206,28 @@ def test_a_file_gives_ids_a_target_and_groups_at_once(tmp_path, name):
     assert found.item.tolist() == table.id.tolist()
     np.testing.assert_allclose(found.score, outliers(rows, exclude_same=batches).scores)
     assert found.score[:12].min() > found.score[12:].max()
+
+
+def test_copies_that_disagree_on_their_class_are_named():
+    found = deduplicate([1, 5, 1, 5, 9], 0, target=["a", "b", "a", "c", "a"])
+    assert found.conflicts.tolist() == [3]
+    assert "another target" in str(found)
+
+
+def test_after_removals_a_target_goes_by_id_or_by_the_items_that_are_left():
+    index, given = uncurse.Index(DIGITS.data[:400]), DIGITS.target[:400].copy()
+    given[300] = (given[300] + 5) % 10
+    index.remove(range(0, 100, 3))
+    assert [0 in index, 1 in index, "1" in index] == [False, True, False]
+    by_id, by_place = (label_errors(index, each) for each in (given, given[index.ids]))
+    assert 300 in by_id.flagged
+    np.testing.assert_array_equal(by_id.scores, by_place.scores)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_well_filled_sparse_rows_give_the_dense_answers(metric):
+    counts = np.random.default_rng(0).poisson(0.2, (1100, 1000)).astype(float)
+    rows = csr_array(counts)
+    np.testing.assert_array_equal(*(outliers(each, metric).scores for each in (rows, counts)))
+    assert deduplicate(rows, 0, metric, against=rows[:4]).dropped.tolist() == [0, 1, 2, 3]
+    assert uncurse.reduce_hubness(rows, rows[:4], metric=metric).indices[:, 0].tolist() == [0, 1, 2, 3]

@@ -197,3 +197,16 @@ def test_an_asymmetric_distance_has_no_tree():
     matrix = np.random.default_rng(0).random((30, 30)) * (1 - np.eye(30))
     with pytest.raises(ValueError, match="symmetric distance, but item 0"):
         uncurse.Index(matrix, "precomputed").spanning_tree()
+
+
+@pytest.mark.parametrize("min_samples", [5, 150])
+def test_dbscan_among_masses_of_duplicates(min_samples):
+    from sklearn.cluster import DBSCAN
+
+    rows = np.random.default_rng(0).random((1500, 2))
+    rows[::3], rows[1::12] = 0.2, 0.8
+    ours, theirs = (
+        kind(0.03, min_samples=min_samples).fit(rows) for kind in (uncurse.sklearn.DBSCAN, DBSCAN)
+    )
+    np.testing.assert_array_equal(ours.labels_, theirs.labels_)
+    np.testing.assert_array_equal(ours.core_sample_indices_, theirs.core_sample_indices_)

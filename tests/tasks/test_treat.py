@@ -163,3 +163,12 @@ def test_tasks_through_a_treatment(tmp_path):
         uncurse.deduplicate(digits, 0, against=seen)
     with pytest.raises(uncurse.NotApplicableError, match="by heart"):
         uncurse.label_errors(index, digits.target)
+
+
+def test_counts_of_uneven_depth_are_evened_out():
+    rng, types = np.random.default_rng(0), np.arange(900) % 6
+    rates = np.exp(rng.normal(-1, 1, 300) + rng.normal(0, 0.3, (6, 300)))[types]
+    counts = csr_array(rng.poisson(rates * rng.lognormal(0, 0.6, (900, 1))))
+    graphs = (uncurse.Index(counts, treatment=each).knn_graph(5) for each in (None, treat(counts)))
+    before, after = (np.mean(types[each.indices] != types[:, np.newaxis]) for each in graphs)
+    assert after < before / 2

@@ -69,11 +69,10 @@ def dedupe(
         options["target"] = keep
 
     def task(opened: "Opened") -> Any:
-        index, scores, _ = opened
+        index, column, _ = opened
         others = None if against is None else read_queries(against, index, options)
-        return uncurse.deduplicate(
-            index, radius, keep=scores if is_column else keep, against=others, recall=options["recall"]
-        )
+        roles = {"keep": column} if is_column else {"keep": keep, "target": column}
+        return uncurse.deduplicate(index, radius, against=others, recall=options["recall"], **roles)
 
     _run(data, options, task, against)
 

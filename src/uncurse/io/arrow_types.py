@@ -142,3 +142,12 @@ def stacked(lists: Any, place: Callable[[int], str]) -> Array:
     if types.is_decimal(lists.type):
         lists = whole(lists) if lists.type.scale == 0 else lists.cast("string").cast("float64")
     return lists.to_numpy().reshape(shape)
+
+
+def each_stacked(lists: Any, place: Callable[[int], str]) -> list[Array]:
+    """Return a column of lists that may differ in length as an array for each."""
+    import pyarrow.compute as pc
+
+    ends = pc.list_value_length(lists).fill_null(0).to_numpy().cumsum()
+    steps = stacked(pc.list_flatten(lists), lambda step: place(int(ends.searchsorted(step, "right"))))
+    return np.split(steps, ends)[:-1]

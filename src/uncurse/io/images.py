@@ -1,7 +1,7 @@
 """Reads a folder of images."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from uncurse.datasets import Dataset
 from uncurse.datasets.dataset import Layout
 from uncurse.io import pixels
 from uncurse.io.folders import files_in
-from uncurse.io.pixels import Page
+from uncurse.io.pixels import BrokenImageError, Page
 from uncurse.io.request import Request
 from uncurse.io.source import FileError, Source
 from uncurse.io.tables.names import listed
@@ -34,23 +34,48 @@ def images(source: Source, request: Request) -> Dataset:
     names = [name for name in found if name.suffix.lower() in SUFFIXES or not is_folder]
     if not names:
         raise FileError(f"it holds no images ({', '.join(SUFFIXES)})")
-    files = list(_each(lambda name: pixels.pages(folder, name), names))
-    pages = [page for file in files for page in file]
+    broken: dict[Path, BrokenImageError] = {}
+
+    def attempt(work: Callable[..., Iterable[Any]], name: Path, *arguments: Any) -> list[Any]:
+        try:
+            return list(work(folder, *arguments))
+        except BrokenImageError as error:
+            broken[name] = error
+            return []
+
+    files = [file for file in _each(lambda name: attempt(pixels.pages, name, name), names) if file]
+    if not (pages := [page for file in files for page in file]):
+        raise broken[names[0]]
     like = request.like or Layout()
     shape, white = like.image_shape or _shape(pages), _white(pages, like.white)
     dtype = np.uint8 if {white, *(page.white for page in pages)} == {255} else np.float32
-    decoded = _each(lambda file: list(pixels.decoded(folder, file, shape, white)), files)
-    stack = np.fromiter((image for file in decoded for image in file), (dtype, shape), len(pages))
+    decoded = _each(lambda file: attempt(pixels.decoded, file[0].name, file, shape, white), files)
+    stack, filled = np.empty((len(pages), *shape), dtype), 0
+    for filled, image in enumerate((image for file in decoded for image in file), 1):
+        stack[filled - 1] = image
+    if broken and not (request.drop_missing and filled):
+        first, *others = sorted(broken)
+        more = f", and nor are {listed([name.as_posix() for name in others])}" * bool(others)
+        raise FileError(f"{broken[first]}{more}. Leave such files out with --drop-missing")
+    pages = [page for page in pages if page.name not in broken]
 
     classes = [page.name.parts[0] for page in pages]
-    is_sorted = all(len(name.parts) > 1 for name in names) and len(set(classes)) > 1
+    loose = [page.name for page in pages if len(page.name.parts) == 1]
+    has_folders = len(set(classes) - {name.name for name in loose}) > 1
+    named = {
+        "Left out, as they are not whole images:": sorted(broken),
+        "The subfolders are no target, as these lie outside them:": loose * has_folders,
+        "Skipped, as no kind of image that is read:": sorted(
+            name for name in set(found) - set(names) if name.suffix.lower() not in _COMPANIONS
+        ),
+    }
     return Dataset(
         str(source),
-        stack,
-        target=np.array(classes, object) if is_sorted else None,
+        stack[:filled],
+        target=np.array(classes, object) if has_folders and not loose else None,
         labels=None if request.id == "" else np.array([page.label for page in pages], object),
         layout=Layout(image_shape=shape, white=white),
-        notes=_notes(pages, shape, set(found) - set(names)),
+        notes=_notes(pages, shape, named),
     )
 
 
@@ -78,16 +103,16 @@ def _white(pages: list[Page], of_items: int | None) -> int:
     return white
 
 
-def _notes(pages: list[Page], shape: tuple[int, ...], others: set[Path]) -> list[str]:
+def _notes(pages: list[Page], shape: tuple[int, ...], others: dict[str, list[Path]]) -> list[str]:
     resized = sum(page.size != (shape[1], shape[0]) for page in pages)
     notes = [f"Resized {resized:,} of {len(pages):,} images to {shape[1]}×{shape[0]}."] if resized else []
     named = {
         "Each page is an item in": [page.name for page in pages if page.number == 0],
         "Took only the first frame of": [page.name for page in pages if page.is_animated],
-        "Skipped, as no kind of image that is read:": sorted(
-            name for name in others if name.suffix.lower() not in _COMPANIONS
-        ),
+        **others,
     }
+    if 0 < 2 * len(coloured := [page.name for page in pages if not page.is_grey]) < len(pages):
+        named["All are read in colour, as these are stored so:"] = coloured
     return notes + [
         f"{what} {listed([name.as_posix() for name in names])}." for what, names in named.items() if names
     ]

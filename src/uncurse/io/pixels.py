@@ -31,6 +31,10 @@ class Page(NamedTuple):
         return self.name.as_posix() + ("" if self.number is None else f"[{self.number}]")
 
 
+class BrokenImageError(FileError):
+    """A file that is named like an image cannot be decoded."""
+
+
 @contextlib.contextmanager
 def _opened(folder: Path, name: Path) -> Iterator[Any]:
     from PIL import Image, UnidentifiedImageError
@@ -44,7 +48,7 @@ def _opened(folder: Path, name: Path) -> Iterator[Any]:
         raise
     except (*faults, Image.DecompressionBombError) as error:
         cause = "its format is unknown" if isinstance(error, UnidentifiedImageError) else error
-        raise FileError(f"{name} is not a whole image ({cause})") from None
+        raise BrokenImageError(f"{name} is not a whole image ({cause})") from None
 
 
 def pages(folder: Path, name: Path) -> list[Page]:

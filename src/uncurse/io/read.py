@@ -123,6 +123,8 @@ def read(
     bits = bits or base is not None or (layout is not None and layout.is_packed)
     text = True if bits else layout.is_text if text is None and layout is not None else text
     wanted = [columns] if isinstance(columns, str) else None if columns is None else list(map(str, columns))
+    if metric is None and getattr(like, "_metric", getattr(like, "metric", None)) == "dtw":
+        metric = "dtw"  # under which series may differ in length
     mixed = mixed or metric == "gower"
     request = Request(
         wanted, id, target, drop_missing, text, layout, part, bits, base, decimal, metric, mixed, groups

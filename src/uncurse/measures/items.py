@@ -35,6 +35,7 @@ class Items:
         if state.size < state.next_id:  # measures number the items that are left, so their ids become names
             index = index._over(state.newest, state.labels.of_some(state.ids()))
         self.index, self.space, self._state = index, state.newest, index._state
+        self.given = self.space  # as the user's index has them; they may be measured in another form
         self.geometry, self._threads = self.space.geometry or Geometry(), index._threads
 
     def __len__(self) -> int:
@@ -42,7 +43,7 @@ class Items:
 
     @property
     def description(self) -> str:
-        return self.space.description
+        return self.given.description
 
     def team(self) -> Team:
         return self._state.preferences.new_team("Measuring")

@@ -42,7 +42,7 @@ class Shortcut(Result):
 
 def shortcut(subject: Subject, k: int) -> Shortcut | None:
     """Calibrate a graph of a sample, if the metric has one. The subject's own index is left as it was."""
-    if subject.space.opaque or subject.space.family != "vectors":
+    if subject.space.opaque or subject.given.family != "vectors":
         return None
     rng = np.random.default_rng(0)
     state = subject.thinned_here(_SAMPLE, rng).index._whole()

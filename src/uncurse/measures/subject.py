@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -10,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uncurse._native import Array
-from uncurse.datasets.dataset import Dataset
+from uncurse._native.threads import Team
+from uncurse.datasets.dataset import Dataset, Layout
 from uncurse.measures.items import Items, NotApplicableError
 from uncurse.search.api import chunks, excluding, joins, searching
 from uncurse.search.engine.exclusions import TIME, Exclusions
@@ -19,7 +21,10 @@ from uncurse.search.index import Index
 from uncurse.search.planning.request import Kind, Request
 from uncurse.search.results import Matches, Neighbors
 from uncurse.spaces.arrays import Borrowed
+from uncurse.spaces.base import DataWarning, Space
 from uncurse.spaces.inputs import unwrapped
+from uncurse.spaces.registry import make_space
+from uncurse.spaces.sparse.space import SparseRows
 from uncurse.spaces.tables.space import TableRows
 
 __all__ = ["Graph", "MetricChoice", "NotApplicableError", "Subject"]
@@ -29,6 +34,8 @@ MetricChoice = str | Callable[..., Any] | None
 _FEWEST_PERMITTED = 32
 _COSTLY = 2000  # nanoseconds
 _MATCHES_AT_ONCE = 1 << 21
+_FULL = 1 / 16  # of a sparse matrix. Dense float32 then takes at most five times the memory.
+_FEWEST_MADE_DENSE, _MOST_MADE_DENSE = 1 << 20, 1 << 29  # values
 _MOST_COPIED = 1 << 28  # bytes; a copy may be narrower, and so quicker to search
 
 
@@ -58,12 +65,31 @@ class Subject(Items):
         if type(values) is np.ndarray and values.nbytes > _MOST_COPIED:
             data = values.view(Borrowed) if values is data else replace(data, data=values.view(Borrowed))
         if not hasattr(data, "knn_graph"):
-            return cls(Index(data, metric, workers=workers, metric_params=params))
+            return cls(Index(data, metric, workers=workers, metric_params=params))._dense_if_full()
         if metric is not None or params is not None:
             raise ValueError(
                 "An Index brings its own metric, so pass neither metric nor metric_params with it."
             )
-        return cls(data) if isinstance(data, Index) else data._subject()
+        return cls(data)._dense_if_full() if isinstance(data, Index) else data._subject()
+
+    def _dense_if_full(self) -> Subject:
+        """Hold well-filled sparse rows densely, which gives the same distances many times sooner."""
+        space, values = self.space, len(self) * (self.width or 0)
+        if not isinstance(space, SparseRows) or not _FEWEST_MADE_DENSE <= values <= _MOST_MADE_DENSE:
+            return self
+        if space.usual_entries < _FULL * space.columns:
+            return self
+        rows = space.originals()
+        rows = rows.astype(np.float32) if np.array_equal(rows.data.astype(np.float32), rows.data) else rows
+        data = Dataset("data", rows.toarray().view(Borrowed), layout=Layout(space._column_names))
+        with warnings.catch_warnings(action="ignore", category=DataWarning):  # they have been given
+            return self._in(make_space(data, space.metric, {}, Team(self._threads), 1))
+
+    def _in(self, space: Space[Any]) -> Subject:
+        """Return the same items, with their ids and names, in another space."""
+        other = Subject(self.index._over(space, self.labels))
+        other._ids, other.given = self._ids, self.given
+        return other
 
     def excluding(self, groups: Any, window: int | None) -> Subject:
         """Apply `exclude_same` and `exclude_within`, if either is given."""
@@ -76,11 +102,7 @@ class Subject(Items):
 
     def for_finding_copies(self) -> Subject:
         """A row with missing cells is at 0 from all that agree with its others, but it is no copy of them."""
-        if not isinstance(self.space, TableRows):
-            return self
-        other = Subject(self.index._over(self.space.minding_gaps(), self.labels))
-        other._ids = self._ids
-        return other
+        return self._in(self.space.minding_gaps()) if isinstance(self.space, TableRows) else self
 
     def unrestricted(self) -> Subject:
         return self if self.exclusions is None else self._under(None)

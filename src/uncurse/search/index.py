@@ -151,6 +151,11 @@ class Index(Queries, SelfJoins):
     def __len__(self) -> int:
         return self._state.size
 
+    def __contains__(self, label: Any) -> bool:
+        """Tell whether some item has this label. Items without labels go by their ids."""
+        with self._updating:
+            return label in self._labels_lookup()
+
     def __repr__(self) -> str:
         return f"Index({len(self):,} {self._state.newest.kind})"
 

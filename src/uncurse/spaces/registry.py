@@ -95,9 +95,11 @@ def make_space(
             f"The data is {kind}, which {metric} does not compare. Choose from: {', '.join(METRICS[kind])}."
         )
     make = METRICS[kind][metric]
+    known = list(inspect.signature(make).parameters)[2:]
     for name in parameters:
-        if name not in list(inspect.signature(make).parameters)[2:]:
-            raise ValueError(f"The {metric} metric has no parameter {name!r}.")
+        if name not in known:
+            others = f" It has: {', '.join(known)}." * bool(known)
+            raise ValueError(f"The {metric} metric has no parameter {name!r}.{others}")
     return make(arrays.with_column_names(data), team, **parameters)
 
 

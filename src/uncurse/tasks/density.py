@@ -7,6 +7,7 @@ from uncurse.search import arguments
 from uncurse.search.api import chunks, promise, spanning
 from uncurse.search.index import Index
 from uncurse.search.planning.request import Request
+from uncurse.search.store.snapshot import Snapshot
 from uncurse.tasks.hierarchy import NOISE
 
 _AT_ONCE = 1 << 21  # matches
@@ -20,20 +21,7 @@ def dbscan(
     whole, recall = index._whole(), arguments.recall(recall)
     space, count = whole.newest, whole.size
     threshold, labels = arguments.join_threshold(radius, space, inclusive=True), np.full(count, NOISE)
-    sizes, k = chunks.Sizes(_AT_ONCE), min(min_samples, count) - 1
-    if weights is None and 0 < k <= _LONGEST_LIST:  # a core item is known by its first few neighbours
-        totals = 1 + np.diff(
-            promise.matches(whole, Request.join("knn", space, threshold, k=k, recall=recall)).offsets
-        )
-    elif weights is None and not k:
-        totals = np.ones(count)
-    else:
-        totals, weights = np.zeros(count), np.ones(count) if weights is None else weights
-        for first, found in chunks.matches(
-            whole, Request.of("range", space, space.items, radii=np.full(count, threshold)), sizes
-        ):
-            rows = np.arange(len(found)).repeat(np.diff(found.offsets))
-            totals[first : first + len(found)] = np.bincount(rows, weights[found.indices], len(found))
+    totals = _totals(whole, threshold, min_samples, weights, recall)
     cores = np.flatnonzero(totals >= min_samples)
     if not len(cores):
         return labels, cores
@@ -43,7 +31,33 @@ def dbscan(
     request = Request.of(
         "range", space, space.take(space.items, others), radii=np.full(len(others), threshold)
     )
-    for first, found in chunks.matches(dense, request, sizes):
+    for first, found in chunks.matches(dense, request, chunks.Sizes(_AT_ONCE)):
         if len(rows := np.flatnonzero(np.diff(found.offsets))):
             labels[others[first + rows]] = np.minimum.reduceat(groups[found.indices], found.offsets[rows])
     return labels, cores
+
+
+def _totals(whole: Snapshot, threshold: float, enough: int, weights: Array | None, recall: float) -> Array:
+    """Add up the weights within the threshold of each item. Without weights, counting stops at `enough`."""
+    space, count, k = whole.newest, whole.size, min(enough, whole.size)
+    if weights is not None:
+        totals, request = (
+            np.zeros(count),
+            Request.of("range", space, space.items, radii=np.full(count, threshold)),
+        )
+        for first, found in chunks.matches(whole, request, chunks.Sizes(_AT_ONCE)):
+            rows = np.arange(len(found)).repeat(np.diff(found.offsets))
+            totals[first : first + len(found)] = np.bincount(rows, weights[found.indices], len(found))
+        return totals
+    if k == 1:
+        return np.ones(count)
+    # A join measures each pair once, but only queries pass over masses of duplicates.
+    if k <= _LONGEST_LIST and whole.segments[0].duplicates.originals is None:
+        request = Request.join("knn", space, threshold, k=k - 1, recall=recall)
+        return 1 + np.diff(promise.matches(whole, request).offsets)
+    counts = []
+    for rows in np.array_split(np.arange(count), -(-count * k // _AT_ONCE)):
+        queries, radii = space.take(space.items, rows), np.full(len(rows), threshold)
+        request = Request.of("knn", space, queries, k=k, radii=radii, recall=recall)
+        counts.append(np.diff(promise.matches(whole, request).offsets))
+    return np.maximum(np.concatenate(counts), 1)

@@ -10,6 +10,7 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.jit import kernel
+from uncurse.datasets.dataset import Dataset
 from uncurse.measures.duplicates import take_census
 from uncurse.measures.frames import set_aside
 from uncurse.measures.results import Result, figure, plural
@@ -65,6 +66,7 @@ class Deduplication(ByItem):
         radius_from: "given"; "gap" if it was proposed; or "no gap", which leaves exact copies alone to drop.
         inside: Where no radius was given, the farthest few `Pair`s within it.
         outside: And the nearest few beyond it.
+        conflicts: The ids of the dropped copies whose target differs from that of the item that was kept.
     """
 
     kept: Array
@@ -75,6 +77,7 @@ class Deduplication(ByItem):
     radius_from: str
     inside: list[Pair]
     outside: list[Pair]
+    conflicts: Array
 
     @property
     def dropped(self) -> Array:
@@ -93,6 +96,9 @@ class Deduplication(ByItem):
             f"Kept {len(self.kept):,} of {len(self.ids):,} items, and dropped {dropped}.",
             reason[self.radius_from],
         ]
+        if len(self.conflicts):
+            whose = f"For {len(self.conflicts):,} of the duplicates, the kept item has another target"
+            lines.insert(1, f"{whose}, which may be the wrong one: {self._listed(self.conflicts)}")
         for side, pairs in (("Just within it", self.inside), ("Just beyond it", self.outside)):
             lines += [
                 f"{side}: {self._listed(np.array([each.left, each.right]))} ({figure(each.distance)})"
@@ -120,6 +126,7 @@ def deduplicate(
     metric: MetricChoice = None,
     keep: Any = None,
     against: Any = None,
+    target: Any = None,
     *,
     recall: float = 1,
     metric_params: Mapping[str, Any] | None = None,
@@ -136,6 +143,8 @@ def deduplicate(
             number for each item, which may be given as the name of a data frame's column.
         against: Another set, such as the training set, or an `Index` of it under the same metric. Items
             within the radius of one of those are dropped first, as leaks.
+        target: A value for each item, or the name of that column of a data frame; by default a `Dataset`'s.
+            It only serves to report the copies that disagree on it.
         recall: Below 1, pairs are found approximately, so that a few copies may be left.
         metric_params: Keyword arguments of the metric.
         workers: The number of threads; -1 means every core that is allowed.
@@ -153,7 +162,8 @@ def deduplicate(
         (array([0, 2, 3]), array([-1,  0, -1, -1]))
     """
     is_order = keep is None or (isinstance(keep, str) and keep in ("first", "last"))
-    data, scores = set_aside(data, keep=None if is_order else keep)
+    target = data.target if target is None and isinstance(data, Dataset) else target
+    data, scores, target = set_aside(data, keep=None if is_order else keep, target=target)
     subject, recall = items_of(data, metric, metric_params, workers), arguments.recall(recall)
     subject = subject if radius else subject.for_finding_copies()
     order = np.arange(len(subject))[:: -1 if is_order and keep == "last" else 1]
@@ -162,6 +172,7 @@ def deduplicate(
         if (scores := given if given.dtype.kind in "iuMm" else as_numbers(given)) is None:
             raise TypeError(f'keep must be "first", "last" or a number for each item, not {given[0]!r}.')
         order = len(order) - 1 - np.argsort(scores[::-1], kind="stable")[::-1]
+    target = None if target is None else checked_column(target, subject.labels)
     others = None if against is None else _other_set(subject, against)
     ids, names = names_of(subject)
     source, inside, outside = "given", list[Pair](), list[Pair]()
@@ -179,12 +190,24 @@ def deduplicate(
         is_leak = np.diff(found.offsets) > 0
         leak_of[order[is_leak]], distances[order[is_leak]] = others.own_ids(found.indices), found.distances
         order = order[~is_leak]
-    kept = np.sort(_kept(subject._state, order, threshold, recall))
+    kept, conflicts = np.sort(_kept(subject._state, order, threshold, recall)), ids[:0]
     if len(dropped := np.setdiff1d(order, kept)):
         found = _nearest(subject._state.part(kept), subject.space, dropped, threshold, 1)
         duplicate_of[dropped], distances[dropped] = ids[kept[found.indices]], found.distances
+        if target is not None:
+            conflicts = ids[dropped[target[dropped] != target[kept[found.indices]]]]
     return Deduplication(
-        ids, names, ids[kept], duplicate_of, leak_of, distances, float(radius), source, inside, outside
+        ids,
+        names,
+        ids[kept],
+        duplicate_of,
+        leak_of,
+        distances,
+        float(radius),
+        source,
+        inside,
+        outside,
+        conflicts,
     )
 
 

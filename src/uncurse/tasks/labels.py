@@ -134,7 +134,7 @@ def label_errors(
     classes = interpret(given, "classification").values
     if not classes.any():
         raise NotApplicableError("The target has one class alone, so no label can be told to be wrong.")
-    k = usual_k(2 * np.sqrt(len(subject))) if k is None else arguments.whole_number(k, "k")
+    k = usual_k(len(subject)) if k is None else arguments.whole_number(k, "k")
     verdicts = judge_labels(subject.graph(k, np.arange(len(subject)), arguments.recall(recall)), classes)
 
     (ids, names), is_flagged = names_of(subject), verdicts.chances > 0.5

@@ -119,7 +119,7 @@ def outliers(
     data, exclude_same = set_aside(data, exclude_same=exclude_same)
     subject = items_of(data, metric, metric_params, workers).excluding(exclude_same, None)
     subject.require(_FEWEST_ITEMS, "Finding outliers")
-    k = usual_k(math.sqrt(len(subject))) if k is None else arguments.whole_number(k, "k")
+    k = usual_k(len(subject), 1) if k is None else arguments.whole_number(k, "k")
     graph = subject.graph(k, np.arange(len(subject)), arguments.recall(recall))
 
     scores, statistics = oddness.scored(subject, graph)
@@ -131,5 +131,5 @@ def outliers(
     return Outliers(ids, names, scores, chances, ids[flagged], graph.ids.shape[1])
 
 
-def usual_k(wanted: float) -> int:
-    return int(np.clip(wanted, 10, 50))
+def usual_k(items: int, factor: float = 2) -> int:
+    return int(np.clip(factor * math.sqrt(items), 10, 50))

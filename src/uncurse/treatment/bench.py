@@ -13,7 +13,7 @@ from uncurse.spaces.inputs import is_sparse
 from uncurse.spaces.transforms import steps
 from uncurse.spaces.transforms.steps import Matrix, Step
 from uncurse.treatment.answers import COLUMNS, Answers, Outcome, outcome
-from uncurse.treatment.candidates import Candidate
+from uncurse.treatment.candidates import Candidate, is_like_counts
 
 Chain = tuple[Candidate, ...]
 _MOST_HIDDEN = 400  # columns that are predicted
@@ -58,6 +58,11 @@ class Fold:
         ranks = rankdata(np.vstack(parts), axis=0).astype(np.float32)
         ranks -= (len(ranks) + 1) / 2
         ranks /= np.maximum(ranks.std(axis=0), 1e-9)
+        if is_like_counts(known):
+            # A cell's depth or a text's length predicts all its counts, but says nothing of what it is.
+            sizes = np.log1p(np.concatenate([np.ravel(each.sum(axis=1)) for each in (known, asked)]))
+            trends = np.linalg.qr(np.vander(sizes - sizes.mean(), 3, increasing=True))[0].astype(np.float32)
+            ranks -= trends @ (trends.T @ ranks)
         answers, truth = (Answers(COLUMNS, each) for each in np.split(ranks, [known.shape[0]]))
         fold = cls(known[:, shown], asked[:, shown], answers, truth, _HIDDEN_NEIGHBORS)
         fold.hidden = hidden

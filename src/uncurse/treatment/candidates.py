@@ -146,14 +146,25 @@ class Axes(Candidate):
         return [Scale(np.zeros(len(weights)), weights * (np.arange(len(weights)) < self.width))]
 
 
+PER_TOTAL = EqualTotals(), Log()  # the usual treatment of counts
+
+
 def scalings(rows: Matrix) -> list[tuple[Candidate, ...]]:
     """List the first stages that suit the data."""
-    values = rows.data if is_sparse(rows) else spaced(rows, 1000)
     found: list[tuple[Candidate, ...]] = [()]
     if not is_sparse(rows):
         found += [(Standard(),), (Range(),), (Robust(),), (Rank(),)]
-    if values.size and values.min() >= 0:
+    if _values(rows).min(initial=0) >= 0:
         found += [(Root(),), (Log(),) if is_sparse(rows) else (Log(), Standard())]
-        if rows.shape[1] > 30 and (is_sparse(rows) or np.mean(values == 0) > 0.3):  # such as counts
-            found += [(TfIdf(),), (Log(), TfIdf()), (EqualTotals(), Log())]
-    return found
+    return found + [(TfIdf(),), (Log(), TfIdf()), PER_TOTAL] * is_like_counts(rows)
+
+
+def is_like_counts(rows: Matrix) -> bool:
+    values = _values(rows)
+    return bool(
+        rows.shape[1] > 30 and values.min(initial=0) >= 0 and (is_sparse(rows) or np.mean(values == 0) > 0.3)
+    )
+
+
+def _values(rows: Matrix) -> Array:
+    return rows.data if is_sparse(rows) else spaced(rows, 1000)

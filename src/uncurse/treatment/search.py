@@ -9,7 +9,17 @@ from uncurse.spaces.inputs import is_sparse
 from uncurse.treatment import candidates
 from uncurse.treatment.answers import COLUMNS
 from uncurse.treatment.bench import Bench, Recipe
-from uncurse.treatment.candidates import Axes, Range, Rank, Robust, Rotate, Standard, UnitLength
+from uncurse.treatment.candidates import (
+    PER_TOTAL,
+    Axes,
+    Range,
+    Rank,
+    Robust,
+    Rotate,
+    Standard,
+    UnitLength,
+    is_like_counts,
+)
 from uncurse.treatment.learners import MOST_MAPPED, Importance, Map, Votes, Weights
 
 _WIDTHS = (3, 6, 12, 25, 50, 100, 200)
@@ -34,7 +44,9 @@ def choose(bench: Bench, settings: Settings) -> Recipe:
     bench.ranked([untreated := Recipe((), settings.metric)])
     scaled = _scaled(bench)
     bench.keep_only(scaled[:2])
-    projected = _projected(bench, scaled[:2])
+    # Counts are so noisy that their best scaling may show only after a projection.
+    is_missing = is_like_counts(bench.rows(untreated)) and all(each.chain != PER_TOTAL for each in scaled)
+    projected = _projected(bench, scaled[:2] + [Recipe(PER_TOTAL)] * is_missing)
     bench.keep_only([*scaled[:2], *projected[:1]])
     has_target, voted = bench.folds[0].truth.task != COLUMNS, None
     if has_target:

@@ -89,7 +89,7 @@ def extract(name: str, roles: Roles, cells: Cells, request: Request) -> Dataset:
         name,
         np.column_stack([each.cells_as_they_are()[kept] for each in features])
         if is_mixed
-        else _items(features, kept, cells),
+        else _items(features, kept, cells, request),
         target=target.target()[kept] if target and has_target else None,
         labels=levels[0][kept] if levels else kept if is_missing.any() else None,
         groups=groups.labels()[kept] if groups else None,
@@ -125,7 +125,7 @@ def _refuse_odd(column: Column, cells: Cells, *, alone: bool) -> None:
         )
 
 
-def _items(features: list[Column], kept: Array, cells: Cells) -> Any:
+def _items(features: list[Column], kept: Array, cells: Cells, request: Request) -> Any:
     first = features[0]
     if first.kind == TEXT:
         return np.array(first.texts(), object)[kept].tolist()
@@ -134,6 +134,8 @@ def _items(features: list[Column], kept: Array, cells: Cells) -> Any:
         return columns[0].to_pylist()
     if first.kind == SETS:
         return list(map(lists.members if first.is_text else set, columns[0].to_pylist()))
+    if first.kind == VECTORS and request.metric == "dtw":
+        return arrow_types.each_stacked(columns[0], lambda row: cells.place(first, kept[row]))
     if first.kind == VECTORS:
         return arrow_types.stacked(columns[0], lambda row: cells.place(first, kept[row]))
     types = {

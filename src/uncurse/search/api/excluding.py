@@ -75,11 +75,63 @@ def graph(whole: Snapshot, k: int, exclusions: Exclusions, places: Array | None,
             "knn", space, queries, k=k, recall=recall, own=own, exclusions=exclusions.of_queries(places)
         )
         return replace(promise.neighbors(whole, request), query_ids=ids[places])
-    found = _joined(whole, k, exclusions, recall)
+    found = _joined_without_surplus(whole, k, exclusions, recall)
     indices, distances = (each.reshape(whole.size, k) for each in (ids[found.indices], found.distances))
     return Neighbors(
         indices, distances, found.evaluations, ids, whole.next_id, plan=found.plan, recall=found.recall
     )
+
+
+def _joined_without_surplus(whole: Snapshot, k: int, exclusions: Exclusions, recall: float) -> Matches:
+    """Join the items that someone may find. The later copies of a common item only search those."""
+    space, keys, originals = whole.newest, exclusions.items, whole.segments[0].duplicates.originals
+    if originals is None or space.opaque or not k:
+        return _joined(whole, k, exclusions, recall)
+    # Ties go to the lower id. So many copies are enough, whichever window and group are excluded.
+    enough = k + 2 * exclusions.window + 1
+    kept = np.flatnonzero(_earlier_equals(originals.astype(np.int64) << 32 | keys[:, GROUP]) < enough)
+    kept = kept[_earlier_equals(originals[kept]) < 2 * enough]
+    if not len(surplus := np.setdiff1d(np.arange(whole.size), kept)):
+        return _joined(whole, k, exclusions, recall)
+    part, between = whole.part(kept), Exclusions(keys[kept], keys[surplus], exclusions.window)
+    request = Request.of(
+        "knn", space, space.take(space.items, surplus), k=k, recall=recall, exclusions=between
+    )
+    merger = _Merger(whole, k)
+    merger.take(_joined(part, k, between._replace(queries=between.items), recall), kept, kept)
+    merger.take(promise.matches(part, request), surplus, kept)
+    return merger.matches()
+
+
+def _earlier_equals(values: Array) -> Array:
+    order, counts = np.argsort(values, kind="stable"), np.empty(len(values), np.int64)
+    counts[order] = np.arange(len(values)) - values[order].searchsorted(values[order])
+    return counts
+
+
+class _Merger:
+    """Keeps each item's k nearest, from searches between parts of the items."""
+
+    def __init__(self, whole: Snapshot, k: int) -> None:
+        self._whole, self.collector, self._parts = (
+            whole,
+            Nearest(np.full(whole.size, np.inf), k),
+            list[Matches](),
+        )
+
+    def take(self, found: Matches, rows: Array, places: Array) -> None:
+        owners = rows.repeat(np.diff(found.offsets)).astype(np.int32)
+        self.collector.offer(owners, places[found.indices].astype(np.int32), found.distances, False)
+        self.collector.evaluations[rows] += found.evaluations - np.diff(found.offsets)
+        self._parts += [found] * bool(found.entries)
+
+    def matches(self) -> Matches:
+        parts = self._parts
+        return replace(
+            self.collector.matches(self._whole.unwatched().preferences.new_team("")),
+            plan=searching.combined([each.plan for each in parts[::-1]]),
+            recall=pooled([each.recall for each in parts], [each.entries for each in parts]),
+        )
 
 
 def _joined(whole: Snapshot, k: int, exclusions: Exclusions, recall: float) -> Matches:
@@ -91,19 +143,12 @@ def _joined(whole: Snapshot, k: int, exclusions: Exclusions, recall: float) -> M
     if counts.mean() <= _MOST_PASSED_OVER or space.opaque or not whole.segments[0].planner.is_free:
         request = Request.join("knn", space, k=min(k, whole.size - 1), recall=recall, exclusions=exclusions)
         return promise.matches(whole, request)
-    collector, parts = Nearest(np.full(whole.size, np.inf), k), []
+    merger = _Merger(whole, k)
     halves = [(places, whole.part(places), exclusions.items[places]) for places in _halves(exclusions)]
-
-    def take(found: Matches, rows: Array, places: Array) -> None:
-        owners = rows.repeat(np.diff(found.offsets)).astype(np.int32)
-        collector.offer(owners, places[found.indices].astype(np.int32), found.distances, False)
-        collector.evaluations[rows] += found.evaluations - np.diff(found.offsets)
-        parts.append(found)
-
     for places, half, keys in halves:
-        take(_joined(half, k, Exclusions(keys, keys, exclusions.window), recall), places, places)
+        merger.take(_joined(half, k, Exclusions(keys, keys, exclusions.window), recall), places, places)
     for (rows, own, queries), (places, other, keys) in (halves, halves[::-1]):
-        radii, between = collector.thresholds[rows], Exclusions(keys, queries, exclusions.window)
+        radii, between = merger.collector.thresholds[rows], Exclusions(keys, queries, exclusions.window)
         request = Request.of(
             "knn",
             space,
@@ -113,13 +158,8 @@ def _joined(whole: Snapshot, k: int, exclusions: Exclusions, recall: float) -> M
             recall=recall,
             exclusions=between,
         )
-        take(promise.matches(other, request), rows, places)
-    parts = [each for each in parts if each.entries]
-    return replace(
-        collector.matches(whole.unwatched().preferences.new_team("")),
-        plan=searching.combined([each.plan for each in parts[::-1]]),
-        recall=pooled([each.recall for each in parts], [each.entries for each in parts]),
-    )
+        merger.take(promise.matches(other, request), rows, places)
+    return merger.matches()
 
 
 def _halves(exclusions: Exclusions) -> tuple[Array, Array]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral, Number
@@ -51,6 +51,7 @@ class Labels:
     names: Column | None = None  # what results show; None for the ids
     # The pandas index of the rows, if they had one: it is often the same as the ids, or as the names.
     frame_index: Column | Literal["ids", "labels"] | None = None
+    former: tuple[Array, int] | None = None  # if they were numbered anew: their ids before, among so many
 
     @classmethod
     def of(cls, data: Any, count: int, given: Any = None, *, insist: bool = False) -> Labels:
@@ -121,11 +122,14 @@ class Labels:
         frame_index = self.frame_index
         if frame_index not in (None, "labels"):
             frame_index = Column.of(frame_index.values[ids] if isinstance(frame_index, Column) else ids)
-        return Labels(len(ids), Column.of(ids if self.values is None else self.values[ids]), frame_index)
+        names = Column.of(ids if self.values is None else self.values[ids])
+        return Labels(len(ids), names, frame_index, (ids, self.count))
 
     def one_each(self, values: Any, name: str) -> Array:
         """Copy a column that has a value for each item. A pandas Series is aligned by label."""
         rows = self.rows_in(values, name, np.arange(self.count)) if pandas_index(values) is not None else None
+        if rows is None and self.former and isinstance(values, Sized) and len(values) == self.former[1]:
+            return one_each(values, name, self.former[1])[self.former[0]]  # by id, removed items included
         return one_each(values if rows is None else values.iloc[rows], name, self.count)
 
     def of_each(self, values: Any, name: str, ids: Array) -> Array:

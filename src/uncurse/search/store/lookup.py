@@ -45,6 +45,9 @@ class Lookup:
             if not others:
                 del self._earlier[key]
 
+    def __contains__(self, label: Any) -> bool:
+        return _key(label) in self._last
+
     def ids_of(self, labels: Any, *, are_unique: bool) -> Array:
         """Return the ids of the items with these labels: one for each, or else all that there are."""
         listed, ids = self._listed(labels), list[int]()

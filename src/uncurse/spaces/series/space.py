@@ -1,5 +1,6 @@
 """Series under dynamic time warping: the root of the least sum of squares along a path that aligns two."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from uncurse._native import Array
 from uncurse._native.threads import Team
 from uncurse.spaces import arrays
-from uncurse.spaces.base import QUERIES, Encodings, Space, require
+from uncurse.spaces.base import QUERIES, DataWarning, Encodings, Space, require
 from uncurse.spaces.dense.vectors import refuse_value
 from uncurse.spaces.inputs import bare, require_collection, unwrapped
 from uncurse.spaces.series import warping
@@ -32,6 +33,11 @@ class WarpedSeries(Space[Series]):
         each = _each_series(data, "data", None)
         self._has_channels = bool(len(each)) and np.ndim(each[0]) == 2
         self._hold(_packed(each, "data", None))
+        if self.channels > 8 * self.items.spans[:, 1].max(initial=1):
+            message = (
+                f"The data is {self.kind}. If the last axis is time, swap the last two: channels go last."
+            )
+            warnings.warn(message, DataWarning, stacklevel=2)
 
     @property
     def channels(self) -> int:
@@ -98,7 +104,8 @@ def _steps(batch: Series) -> Array:
 
 
 def _of_runs(values: Array, lengths: Array) -> Series:
-    return Series(values, np.column_stack([lengths.cumsum() - lengths, lengths]).astype(np.int64))
+    spans = np.column_stack([lengths.cumsum() - lengths, lengths]).astype(np.int64)
+    return Series(np.ascontiguousarray(values), spans)
 
 
 def _each_series(values: Any, role: str, axes: int | None) -> Any:
@@ -141,7 +148,7 @@ def _packed(each: Any, role: str, channels: int | None) -> Series:
     starts, steps = whole.spans[:, 0], np.arange(len(whole.values))
     ends = np.maximum.reduceat(np.where(np.isnan(whole.values).all(axis=1), 0, steps), starts)
     lengths = np.maximum(ends + 1 - starts, 1)
-    packed = _of_runs(np.ascontiguousarray(arrays.gather(whole.values, starts, lengths)), lengths)
+    packed = _of_runs(arrays.gather(whole.values, starts, lengths), lengths)
     for step, channel in np.argwhere(~(np.abs(packed.values) <= _LARGEST))[:1]:
         row = int(packed.spans[:, 0].searchsorted(step, "right")) - 1
         refuse_value(float(packed.values[step, channel]), row, int(step - packed.spans[row, 0]), role)
