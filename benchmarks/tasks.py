@@ -25,7 +25,7 @@ def _far_clusters() -> Any:
 
 
 SETS: dict[str, Callable[[], Any]] = {
-    "GeoNames": lambda: np.load(datasets.public("geonames_latlon.npy")),
+    "GeoNames, 235,000 × 2": lambda: np.load(datasets.public("geonames_latlon.npy")),
     "twelve far clusters, 30,000 × 40": _far_clusters,
     "GloVe, 30,000": lambda: datasets.glove()[0][:30_000],
     "MiniLM, 20,000": lambda: datasets.minilm()[0][:20_000],

@@ -15,6 +15,11 @@ BARS = [
     ("MiniLM embeddings, whole graph · FAISS", "build plus the whole 10-NN graph", 2),
     ("MiniLM embeddings, 2,000 queries · FAISS", "2,000 queries", 2),
     ("Gaussian noise, 2,000 queries · FAISS", "2,000 queries", 4),
+    ("Fashion-MNIST, exact spanning tree · quitefastmst", "Fashion-MNIST, 20,000", 1),
+    ("Time series, time warping · wildboar", "Crop, 23,800 × 46, window 5, 200 queries, k = 10", 3),
+    ("MiniLM embeddings, recall 0.99 · SymphonyQG", "MiniLM, 2,000 queries at 0.99", 1),
+    ("A million tokens, recall 0.99, one a call · SymphonyQG", "a million tokens, one a call at 0.99", 1),
+    ("Places, exact spanning tree · quitefastmst", "GeoNames, 235,000 × 2", 1),
     ("256-bit codes · FAISS", "256-bit codes, 2,000 queries", 1),
     ("GloVe, one query a call · FAISS", "one query a call", 3),
     ("Places in the plane, whole graph · k-d trees", "GeoNames in the plane, build and 10-NN graph", 1),
@@ -32,15 +37,15 @@ ratios, titles = zip(
     strict=True,
 )
 
-figure, ax = plt.subplots(figsize=(8.4, 4.3), layout="constrained")
+figure, ax = plt.subplots(figsize=(8.4, 5.4), layout="constrained")
 colors = ["#2166ac" if ratio >= 1 else "#b2182b" for ratio in ratios]
 bars = ax.barh(titles, [ratio - 1 for ratio in ratios], left=1, color=colors, height=0.68)
-ax.bar_label(bars, [f"{ratio:.2g}×" for ratio in ratios], padding=3)
+ax.bar_label(bars, [f"{ratio:.2g}×" if ratio < 100 else f"{ratio:.0f}×" for ratio in ratios], padding=3)
 ax.axvline(1, color="black", linewidth=0.8)
 ax.set(
-    xscale="log", xlim=(min(ratios) / 2, max(ratios) * 1.7), xlabel="the peer's time over ours (log scale)"
+    xscale="log", xlim=(min(ratios) / 2.6, max(ratios) * 2.4), xlabel="the peer's time over ours (log scale)"
 )
-ax.set_xticks([0.3, 1, 3, 10, 30], ["0.3×", "equal", "3×", "10×", "30×"])
+ax.set_xticks([0.3, 1, 3, 10, 30, 100], ["0.3×", "equal", "3×", "10×", "30×", "100×"])
 ax.minorticks_off()
 ax.margins(y=0.015)
 ax.tick_params(axis="y", length=0)

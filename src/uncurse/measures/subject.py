@@ -35,7 +35,7 @@ _FEWEST_PERMITTED = 32
 _COSTLY = 2000  # nanoseconds
 _MATCHES_AT_ONCE = 1 << 21
 _FULL = 1 / 16  # of a sparse matrix. Dense float32 then takes at most five times the memory.
-_FEWEST_MADE_DENSE, _MOST_MADE_DENSE = 1 << 20, 1 << 29  # values
+_FEWEST_MADE_DENSE, _MOST_MADE_DENSE = 1 << 20, 1 << 28  # values
 _MOST_COPIED = 1 << 28  # bytes; a copy may be narrower, and so quicker to search
 
 

@@ -92,6 +92,7 @@ def _relative_error(measured: Measurements) -> float | None:
 def _helps(cure: Cure) -> bool:
     gain = cure.error_untreated - cure.error
     if cure.task == COLUMNS:
-        return cure.changed and gain > _LEAST_EXPLAINED
+        # Single counts are mostly chance, so there it is much to explain twice as much of them.
+        return cure.changed and (gain > _LEAST_EXPLAINED or gain > 1 - cure.error_untreated >= 0)
     is_chance = cure.task == CLASSES and round(gain * cure.n_tested) < _FEWEST_MENDED
     return cure.changed and not is_chance and cure.error < _HELPS * cure.error_untreated
