@@ -21,11 +21,9 @@ from benchmarks.harness import (
 )
 
 BATCH, RANGE, SINGLE = "2,000 queries", "range, about 20 hits a query", "one query a call"
-GRAPH, WIDE, NARROW = (
-    "build plus the whole 10-NN graph",
-    "2,000 queries, k = 100",
-    "2,000 queries, held to AVX2",
-)
+GRAPH = "build plus the whole 10-NN graph"
+WIDE = "2,000 queries, k = 100"
+NARROW = "2,000 queries, held to AVX2"
 BUILD = "build"
 _PEERS = ["FAISS Flat", *PANORAMAS, "scikit-learn"]
 _SINGLES = 200

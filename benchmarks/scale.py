@@ -24,10 +24,8 @@ def _rows(count: int, seed: int) -> Any:
 
 def _write(path: Path) -> Any:
     """And gives the float64 distances of the first few queries' neighbours."""
-    rows, queries = (
-        np.lib.format.open_memmap(path, "w+", np.float32, (10 * _MILLION, _WIDTH)),
-        _rows(_CHECKED, 0),
-    )
+    rows = np.lib.format.open_memmap(path, "w+", np.float32, (10 * _MILLION, _WIDTH))
+    queries = _rows(_CHECKED, 0)
     nearest = []
     for number, part in enumerate(np.split(rows, 100), 1):
         part[:] = _rows(len(part), number)

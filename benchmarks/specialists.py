@@ -86,10 +86,8 @@ def _hash_pairs() -> Sides:
     def peer(tables: int) -> Any:
         import faiss
 
-        index, codes = (
-            faiss.IndexBinaryMultiHash(64, tables, 64 // tables),
-            hashes.view(np.uint8).reshape(-1, 8),
-        )
+        index = faiss.IndexBinaryMultiHash(64, tables, 64 // tables)
+        codes = hashes.view(np.uint8).reshape(-1, 8)
         index.nflip = 4 // tables
         index.add(codes)
         offsets, distances, ids = index.range_search(codes, 5)

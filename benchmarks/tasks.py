@@ -123,10 +123,8 @@ def run_large() -> None:
 
 
 def _estimator(name: str, settings: dict[str, Any], is_ours: bool) -> Any:
-    kind, images = (
-        getattr(uncurse.sklearn if is_ours else cluster if name == "DBSCAN" else neighbors, name),
-        datasets.fashion()[0],
-    )
+    kind = getattr(uncurse.sklearn if is_ours else cluster if name == "DBSCAN" else neighbors, name)
+    images = datasets.fashion()[0]
     kind(**settings).fit(images[:3000])
     return best_of(lambda: kind(**settings).fit_predict(images), most=3)
 

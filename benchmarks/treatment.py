@@ -51,10 +51,8 @@ def run_tables() -> None:
             train, classes, test, truth = split = keel(name, seed, noise)
             for each in (classes, truth) * is_shuffled:
                 np.random.default_rng(seed).shuffle(each)
-            cure, forest = (
-                uncurse.treat(train, classes),
-                RandomForestClassifier(random_state=0, n_jobs=2).fit(train, classes),
-            )
+            cure = uncurse.treat(train, classes)
+            forest = RandomForestClassifier(random_state=0, n_jobs=2).fit(train, classes)
             before, after = _error(None, *split), _error(cure, *split)
             scores.append(
                 [

@@ -91,10 +91,8 @@ def uneven(rng, n):
 
 
 def plain(rng, n):
-    shape, d = (
-        pick(rng, dict.fromkeys([latents.cube, latents.gaussian, latents.sphere, latents.ball], 1)),
-        rng.integers(1, 70),
-    )
+    shape = pick(rng, dict.fromkeys([latents.cube, latents.gaussian, latents.sphere, latents.ball], 1))
+    d = rng.integers(1, 70)
     return shape(rng, n, d), 0 if (shape, d) in latents.RESERVED else d
 
 

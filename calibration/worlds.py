@@ -141,10 +141,8 @@ def _fractal(rng, n):
     make = pick(rng, FRACTALS)
     points, dimension = make(rng, min(max(n, 100), 20_000))
     if rng.random() < 0.15:
-        points, dimension = (
-            np.hstack([points, rng.random((len(points), 1)) * points.std() * 3]),
-            dimension + 1,
-        )
+        points = np.hstack([points, rng.random((len(points), 1)) * points.std() * 3])
+        dimension = dimension + 1
     points = unit_columns(points)
     if rng.random() < 0.35:
         points = pick(rng, {waves: 2, warp: 1, graph: 1})(rng, points, between(rng, 0.5, 1.5))
@@ -201,10 +199,8 @@ def _lineage(rng, n):
     is_sparse = rng.random() < 0.3
     while born < n:
         children = points[born : born + born // 4 + 1]
-        parents, change = (
-            points[rng.integers(born, size=len(children))],
-            rng.power(closeness, (len(children), 1)),
-        )
+        parents = points[rng.integers(born, size=len(children))]
+        change = rng.power(closeness, (len(children), 1))
         change = change * rng.uniform(0.8, 1)
         change = rng.random(children.shape) < change**2 if is_sparse else change
         children[:] = parents * np.sqrt(1.0 - change**2) + change * children

@@ -45,10 +45,8 @@ def open_index(
         "metric": options["metric"],
         "metric_params": _metric_params(options),
     }
-    reading, progress = (
-        _reading(options) | {"standardize": options["standardize"]},
-        progress and not options["quiet"],
-    )
+    reading = _reading(options) | {"standardize": options["standardize"]}
+    progress = progress and not options["quiet"]
     if is_index(Path(name)):
         for key in _FIXED_BY_BUILD:
             if options.get(key) is not None and options[key] is not False:

@@ -103,10 +103,8 @@ class Shards:
 
     def at(self, number: int, work: Callable[..., Any], *arguments: Any) -> Any:
         """Return the future of `work(shard, …)`, which runs where the shard is while that worker lives."""
-        workers, task = (
-            self._workers[number],
-            partial(_verified, work, self._source, self._summaries[number].digest),
-        )
+        workers = self._workers[number]
+        task = partial(_verified, work, self._source, self._summaries[number].digest)
         return self.client.submit(
             task,
             self.futures[number],

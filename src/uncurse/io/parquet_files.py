@@ -30,10 +30,8 @@ class ParquetFiles:
         else:
             self._openable = [source.path.resolve() if source.is_plain_file else pa.py_buffer(source.content)]
             disk = fs.LocalFileSystem() if source.is_plain_file else None
-            files, self._fragments = (
-                None,
-                [dataset.ParquetFileFormat().make_fragment(self._openable[0], disk)],
-            )
+            files = None
+            self._fragments = [dataset.ParquetFileFormat().make_fragment(self._openable[0], disk)]
         schemas = [fragment.physical_schema for fragment in self._fragments]
         self._indexes = [
             declared_index(schema, fragment.metadata.num_rows)

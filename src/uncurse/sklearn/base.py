@@ -95,10 +95,8 @@ class NeighborSearch(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
         if "_engine" in state and "_reader" not in state:  # version 0.1.0 pickled it
             self._reader = None
             if isinstance(self._engine, Exact):
-                is_sparse, width = (
-                    self._engine.index._state.newest.family == "sparse",
-                    state.get("n_features_in_"),
-                )
+                is_sparse = self._engine.index._state.newest.family == "sparse"
+                width = state.get("n_features_in_")
                 self._reader = Reader.by_position(self.metric, width, is_sparse=is_sparse)
 
     def _queries(self, X: Any) -> Any:

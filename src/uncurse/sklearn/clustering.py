@@ -105,15 +105,11 @@ class HDBSCAN(_Clusterer):
         *,
         recall: float = 1.0,
     ) -> None:
-        self.min_cluster_size, self.min_samples, self.max_cluster_size = (
-            min_cluster_size,
-            min_samples,
-            max_cluster_size,
-        )
-        self.cluster_selection_epsilon, self.cluster_selection_method = (
-            cluster_selection_epsilon,
-            cluster_selection_method,
-        )
+        self.min_cluster_size = min_cluster_size
+        self.min_samples = min_samples
+        self.max_cluster_size = max_cluster_size
+        self.cluster_selection_epsilon = cluster_selection_epsilon
+        self.cluster_selection_method = cluster_selection_method
         self.metric, self.metric_params, self.alpha, self.recall = metric, metric_params, alpha, recall
         self.algorithm, self.leaf_size, self.n_jobs, self.copy = algorithm, leaf_size, n_jobs, copy
         self.allow_single_cluster, self.store_centers = allow_single_cluster, store_centers
@@ -215,10 +211,8 @@ class HDBSCAN(_Clusterer):
         return every
 
     def _store_centers(self, rows: Array, engine: Exact, labels: Array, strengths: Array) -> None:
-        members, subject = (
-            [np.flatnonzero(labels == label) for label in range(labels.max() + 1)],
-            Subject(engine.index),
-        )
+        members = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
+        subject = Subject(engine.index)
 
         def medoid(ids: Array) -> int:
             pieces = np.array_split(ids, -(-(len(ids) ** 2) // (1 << 20)))
@@ -282,13 +276,11 @@ class DBSCAN(_Clusterer):
         recall: float = 1.0,
     ) -> None:
         self.eps, self.min_samples, self.metric, self.metric_params = eps, min_samples, metric, metric_params
-        self.algorithm, self.leaf_size, self.p, self.n_jobs, self.recall = (
-            algorithm,
-            leaf_size,
-            p,
-            n_jobs,
-            recall,
-        )
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.p = p
+        self.n_jobs = n_jobs
+        self.recall = recall
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the samples.

@@ -48,12 +48,10 @@ class IntrinsicDimension(BaseEstimator):  # type: ignore[misc]
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
-        self.method, self.method_params, self.metric, self.metric_params = (
-            method,
-            method_params,
-            metric,
-            metric_params,
-        )
+        self.method = method
+        self.method_params = method_params
+        self.metric = metric
+        self.metric_params = metric_params
         self.n_jobs, self.random_state = n_jobs, random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:

@@ -221,10 +221,8 @@ class KNeighborsTransformer(_GraphTransformer, KNeighborsSearch):
         if not others or not self._leads_own_row:
             return self.transform(X)
         distances, ids = self.kneighbors(None, others)
-        distances, ids = (
-            np.column_stack([np.zeros(len(ids)), distances]),
-            np.column_stack([np.arange(len(ids)), ids]),
-        )
+        distances = np.column_stack([np.zeros(len(ids)), distances])
+        ids = np.column_stack([np.arange(len(ids)), ids])
         return self._graph(np.arange(len(ids) + 1) * (others + 1), distances, ids, self.mode)
 
 

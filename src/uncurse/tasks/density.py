@@ -41,10 +41,8 @@ def _totals(whole: Snapshot, threshold: float, enough: int, weights: Array | Non
     """Add up the weights within the threshold of each item. Without weights, counting stops at `enough`."""
     space, count, k = whole.newest, whole.size, min(enough, whole.size)
     if weights is not None:
-        totals, request = (
-            np.zeros(count),
-            Request.of("range", space, space.items, radii=np.full(count, threshold)),
-        )
+        totals = np.zeros(count)
+        request = Request.of("range", space, space.items, radii=np.full(count, threshold))
         for first, found in chunks.matches(whole, request, chunks.Sizes(_AT_ONCE)):
             rows = np.arange(len(found)).repeat(np.diff(found.offsets))
             totals[first : first + len(found)] = np.bincount(rows, weights[found.indices], len(found))

@@ -47,10 +47,8 @@ def diverse(
         array([0, 4, 3])
     """
     subject = items_of(data, metric, metric_params, workers)
-    count, everyone = (
-        min(arguments.whole_number(count, "count", least=0), len(subject)),
-        np.arange(len(subject)),
-    )
+    count = min(arguments.whole_number(count, "count", least=0), len(subject))
+    everyone = np.arange(len(subject))
     given = list(dict.fromkeys(arguments.item_ids(start, len(subject)).tolist())) if count else []
     chosen = farthest_first.traverse(
         np.full(len(subject), np.inf), count, lambda item: subject.distances(item, everyone), given

@@ -180,11 +180,9 @@ def deduplicate(
         radius, source, inside, outside = propose(subject, others, recall)
     threshold = arguments.join_threshold(radius, subject.space, inclusive=True)
 
-    duplicate_of, leak_of, distances = (
-        np.full(len(ids), NONE),
-        np.full(len(ids), NONE),
-        np.full(len(ids), np.nan),
-    )
+    duplicate_of = np.full(len(ids), NONE)
+    leak_of = np.full(len(ids), NONE)
+    distances = np.full(len(ids), np.nan)
     if others is not None and len(others):
         found = _nearest(others._state, subject.space, order, threshold, recall)
         is_leak = np.diff(found.offsets) > 0

@@ -19,10 +19,8 @@ def learn(rows: Array, answers: Answers, *, is_diagonal: bool, rate: float) -> A
     """Find the column weights, or the square matrix, under which soft neighbours predict best."""
     rng, count = np.random.default_rng(0), len(rows)
     queries = int(np.clip(count // 16, _QUERIES, _MOST_QUERIES))
-    references, steps = (
-        int(np.clip(count // 4, _REFERENCES, _MOST_REFERENCES)),
-        int(np.clip(count // 300, 40, 160)),
-    )
+    references = int(np.clip(count // 4, _REFERENCES, _MOST_REFERENCES))
+    steps = int(np.clip(count // 300, 40, 160))
     points = rows - rows.mean(axis=0)
     points = (points / (np.sqrt(np.mean(points**2)) or 1)).astype(np.float32)
     unit = _unit(points[rng.permutation(count)[:references]])
@@ -36,10 +34,8 @@ def learn(rows: Array, answers: Answers, *, is_diagonal: bool, rate: float) -> A
         slopes = _slopes(some * learned if is_diagonal else some @ learned, answers.at(batch), queries)
         slope = np.sum(some * slopes, axis=0) if is_diagonal else some.T @ slopes
         slope += _PENALTY / count * (learned - start * (not is_diagonal))
-        mean, square = (
-            _MOMENTA[0] * mean + (1 - _MOMENTA[0]) * slope,
-            _MOMENTA[1] * square + (1 - _MOMENTA[1]) * slope**2,
-        )
+        mean = _MOMENTA[0] * mean + (1 - _MOMENTA[0]) * slope
+        square = _MOMENTA[1] * square + (1 - _MOMENTA[1]) * slope**2
         scale = np.sqrt(np.mean(square) / (1 - _MOMENTA[1] ** step)) + 1e-12
         learned -= np.float32(rate * (1 - step / (steps + 1)) / (1 - _MOMENTA[0] ** step) / scale) * mean
     return np.abs(learned, dtype=float) if is_diagonal else learned.astype(float)

@@ -52,11 +52,9 @@ def fit(
     `floorless` is the chance, before the data is seen, that there is no floor at all.
     """
     kept = sizes >= min(sizes[-1] / _RANGE, sizes[-2])
-    spans, logs, standard_errors = (
-        np.log(sizes[kept] / sizes[-1]),
-        np.log(losses[kept]),
-        standard_errors[kept],
-    )
+    spans = np.log(sizes[kept] / sizes[-1])
+    logs = np.log(losses[kept])
+    standard_errors = standard_errors[kept]
     shares = np.linspace(0, 0.995, _FLOORS + 1)
     deviations = ndtri((np.arange(101) + 0.5) / 101)
     floors, exponents = (

@@ -113,11 +113,9 @@ class _Merger:
     """Keeps each item's k nearest, from searches between parts of the items."""
 
     def __init__(self, whole: Snapshot, k: int) -> None:
-        self._whole, self.collector, self._parts = (
-            whole,
-            Nearest(np.full(whole.size, np.inf), k),
-            list[Matches](),
-        )
+        self._whole = whole
+        self.collector = Nearest(np.full(whole.size, np.inf), k)
+        self._parts = list[Matches]()
 
     def take(self, found: Matches, rows: Array, places: Array) -> None:
         owners = rows.repeat(np.diff(found.offsets)).astype(np.int32)

@@ -86,11 +86,9 @@ def _graph_in_parts(whole: Snapshot, k: int, recall: float) -> Neighbors:
     for places in (np.flatnonzero(is_left), *parts):
         if len(places) > k:
             found = _graph_of_distinct(whole.part(places), k, recall)
-            indices[places], distances[places], evaluations[places] = (
-                places[found.indices],
-                found.distances,
-                found.evaluations,
-            )
+            indices[places] = places[found.indices]
+            distances[places] = found.distances
+            evaluations[places] = found.evaluations
             plans.append(found.plan)
             recalls.append(found.recall)
             sizes.append(len(places))

@@ -29,12 +29,10 @@ def size_guard(space: Space[Any], allowed: Array, request: Request) -> Callable[
 
     `space` has some or all of the items, and `allowed` is as in a job.
     """
-    queries, thresholds, limit, joining = (
-        request.queries,
-        request.thresholds(),
-        request.limit,
-        request.is_join,
-    )
+    queries = request.queries
+    thresholds = request.thresholds()
+    limit = request.limit
+    joining = request.is_join
     remedy = "Use pairs_chunks() to get it in pieces"
     if not joining:
         remedy = "Use range_chunks() to get it in pieces, or count() for its size alone"

@@ -48,11 +48,9 @@ class Forest:
     def grow(self) -> None:
         """Take every edge that is sure, and forget those that now lie within a component."""
         count = len(self.floors)
-        roots, choices, least_floors = (
-            np.flatnonzero(self.components == np.arange(count)),
-            np.empty(count, np.int64),
-            np.empty(count),
-        )
+        roots = np.flatnonzero(self.components == np.arange(count))
+        choices = np.empty(count, np.int64)
+        least_floors = np.empty(count)
         while True:
             left = _choose(
                 self.components, roots, self.floors, self.edges, self.lightest, choices, least_floors

@@ -82,11 +82,9 @@ def _offering(measure: Callable[..., None] | None) -> tuple[Callable[..., None],
     """Make the kernels that offer listed candidates, and that work off a shortlist, as `Job` does."""
 
     def offer(pairs: Any, answer: Answer, candidates: Candidates, count: int) -> None:
-        rows, places, distances = (
-            candidates.rows[:count],
-            candidates.places[:count],
-            candidates.distances[:count],
-        )
+        rows = candidates.rows[:count]
+        places = candidates.places[:count]
+        distances = candidates.distances[:count]
         if measure is not None:
             queries, items, parameter, widened = pairs
             measure(queries, rows, items, places, parameter, widened, distances)

@@ -88,10 +88,8 @@ class SubspaceProjection(Projection):
         rotation[:, :kept] = np.linalg.qr(rng.standard_normal((kept, kept)))[0]
         skew = np.linalg.norm(basis.T @ basis - np.eye(rank))
         relative_error = projection_error(coordinates, kept) + float(skew)
-        axes, upward = (
-            (basis @ rotation[:rank]).astype(np.float32),
-            rotation[rank:].ravel().astype(np.float32),
-        )
+        axes = (basis @ rotation[:rank]).astype(np.float32)
+        upward = rotation[rank:].ravel().astype(np.float32)
         return cls(frame.space, frame.origin, frame.scale, axes, upward, kept, relative_error)
 
     @property

@@ -72,11 +72,9 @@ def _distribute(keys: Array, ties: Array, scratch: Array) -> int:
     for place in range(keys.size):
         digit = np.uint64(digits[place] - low) >> shift
         target = np.uint64(ends[digit])
-        scratch[_KEYS, target], scratch[_TIES, target], ends[digit] = (
-            keys[place],
-            ties[place],
-            ends[digit] + 1,
-        )
+        scratch[_KEYS, target] = keys[place]
+        scratch[_TIES, target] = ties[place]
+        ends[digit] = ends[digit] + 1
     for place in range(keys.size):
         keys[place] = scratch[_KEYS, place]
     for place in range(keys.size):

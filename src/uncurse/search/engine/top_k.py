@@ -118,10 +118,8 @@ def insert(
         total = waiting + np.int64(count)
         if total <= may_wait and not (settling or state[FILLED] < k <= state[FILLED] + total):
             for place in range(total - waiting):
-                pending[0, waiting + place], pending[1, waiting + place] = (
-                    new_ordinals[place],
-                    new_ids[place],
-                )
+                pending[0, waiting + place] = new_ordinals[place]
+                pending[1, waiting + place] = new_ids[place]
             state[WAITING] = total
             continue
         for place in range(waiting):

@@ -151,10 +151,8 @@ class Ledger:
             window, self._suspicion = window[-self._run :], 0
         elif self._alike and self._alike.reference.is_unlike(window[len(self._window) :], _STREAM_DRIFT):
             window = window[len(self._window) :]  # the earlier ones would only hide the change
-        self._window, self._until_review = (
-            window[-_WINDOW:],
-            min(max(len(window) // 2, _FIRST_REVIEW), _LONGEST_REVIEW),
-        )
+        self._window = window[-_WINDOW:]
+        self._until_review = min(max(len(window) // 2, _FIRST_REVIEW), _LONGEST_REVIEW)
         self.observe(self._window, len(noted), _STREAM_DRIFT)
         return self._until_audit > 0
 

@@ -120,12 +120,10 @@ class Segment:
 
     def _version(self, allowed: Array | None, size: int, removals: _Removals | None) -> Segment:
         other = object.__new__(Segment)
-        other.space, other.ids, other.planner, other._shared = (
-            self.space,
-            self.ids,
-            self.planner,
-            self._shared,
-        )
+        other.space = self.space
+        other.ids = self.ids
+        other.planner = self.planner
+        other._shared = self._shared
         other._allowed, other.size, other._removals = allowed, size, removals
         return other
 

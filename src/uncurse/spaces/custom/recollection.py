@@ -21,11 +21,9 @@ class Recollection:
     """All the spaces that hold some of one index's items share one."""
 
     def __init__(self, declared: Metric, budget: float, pacer: Pacer | None, *, is_symmetric: bool) -> None:
-        self._memory, self._pacer, self._rtol = (
-            Memory(budget, is_symmetric=is_symmetric),
-            pacer,
-            declared.rtol,
-        )
+        self._memory = Memory(budget, is_symmetric=is_symmetric)
+        self._pacer = pacer
+        self._rtol = declared.rtol
         self._path = None if declared.cache is None else Path(declared.cache).resolve()
         self._is_symmetric, self._opening = is_symmetric, ForkSafeLock()
         self._cache: Cache | None = None

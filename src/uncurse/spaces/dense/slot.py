@@ -46,10 +46,8 @@ class VectorSlot:
             self._row[...] = values
             return self._is_ordinary()
         rows = self._admit(values)
-        self._row[...], self.batch.factors[...] = (
-            as_float64(rows._replace(factors=rows.factors[:0]), slice(None)),
-            rows.factors,
-        )
+        self._row[...] = as_float64(rows._replace(factors=rows.factors[:0]), slice(None))
+        self.batch.factors[...] = rows.factors
         return True
 
 

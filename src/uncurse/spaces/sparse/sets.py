@@ -38,11 +38,9 @@ class JaccardSets(JaccardSparse):
             self._places, self._members = {}, []
         # What only a query has gets a column for this call alone, from the end that no item reaches.
         numbers = count(MAX_COLUMNS - 1, -1) if role == QUERIES else count(len(self._places))
-        known, new, members = (
-            self._places,
-            defaultdict[Hashable, int](numbers.__next__),
-            chain.from_iterable(sets),
-        )
+        known = self._places
+        new = defaultdict[Hashable, int](numbers.__next__)
+        members = chain.from_iterable(sets)
         places = (known[member] if member in known else new[member] for member in members)
         columns = np.fromiter(places if known else map(new.__getitem__, members), np.int32)
         if role != QUERIES:

@@ -35,19 +35,15 @@ class Strip:
         plus, minus, swap, plain = self.plus.value, self.minus.value, carry.swap, matches
         if self.swaps:  # a swap counts as a match
             crossed = self._unmatched.value & matches
-            matches, swap = (
-                matches | ((crossed << 1) | carry.swap) & self._matches.value,
-                crossed.shift_right(self._top),
-            )
+            matches = matches | ((crossed << 1) | carry.swap) & self._matches.value
+            swap = crossed.shift_right(self._top)
         # Arranged so that only five operations wait on the column before.
         seeds, level = matches | carry.minus, matches | minus
         total = (seeds & plus) + plus
         steady, falls = (total | (plus | seeds)) & ~minus, plus & (~total | seeds)
         from_above = (steady << 1) | (carry.plus ^ 1)
-        self.plus.value, self.minus.value = (
-            (falls << 1) | carry.minus | (from_above & ~level),
-            level & ~from_above,
-        )
+        self.plus.value = (falls << 1) | carry.minus | (from_above & ~level)
+        self.minus.value = level & ~from_above
         if self.swaps:
             self._unmatched.value, self._matches.value = ~((total ^ plus) | seeds | minus), plain
         return Carry((~steady).shift_right(self._top), falls.shift_right(self._top), swap)
@@ -111,11 +107,9 @@ def across_strips(
         ((band.limit + reach) >> 1).max(0) + 1
         for reach in (band.most_excess, code.index(0) - band.least_excess)
     )
-    result, filled, is_alive = (
-        Variable(zero + band.limit + 1),
-        Variable(code.index(0)),
-        Variable(code.index(1)),
-    )
+    result = Variable(zero + band.limit + 1)
+    filled = Variable(code.index(0))
+    is_alive = Variable(code.index(1))
 
     def edge(column: Value, part: int = 0) -> Value:
         return scratch.load((column * 2 + part) * lanes, lanes)

@@ -153,10 +153,8 @@ def _screen_with(metric: str, kind: type[Strip] | None) -> Callable[..., tuple[i
                         mask &= mask - 1
                         distance = scratch.distances[lane]
                         if lane < ids.size and (distance < thresholds[slot] or ids[lane] <= cutoffs[slot]):
-                            waiting, longest = (
-                                waiting + 1,
-                                max(longest, enlist(shortlist, slot, ids[lane], distance)),
-                            )
+                            waiting = waiting + 1
+                            longest = max(longest, enlist(shortlist, slot, ids[lane], distance))
             visit += 1
         return visit, waiting
 

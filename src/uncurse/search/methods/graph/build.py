@@ -118,10 +118,8 @@ def _reverses(columns: list[tuple[Array, int, int]], most: int, team: Team) -> A
     reverses = np.empty((len(columns[0][0]), most), np.int32)
 
     def fill(part: slice) -> None:
-        reverses[part], counts = (
-            np.arange(part.start, part.stop)[:, np.newaxis],
-            np.zeros(part.stop - part.start, np.uint8),
-        )
+        reverses[part] = np.arange(part.start, part.stop)[:, np.newaxis]
+        counts = np.zeros(part.stop - part.start, np.uint8)
         for links, first, stop in columns:
             team.check()
             pruning.add_reverses(links, first, stop, part.start, counts, reverses[part])

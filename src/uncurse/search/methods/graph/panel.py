@@ -23,10 +23,8 @@ class Panels(NamedTuple):
     @classmethod
     def empty(cls, queries: int, size: int) -> "Panels":
         blocks = -(-queries // BLOCK)
-        codes, terms = (
-            aligned((blocks, size // 4, BLOCK), np.int32),
-            np.zeros((blocks, TERMS, BLOCK), np.float32),
-        )
+        codes = aligned((blocks, size // 4, BLOCK), np.int32)
+        terms = np.zeros((blocks, TERMS, BLOCK), np.float32)
         return cls(codes, terms, Query.empty(size))
 
 

@@ -102,11 +102,9 @@ def list_items(
     first_skipped, last_skipped = skipped(row[0], settings.skip)
     for slot in range(listed):
         if beam.squares[slot] <= limit or (own >= 0 and beam.nodes[slot] == node):
-            place, stop, last = (
-                graph.starts[beam.nodes[slot]],
-                graph.starts[beam.nodes[slot] + 1],
-                count + copies,
-            )
+            place = graph.starts[beam.nodes[slot]]
+            stop = graph.starts[beam.nodes[slot] + 1]
+            last = count + copies
             while place < stop and count < last:
                 if count == room:
                     return GIVEN_UP

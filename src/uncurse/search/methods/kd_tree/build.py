@@ -105,10 +105,8 @@ def _fill_leaves(points: Array, order: Array, first_leaf: int, tree: Tree) -> No
                 low, high = min(low, value), max(high, value)
             for lane in range(members.size, BLOCK):
                 values[lane] = np.nan
-            tree.boxes[leaf // FAN, axis, 0, leaf % FAN], tree.boxes[leaf // FAN, axis, 1, leaf % FAN] = (
-                low,
-                high,
-            )
+            tree.boxes[leaf // FAN, axis, 0, leaf % FAN] = low
+            tree.boxes[leaf // FAN, axis, 1, leaf % FAN] = high
 
 
 def _fill_boxes(tree: Tree, firsts: Array) -> None:

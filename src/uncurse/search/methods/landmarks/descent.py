@@ -65,11 +65,9 @@ class Descent:
     ) -> None:
         self._job, self._rng, self._model, self._share = job, rng, Model(), 0.1
         self._k, items = job.collector.k or 1, len(job.space)
-        self._wide, self._pairs, every = (
-            max(self._k, _LEAST_K),
-            _Pairs(items),
-            np.arange(items, dtype=np.int32),
-        )
+        self._wide = max(self._k, _LEAST_K)
+        self._pairs = _Pairs(items)
+        every = np.arange(items, dtype=np.int32)
         embedding = embedded(job.space, LANDMARKS, job.team, rng, 0.15)
         self._pairs.add(
             every.repeat(LANDMARKS), np.tile(embedding.landmarks, items), embedding.distances.ravel()
@@ -77,10 +75,8 @@ class Descent:
         self._points = embedding.points(embedding.distances)
         self._nearest = partial(searcher_of(self._points), self._points)
         near, apart = self._nearest(_NEAR * self._wide + 1, EVERYTHING)
-        self._spreads, self._near = (
-            np.maximum(apart[:, min(self._wide, items - 1)], 1e-9),
-            near.astype(np.int32),
-        )
+        self._spreads = np.maximum(apart[:, min(self._wide, items - 1)], 1e-9)
+        self._near = near.astype(np.int32)
         keys = np.unique(self._pairs.keys_of(every[:, np.newaxis], near[:, : _FIRST + 1]))
         self._measure(keys[~self._pairs.holds(keys) & np.not_equal(*self._pairs.ends(keys))])
 
@@ -98,10 +94,8 @@ class Descent:
             radii = _usable(_kth(starts, distances, self._wide))
             known = Known(starts, others, distances, radii, self._points, self._near, self._spreads)
             if audit is None and gain < max(_SETTLED, (1 - recall) / 2):
-                audit, patience = (
-                    Audit(self._job, known, recall, thoroughness, self._rng),
-                    _PATIENCE * len(pairs.keys),
-                )
+                audit = Audit(self._job, known, recall, thoroughness, self._rng)
+                patience = _PATIENCE * len(pairs.keys)
             if audit is not None:
                 is_measured = pairs.holds(pairs.keys_of(audit.rows, audit.others))
                 if (reached := audit.recall(known, is_measured)).lower >= recall:

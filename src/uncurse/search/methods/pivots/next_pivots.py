@@ -96,10 +96,8 @@ def _choose(
             guesses[pivot], gains[pivot] = 0, 0
         total = np.float32(0)
         for place in range(count):
-            row, weight = (
-                rows[ids[place]],
-                (scaled_radius - matrix.bounds[slot, ids[place]] + np.float32(1)) ** 2,
-            )
+            row = rows[ids[place]]
+            weight = (scaled_radius - matrix.bounds[slot, ids[place]] + np.float32(1)) ** 2
             total += weight
             for pivot in range(guesses.size):
                 guesses[pivot] += weight * row[pivot]

@@ -59,10 +59,8 @@ class QueryPivots:
             is_futile = turn >= _TRIED and starts[-1] > (1 - _LEAST_PRUNED) * items * pivots
             if len(left) and len(found) and starts[-1] <= _MOST_KNOWN * items and not is_futile:
                 starts.append(starts[-1] + len(found))
-                ids[starts[-2] : starts[-1]], distances[starts[-2] : starts[-1]] = (
-                    found,
-                    np.concatenate(record.distances),
-                )
+                ids[starts[-2] : starts[-1]] = found
+                distances[starts[-2] : starts[-1]] = np.concatenate(record.distances)
                 slack = slack or 3 * self._rtol * laws.typical_distance(distances[: starts[-1]])
                 between[left, pivots] = measure_together(
                     among, job.queries, np.full_like(left, row), left, job.team

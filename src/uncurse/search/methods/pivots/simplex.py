@@ -133,10 +133,8 @@ class SimplexTable(PivotTable):
         errors = self._errors(lengths[1:])
         shared_move = math.sqrt(errors**2 @ inverse_pushes[1:])
         rounding_errors = 2 * self._errors(origin) + (count + 4) * _FLOAT32 * origin
-        points[:, _LOW], points[:, _HIGH] = (
-            origin - rounding_errors,
-            origin + rounding_errors + 1.001 * (moves + shared_move) ** 2,
-        )
+        points[:, _LOW] = origin - rounding_errors
+        points[:, _HIGH] = origin + rounding_errors + 1.001 * (moves + shared_move) ** 2
         points[:, _MOVE] = 1.001 * moves + _SHRINK**-0.5 * _FLOAT32 * np.sqrt(np.abs(points[:, _HIGH]))
         is_out_of_range = squares[:, self.is_used[:count]].max(axis=1) > _OUT_OF_RANGE**2
         is_out_of_range |= (points[:, _HIGH] > 1e30) | (

@@ -78,11 +78,9 @@ class PivotTable(ABC):
 
     def bounds_from(self, ids: Array, team: Team | None = None) -> BoundMatrix:
         """Compute the bounds from some items to all the others."""
-        matrix, slots, positions = (
-            blank_matrix(len(ids), len(self.space)),
-            np.arange(len(ids)),
-            self.positions_of(ids),
-        )
+        matrix = blank_matrix(len(ids), len(self.space))
+        slots = np.arange(len(ids))
+        positions = self.positions_of(ids)
         matrix.bounds[slots, ids] = np.inf
         scaled_radii, team = np.zeros(len(ids), np.float32), team or Team(1)
         parts = team.share_out(len(ids), len(self.space) * (1 + len(self.pivots) / 50))

@@ -88,11 +88,9 @@ class PopcountScan:
     def lone_step(self, lone: Lone) -> Step | None:
         if self._space.nbytes > _LARGEST_LONE:
             return None
-        items, words, answer = (
-            len(self._space),
-            lone.query.words.view(np.int32)[0, : self._words],
-            lone.answer,
-        )
+        items = len(self._space)
+        words = lone.query.words.view(np.int32)[0, : self._words]
+        answer = lone.answer
         query = _Queries(
             np.array([0, len(words)]),
             np.arange(len(words)),
@@ -188,12 +186,10 @@ def _screen(
         first = item // _BLOCK
         end = min(first + min(tile, (nearly_full - longest) // _BLOCK), -(-stop // _BLOCK))
         for slot in range(thresholds.size):
-            threshold, ones, weight, least = (
-                thresholds[slot],
-                queries.counts[slot],
-                queries.tests[slot, 0],
-                queries.tests[slot, 1],
-            )
+            threshold = thresholds[slot]
+            ones = queries.counts[slot]
+            weight = queries.tests[slot, 0]
+            least = queries.tests[slot, 1]
             for block in range(first, end):
                 mask = _compare(queries, slot, items, block, weight, least, shared)
                 while mask:

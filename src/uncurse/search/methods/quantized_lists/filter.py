@@ -86,10 +86,8 @@ class QuantizedLists:
         codes, rows = self.codes, np.arange(len(job), dtype=np.int32)
         with serial_blas if len(job) * self._product_size > _UNTHREADED_PRODUCT else nullcontext():
             probes = codes.probe(job.queries, rows)
-        routes, sweeper = (
-            codes.routes(job.space, len(job), job.collector.k, codes.cells.stages, FAR),
-            Sweeper(codes, job, rows, probes),
-        )
+        routes = codes.routes(job.space, len(job), job.collector.k, codes.cells.stages, FAR)
+        sweeper = Sweeper(codes, job, rows, probes)
         # The threads that one item is worth: its bytes to load, and an eighth as much for each more query.
         worth = self._width * (len(job) + 7) / 8 / _BYTES_WORTH_A_THREAD
         if len(job.space) * worth < 1 or job.team.size == 1:

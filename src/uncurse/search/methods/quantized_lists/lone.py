@@ -88,10 +88,8 @@ def _multiply(code: Code, vector: Memory, matrix: Memory, out: Memory) -> None:
         for column in code.range(start, stop, lanes):
             total = Variable(code.constant(0, F32, lanes))
             for first in code.range(0, rows, SUMMED_AT_ONCE):
-                last, sums = (
-                    (first + SUMMED_AT_ONCE).min(rows),
-                    [Variable(code.constant(0, F32, lanes)) for _ in range(parts)],
-                )
+                last = (first + SUMMED_AT_ONCE).min(rows)
+                sums = [Variable(code.constant(0, F32, lanes)) for _ in range(parts)]
                 for row in code.range(first, last & -parts, parts):
                     for part, each in enumerate(sums):
                         each.value = (

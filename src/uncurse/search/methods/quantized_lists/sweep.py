@@ -66,16 +66,12 @@ def _shortlist_hits(
     longest = 0
     block_ids, errors = table.ids[block], table.terms[block, ERROR]
     for record in range(records):
-        slot, mask, partials = (
-            np.uint64(scratch.hits[record, 0]),
-            scratch.hits[record, 1],
-            scratch.partials[record],
-        )
-        square, error, length = (
-            scratch.terms[slot, SQUARE],
-            scratch.terms[slot, ERROR],
-            shortlist.counts[slot],
-        )
+        slot = np.uint64(scratch.hits[record, 0])
+        mask = scratch.hits[record, 1]
+        partials = scratch.partials[record]
+        square = scratch.terms[slot, SQUARE]
+        error = scratch.terms[slot, ERROR]
+        length = shortlist.counts[slot]
         ids, bounds, count = shortlist.ids[slot, length:], shortlist.bounds[slot, length:], 0
         if mask == _EVERY_LANE:  # as before the first threshold; this loop vectorises
             for lane in range(BLOCK):

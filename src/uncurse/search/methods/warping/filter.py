@@ -109,10 +109,8 @@ class WarpingFilter:
         shortfall = _shortfall(sum(longest), channels)
 
         def new_traversal() -> Callable[..., tuple[int, int]]:
-            panel, envelope = (
-                Panel.empty(longest, channels, np.float32, BLOCK),
-                np.empty((2, 3 * sum(longest), channels), np.float32),
-            )
+            panel = Panel.empty(longest, channels, np.float32, BLOCK)
+            envelope = np.empty((2, 3 * sum(longest), channels), np.float32)
             bounds = aligned((len(table.starts) * BLOCK,), np.float64)
             return partial(
                 _traverse, _Scratch(table, panel, envelope, bounds, np.empty(BLOCK, np.int32)), job.queries
@@ -241,10 +239,8 @@ def _by_warping(
 ) -> tuple[int, float]:
     table, panel, envelope, bounds, places = scratch
     (start, length), items, channels = queries.spans[row], len(table.spans), queries.values.shape[1]
-    largest, steps = (
-        _frame(table, queries.values[start : start + length], panel.query),
-        length + table.spans[-1, 1],
-    )
+    largest = _frame(table, queries.values[start : start + length], panel.query)
+    steps = length + table.spans[-1, 1]
     errors = (
         _shortfall_of(steps, channels),
         np.sqrt(steps * channels) * (3 * _ROUNDOFF * largest + _UNDERFLOW),

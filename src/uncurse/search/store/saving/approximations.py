@@ -36,10 +36,8 @@ def restore(saved: Any, segment: Segment) -> None:
 
 def _ledger(saved: saved_state.State) -> Ledger:
     # These are copied, so that no later ledger depends on a mapped file.
-    sizes, costs = (
-        saved_state.finite(saved, "sizes", np.float64, None),
-        saved_state.finite(saved, "costs", np.float64, LEVELS),
-    )
+    sizes = saved_state.finite(saved, "sizes", np.float64, None)
+    costs = saved_state.finite(saved, "costs", np.float64, LEVELS)
     misses = saved_state.finite(saved, "misses", np.float64, len(sizes), LEVELS)
     saved_state.require(
         len(sizes) and np.all((misses >= 0) & (misses <= sizes[:, np.newaxis] + 1)), "evidence"
