@@ -159,6 +159,7 @@ def test_a_full_disk_spares_the_old_output(tmp_path):
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("out.csv", "old")]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_leaves_no_part_of_the_output(tmp_path, sent):
     command = [sys.executable, "-m", "uncurse", "knn", "-", "-o", tmp_path / "out.csv"]

@@ -1,7 +1,9 @@
 """What a command says: results in words, and notices, warnings and errors on standard error."""
 
 import contextlib
+import errno
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Iterator
@@ -63,10 +65,18 @@ def plain_messages(*, quiet: bool) -> Iterator[None]:
     except BrokenPipeError:
         raise  # the reader has had enough; Typer ends quietly
     except (ValueError, TypeError, OSError, MemoryError) as error:
+        if _is_closed_pipe_of_windows(error):
+            raise BrokenPipeError(errno.EPIPE, "Broken pipe") from None
         say(f"Error: {_describe(error)}")
         raise typer.Exit(BAD_INPUT) from None
     finally:
         log.removeHandler(notice)
+
+
+def _is_closed_pipe_of_windows(error: Exception) -> bool:
+    """Windows calls a write to a closed pipe an invalid argument."""
+    is_invalid = isinstance(error, OSError) and error.errno == errno.EINVAL and error.filename is None
+    return is_invalid and os.name == "nt" and not sys.stdout.isatty()
 
 
 def _describe(error: Exception) -> str:

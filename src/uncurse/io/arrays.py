@@ -12,6 +12,7 @@ from uncurse.datasets import Dataset
 from uncurse.io.request import Request
 from uncurse.io.source import FileError, Source
 
+_PAST_THE_END = 8  # Windows's error for a mapping that is longer than its file
 _VECS = {"fvecs": "<f4", "ivecs": "<i4", "bvecs": "u1"}
 BINS = {"fbin": "<f4", "f16bin": "<f2", "ibin": "<i4", "u8bin": "u1", "i8bin": "i1"}
 _IDX = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
@@ -32,6 +33,10 @@ def npy(source: Source, request: Request) -> Dataset:
             if source.is_plain_file
             else np.lib.format.read_array(source.file(), allow_pickle=False)
         )
+    except OSError as error:
+        if getattr(error, "winerror", None) != _PAST_THE_END:
+            raise
+        raise FileError("it is not a whole .npy array of numbers (it ends too soon)") from None
     except (ValueError, EOFError, SyntaxError, TokenError, OverflowError) as error:
         raise FileError(f"it is not a whole .npy array of numbers ({error})") from None
     return Dataset(str(source), array)
