@@ -132,3 +132,4 @@ def test_a_row_with_gaps_is_no_copy_of_those_that_it_agrees_with(metric, radius)
     rows[50], rows[60] = rows[5], rows[7]
     assert uncurse.deduplicate(rows, radius, metric).dropped.tolist() == [50, 60]
     assert uncurse.diagnose(rows, metric=metric).duplicates == 2
+    assert uncurse.intrinsic_dimension(rows, metric=metric).value == pytest.approx(3, abs=1)

@@ -172,3 +172,9 @@ def test_counts_of_uneven_depth_are_evened_out():
     graphs = (uncurse.Index(counts, treatment=each).knn_graph(5) for each in (None, treat(counts)))
     before, after = (np.mean(types[each.indices] != types[:, np.newaxis]) for each in graphs)
     assert after < before / 2
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1e100, 0), (1, 1e12)])
+def test_the_column_that_matters_is_found_in_any_unit(scale, shift):
+    data = datasets.cube(200, 5).data
+    assert treat(data * scale + shift, data[:, 3] > 0.5, quick=True).useful_columns == [3]

@@ -6,6 +6,7 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse.measures.subject import Subject
+from uncurse.spaces.tables.space import TableRows
 
 _ROUNDING = 1e-10  # of a typical distance
 _OUTLYING = 10  # times as far from the middle as 99% of the items
@@ -19,6 +20,7 @@ class Census(NamedTuple):
     originals: Array  # for each item, the first item that it equals
     distinct: Array  # the ids of the originals
     outliers: Array  # those of them that lie far from all the rest
+    vague: Array = np.empty(0, int)  # those that lack the cells that would set them apart from some other
 
     @property
     def duplicates(self) -> int:
@@ -26,8 +28,8 @@ class Census(NamedTuple):
 
     @property
     def kept(self) -> Array:
-        """The ids of the items that are neither duplicates nor outliers."""
-        return np.setdiff1d(self.distinct, self.outliers, assume_unique=True)
+        """The ids of the items that are neither duplicates, nor outliers, nor vague."""
+        return np.setdiff1d(self.distinct, np.union1d(self.outliers, self.vague), assume_unique=True)
 
     def cleaned(self, subject: Subject) -> Subject:
         """Return the subject without its duplicates and outliers."""
@@ -35,7 +37,8 @@ class Census(NamedTuple):
 
 
 def take_census(subject: Subject, rng: np.random.Generator) -> Census:
-    subject, everyone = subject.unrestricted().for_finding_copies(), np.arange(len(subject))
+    given, everyone = subject.unrestricted(), np.arange(len(subject))
+    subject = given.for_finding_copies()
     if len(subject) < 2:
         return Census(everyone, everyone, everyone[:0])
     some = subject.sample(9, rng)
@@ -49,7 +52,16 @@ def take_census(subject: Subject, rng: np.random.Generator) -> Census:
 
     radii = radii[distinct]
     bulk = np.sort(radii)[-1 - max(len(radii) // 100, 1)] if len(radii) > 10 else np.inf
-    return Census(originals, distinct, distinct[radii > _OUTLYING * bulk])
+    return Census(originals, distinct, distinct[radii > _OUTLYING * bulk], _vague(given, distinct))
+
+
+def _vague(subject: Subject, distinct: Array) -> Array:
+    if not isinstance(subject.space, TableRows) or len(distinct) < 2:
+        return distinct[:0]
+    if not len(places := np.flatnonzero(subject.space.has_gaps[distinct])):
+        return places
+    nearest = subject.subset(distinct).index.knn_graph(1, ids=places).distances[:, 0]
+    return distinct[places[nearest == 0]]
 
 
 def _first_equals(subject: Subject, radii: Array, tolerance: float) -> Array:

@@ -34,7 +34,9 @@ def importances(rows: Matrix, answers: Answers) -> Array:
         scores = np.log(np.maximum(scores, 1))
     else:
         some = rng.permutation(len(rows))[: int(np.clip(_MOST_VALUES // rows.shape[1], 1000, 5000))]
-        both = np.hstack([rows[some], rng.permuted(rows[some], axis=0)])
+        level = rows[some] - rows[some].mean(axis=0)  # trees work in float32
+        level /= np.maximum(np.abs(level).max(axis=0), 1e-300)
+        both = np.hstack([level, rng.permuted(level, axis=0)])
         share = min(0.3, 3 / np.sqrt(both.shape[1]))
         real, shuffled = np.split(_trees(both, answers.at(some), 32, share, 3).feature_importances_, 2)
         scores = np.maximum(real - (shuffled + shuffled.mean()) / 2 - shuffled.std(), 0)

@@ -60,7 +60,8 @@ def _part_unlike(queries: Array, rows: Array, items: Array, ids: Array, apart: f
         is_unlike = False
         for column in range(items.shape[1]):
             is_unlike |= math.isnan(queries[rows[pair], column]) != math.isnan(items[ids[pair], column])
-        out[pair] += apart * is_unlike
+        if is_unlike or out[pair] == math.inf:
+            out[pair] = apart + min(out[pair], apart)
 
 
 class TableRows(Space[Array]):
@@ -112,6 +113,10 @@ class TableRows(Space[Array]):
         # A row without any cell is not at 0 from its copies.
         rows = self.take(self.items, ids)
         return None if np.isnan(rows).all(axis=1).any() else Encodings.of_rows(rows)
+
+    @property
+    def has_gaps(self) -> Array:
+        return np.isnan(self.items[:, : self.width]).any(axis=1)
 
     def minding_gaps(self) -> Self:
         """Return these rows under a distance that sets them far apart unless they lack the same cells."""
