@@ -116,7 +116,7 @@ class TableRows(Space[Array]):
 
     @property
     def has_gaps(self) -> Array:
-        return np.isnan(self.items[:, : self.width]).any(axis=1)
+        return np.isnan(self.items[:, : self.width]).sum(axis=1) > 0
 
     def minding_gaps(self) -> Self:
         """Return these rows under a distance that sets them far apart unless they lack the same cells."""
