@@ -267,7 +267,6 @@ def propose(
     subject: Subject, others: Subject | None, recall: float
 ) -> tuple[float, str, list[Pair], list[Pair]]:
     """Return a radius, where it is from, and pairs on both sides of it."""
-    subject = subject.for_finding_copies()
     rng, reported = np.random.default_rng(0), subject.geometry.reported
     census = take_census(subject, rng)
     copies = np.flatnonzero(census.originals != np.arange(len(subject)))

@@ -52,11 +52,10 @@ class LabelErrors(ByItem):
 
     def columns(self, entries: Array) -> dict[str, Array]:
         own = {"score": self.scores, "given": self.given, "suggested": self.suggested}
-        flags = np.isin(self.ids[entries], self.flagged).astype(int)
         return {
             "item": self._items(entries),
             **{name: each[entries] for name, each in own.items()},
-            "flagged": flags,
+            "flagged": self._flags(entries, self.flagged),
         }
 
     def plot(self, ax: Any = None) -> Any:

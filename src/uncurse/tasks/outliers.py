@@ -50,12 +50,11 @@ class Outliers(ByItem):
         return f"{count} among {len(self.ids):,} items: {self._listed(self.flagged)}"
 
     def columns(self, entries: Array) -> dict[str, Array]:
-        flags = np.isin(self.ids[entries], self.flagged).astype(int)
         return {
             "item": self._items(entries),
             "score": self.scores[entries],
             "p_value": self.p_values[entries],
-            "flagged": flags,
+            "flagged": self._flags(entries, self.flagged),
         }
 
     def plot(self, ax: Any = None) -> Any:

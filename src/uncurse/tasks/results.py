@@ -26,6 +26,9 @@ class ByItem(Result, Table):
     def _items(self, places: Array) -> Array:
         return (self.ids if self.names is None else self.names)[places]
 
+    def _flags(self, places: Array, flagged: Array) -> Array:
+        return np.isin(self.ids[places], flagged).astype(int)
+
     def _histogram(self, ax: Any, name: str, scores: Array, flagged: Array) -> Any:
         ax, edges = plots.axes(ax, name, "items", log="y"), np.histogram_bin_edges(scores, 50)
         ax.hist(scores, edges, color=plots.DATA, label="all")
