@@ -7,6 +7,7 @@ import json
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -95,7 +96,7 @@ def _svs(items: Matrix) -> Peer:
 
 _PEERS: dict[str, Callable[[Matrix], Peer]] = {
     "SymphonyQG": _symphony,
-    "ScaNN": _scann,
+    **({"ScaNN": _scann} if find_spec("scann") else {}),  # it has no build for Python 3.14 yet
     "SVS": _svs,
 }
 

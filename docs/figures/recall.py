@@ -12,9 +12,9 @@ STYLES = {"uncurse": "#2166ac", "SymphonyQG": "#b2182b", "SVS": "#e08214", "ScaN
 curves = json.loads((HERE / "recall.json").read_text(encoding="utf-8"))
 figure, axes = plt.subplots(1, len(SETS), figsize=(10.5, 3.2), sharey=True, layout="constrained")
 for name, ax in zip(SETS, axes, strict=True):
-    for who, color in STYLES.items():
+    for who in curves[name]:
         recalls, speeds = zip(*curves[name][who], strict=True)
-        ax.plot([1 - each for each in recalls], speeds, "o-", color=color, label=who, markersize=4)
+        ax.plot([1 - each for each in recalls], speeds, "o-", color=STYLES[who], label=who, markersize=4)
     ax.set(title=name, xscale="log", yscale="log", xlim=(0.13, 0.002), xlabel="recall achieved")
     ax.set_xticks([0.1, 0.03, 0.01, 0.003], ["0.9", "0.97", "0.99", "0.997"])
     ax.set_yticks([3e3, 1e4, 3e4, 1e5, 3e5], ["3,000", "10,000", "30,000", "100,000", "300,000"])

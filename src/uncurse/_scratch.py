@@ -47,5 +47,5 @@ def sealed(array: Array) -> Array:
     if mapping_of(array) is None:
         return array
     mapped = array.view(np.memmap)
-    mapped.mode, mapped.flags.writeable = "r", False
+    mapped.mode, mapped.flags.writeable = "r", False  # type: ignore[misc]
     return mapped

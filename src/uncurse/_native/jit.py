@@ -4,14 +4,11 @@ import contextlib
 import functools
 import os
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 
 from uncurse._native import cache
-
-Function = TypeVar("Function", bound=Callable[..., object])
-Result = TypeVar("Result")
 
 # Spelled out, because Numba otherwise inherits options from whichever caller compiles first.
 # Without its runtime Numba counts no references, so kernels allocate nothing: callers pass scratch.
@@ -30,7 +27,7 @@ with contextlib.suppress(ImportError, AttributeError):
     os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., object]](function: Function) -> Function:
     """Compile a function that Python calls. It is serial, releases the GIL and is cached on disk."""
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     if str(function.__module__).startswith("uncurse."):  # the cache sees no edit to any other source
@@ -38,14 +35,16 @@ def kernel(function: Function) -> Function:
     return dispatcher
 
 
-def kernel_around(inner: Callable[..., object], function: Function) -> Function:
+def kernel_around[Function: Callable[..., object]](
+    inner: Callable[..., object], function: Function
+) -> Function:
     """Compile a closure over `inner`. The cache goes by names, so it takes that one's into its own."""
     function.__module__ = inner.__module__
     function.__qualname__ = f"{function.__name__}_{inner.__qualname__.replace('.<locals>.', '_')}"
     return kernel(function)
 
 
-def bound(
+def bound[Result](
     function: Callable[..., Result], *arguments: Any, later: tuple[Any, ...] = ()
 ) -> Callable[..., Result]:
     """Bind a kernel's first arguments, and settle its types now rather than at each call.
@@ -56,6 +55,6 @@ def bound(
     return functools.partial(function.compile(signature), *arguments)  # type: ignore[attr-defined]
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., object]](function: Function) -> Function:
     """Compile a function that only kernels call."""
     return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)

@@ -12,11 +12,10 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-Part = TypeVar("Part")
 Progress = Callable[[str, float], None]
 
 MAX_THREADS = 256
@@ -195,7 +194,7 @@ class Team:
             with self._lock:
                 progress(self._activity, 1.0)
 
-    def run(self, task: Callable[[Part], object], parts: Iterable[Part]) -> None:
+    def run[Part](self, task: Callable[[Part], object], parts: Iterable[Part]) -> None:
         """Call `task` on every part. The first failure stops the rest, and is raised here."""
         listed = list(parts)
         if len(listed) > 1:
@@ -208,7 +207,7 @@ class Team:
         if self._failures:
             raise self._failures[0]
 
-    def _run_together(self, task: Callable[[Part], object], waiting: deque[Part]) -> None:
+    def _run_together[Part](self, task: Callable[[Part], object], waiting: deque[Part]) -> None:
         def work() -> None:
             try:
                 while not self._failures:

@@ -2,12 +2,10 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
-
-Measure = TypeVar("Measure", bound=Callable[..., Any])
+from typing import Any, cast
 
 
-def beside_the_data(measure: Measure) -> Measure:
+def beside_the_data[Measure: Callable[..., Any]](measure: Measure) -> Measure:
     """Wrap a public measure, so that a sharded index runs it where its items are."""
 
     @functools.wraps(measure)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -35,8 +35,6 @@ from uncurse.report.thumbnails import find_image_shape, thumbnail
 from uncurse.search import arguments
 from uncurse.search.index import Index
 from uncurse.spaces.dense.vectors import Vectors
-
-Measured = TypeVar("Measured")
 
 _REMEDIES = ("treatment", "correction")  # they are no measures, so their absence needs no reason
 _MOST_GRAPHED = 100_000  # items
@@ -124,7 +122,9 @@ def _measure(
     classes = None if known is None or known.classes is None else target
     reasons: dict[str, NotApplicableError] = {}
 
-    def attempt(name: str, measure: Callable[..., Measured], *given: Any, **settings: Any) -> Measured | None:
+    def attempt[Measured](
+        name: str, measure: Callable[..., Measured], *given: Any, **settings: Any
+    ) -> Measured | None:
         try:
             return measure(subject, *given, rng=generator.spawn(1)[0], **settings)
         except NotApplicableError as reason:

@@ -1,15 +1,13 @@
 """Checks on the arguments of a search."""
 
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.threads import MAX_THREADS, process_cores
 from uncurse.spaces.base import Space
-
-Radius = TypeVar("Radius", float, Array)
 
 MAX_ITEMS = 2**31 - 1  # kernels hold ids as int32
 MAX_RESULTS = 250_000_000  # 4 GB of ids and distances
@@ -71,7 +69,7 @@ def radius_of_each(radius: Any, name: str, queries: int, *, signed: bool = False
     return np.full(queries, radii, np.float64)
 
 
-def threshold(radius: Radius, space: Space[Any], inclusive: bool) -> Radius:
+def threshold[Radius: (float, Array)](radius: Radius, space: Space[Any], inclusive: bool) -> Radius:
     """Turn a valid radius, or an array of them, into the largest distance that it accepts."""
     if space.radius_slack:  # a radius of 0 stays 0
         radius = radius + np.minimum(radius / 2, space.radius_slack) * (1 if inclusive else -1)

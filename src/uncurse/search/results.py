@@ -6,7 +6,7 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -277,10 +277,9 @@ class Groups(Table):
         }
 
 
-Result = TypeVar("Result", Neighbors, Matches, Pairs)
-
-
-def named(found: Result, labels: Array | None, query_labels: Array | None = None) -> Result:
+def named[Result: (Neighbors, Matches, Pairs)](
+    found: Result, labels: Array | None, query_labels: Array | None = None
+) -> Result:
     """Attach the items' labels, and the queries', which go by `query_ids` where the result has those."""
     if isinstance(found, Pairs) or query_labels is None:
         return found if labels is None else replace(found, labels=labels)

@@ -6,14 +6,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import FrameType
-from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.threads import Team
 
-Batch = TypeVar("Batch")
 QUERIES, NEW_ITEMS = "queries", "new items"
 
 
@@ -88,7 +87,7 @@ class QuerySlot(Protocol):
         """Take a lone query, or return False and leave it to `Space.admit`, which names any fault."""
 
 
-class Space(ABC, Generic[Batch]):
+class Space[Batch](ABC):
     """Items under one metric. Items and queries are both held as a `Batch`, of the space's own making."""
 
     family: str  # with the metric, this names the class in a saved index

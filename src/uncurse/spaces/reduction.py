@@ -5,10 +5,10 @@ from typing import Any
 
 from uncurse._native import Array
 from uncurse._native.threads import Team
-from uncurse.spaces.base import Batch, Space
+from uncurse.spaces.base import Space
 
 
-class Reduced(Space[Batch]):
+class Reduced[Batch](Space[Batch]):
     """Filters see the `proxy`, which has the same items, and thresholds converted query by query."""
 
     proxy: Space[Any]

@@ -1,7 +1,7 @@
 """Distances corrected for how crowded each item's surroundings are, so that hubs lose their advantage."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, NamedTuple, cast
@@ -12,7 +12,7 @@ from scipy.special import ndtr
 from uncurse._native import Array
 from uncurse.datasets.dataset import Seed
 from uncurse.measures.frames import set_aside
-from uncurse.measures.relay import Measure, beside_the_data
+from uncurse.measures.relay import beside_the_data
 from uncurse.measures.subject import Graph, MetricChoice, Subject
 from uncurse.search import arguments
 from uncurse.search.engine.job import measure_together
@@ -29,7 +29,7 @@ class Crowding(NamedTuple):
     spread: Array
 
 
-def _with_optional_queries(measure: Measure) -> Measure:
+def _with_optional_queries[Measure: Callable[..., Any]](measure: Measure) -> Measure:
     """Let `k` follow the data at once, since a whole number is no batch of queries."""
 
     @functools.wraps(measure)

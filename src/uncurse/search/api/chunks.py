@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from uncurse.search.store.snapshot import Snapshot
 
 SIZE = 10_000_000
 _COUNTED_AT_ONCE = 4096
-Result = TypeVar("Result")
 
 
 class Sizes(NamedTuple):
@@ -30,7 +29,7 @@ class Sizes(NamedTuple):
         step = max(self.piece // max(k, 1), 1)
         return [slice(start, min(start + step, rows)) for start in range(0, max(rows, 1), step)]
 
-    def at_once(self, search: Callable[[int], Result]) -> Result | None:
+    def at_once[Result](self, search: Callable[[int], Result]) -> Result | None:
         """Return the whole answer, if it is one piece. That is the quicker way, and it gives up early."""
         try:
             return search(self.piece)

@@ -5,7 +5,7 @@ Anything out of the ordinary, faults included, is left to the general search: a 
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,6 @@ from uncurse.search.store.segments import LEAST_QUERIES, Segment
 from uncurse.search.store.snapshot import Snapshot
 from uncurse.spaces.base import QuerySlot
 
-Result = TypeVar("Result")
 Key = int | tuple[int, float, str]  # k; and for an approximate search, its level of effort and the reason
 
 _LARGEST_K = 256
@@ -194,7 +193,7 @@ class LoneQueries:
     def count(self, state: Snapshot, query: Any, radius: Any, inclusive: bool) -> Array | None:
         return self._within(state, query, self._most_matches, radius, inclusive, True, _Search.count)
 
-    def _within(
+    def _within[Result](
         self,
         state: Snapshot,
         query: Any,

@@ -16,7 +16,7 @@ from uncurse.search.planning.approximation import Approximation, KeptApproximati
 from uncurse.search.planning.approximator import Stream, ledger_key, plain_key
 from uncurse.search.planning.ledger import SMALLEST_BATCH, Ledger
 from uncurse.search.planning.request import Effort, Request
-from uncurse.search.results import Matches, Neighbors, Pairs, Result
+from uncurse.search.results import Matches, Neighbors, Pairs
 from uncurse.search.store.snapshot import Snapshot
 
 _BACKLOG = 32  # queries of a stream that are audited together
@@ -34,7 +34,9 @@ def matches(state: Snapshot, request: Request) -> Matches:
     return kept(state, request, searching.matches)
 
 
-def kept(state: Snapshot, request: Request, search: Callable[[Snapshot, Request], Result]) -> Result:
+def kept[Result: (Neighbors, Matches, Pairs)](
+    state: Snapshot, request: Request, search: Callable[[Snapshot, Request], Result]
+) -> Result:
     """Answer a request by `search`, with at least the recall that it asks for."""
     segment = state.segments[0]
     if request.recall == 1 or not (request.size and segment.size) or request.k == 0:
@@ -97,7 +99,7 @@ def calibrated_cost(whole: Snapshot, k: int, recall: float) -> float:
     return ledger.cost_at(ledger.level_for(recall, 1))
 
 
-def _exactly(found: Result, request: Request) -> Result:
+def _exactly[Result: (Neighbors, Matches, Pairs)](found: Result, request: Request) -> Result:
     reason = f"exact search is the cheapest way to a recall of {request.recall:g}; {found.plan.reason}"
     return replace(found, plan=replace(found.plan, reason=reason))
 
@@ -126,7 +128,9 @@ class _Keeper:
             return None, 0.0, self._ledger
         return self._way, self._level, self._ledger
 
-    def answer(self, search: Callable[[Snapshot, Request], Result]) -> Result:
+    def answer[Result: (Neighbors, Matches, Pairs)](
+        self, search: Callable[[Snapshot, Request], Result]
+    ) -> Result:
         state, request, ledger = self._state, self._request, self._ledger
         self._start()
         is_observed = request.is_join  # its sample has shown what its rows are like

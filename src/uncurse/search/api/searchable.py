@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from uncurse import _mapped
 from uncurse._native.threads import Team
@@ -14,8 +14,6 @@ from uncurse.search.api.lone import LoneQueries
 from uncurse.search.store.snapshot import Snapshot
 from uncurse.spaces.inputs import bare
 from uncurse.spaces.transforms.transform import Transform
-
-Answer = TypeVar("Answer")
 
 
 class Searchable(ABC):
@@ -40,13 +38,13 @@ class Searchable(ABC):
     def _sizes(self, size: int, limit: float) -> chunks.Sizes:
         return chunks.Sizes(min(arguments.whole_number(size, "size"), self._max_results), limit)
 
-    def _checked(self, answer: Answer) -> Answer:
+    def _checked[Answer](self, answer: Answer) -> Answer:
         """Return an answer, unless the file that holds the items has changed."""
         if self._watch is not None:
             self._watch.check()
         return answer
 
-    def _watched(self, pieces: Iterable[Answer], queries: Any = None) -> Iterator[Answer]:
+    def _watched[Answer](self, pieces: Iterable[Answer], queries: Any = None) -> Iterator[Answer]:
         """Check the files of the items and of the queries, before and after each piece is made."""
 
         def check() -> None:

@@ -7,7 +7,7 @@ bounds are true: checksums guard against accidents. Every check raises ValueErro
 import math
 import sys
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from uncurse._native import Array
 from uncurse._native.simd import aligned
 
 State = Mapping[str, Any]  # arrays and plain values, by name
-Kind = TypeVar("Kind")
 
 
 def require(is_sound: Any, name: str) -> None:
@@ -23,7 +22,7 @@ def require(is_sound: Any, name: str) -> None:
         raise ValueError(f"the saved filter has unsound {name}")
 
 
-def of_kind(space: object, *kinds: type[Kind]) -> Kind:
+def of_kind[Kind](space: object, *kinds: type[Kind]) -> Kind:
     """Return the space, which must be of a kind that the method serves."""
     if not isinstance(space, kinds):
         raise ValueError("the saved filter is for another kind of data")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar, Generic, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -18,10 +18,10 @@ from uncurse.search.planning.ledger import Key, Ledger
 from uncurse.search.planning.machine import Machine
 from uncurse.search.planning.planner import Planner
 from uncurse.search.planning.request import Request
-from uncurse.search.planning.strategy import Items
+from uncurse.spaces.base import Space
 
 
-class Approximation(ABC, Generic[Items]):
+class Approximation[Items: Space[Any]](ABC):
     """One way to search one space approximately, at any level of effort from 0 to `evidence.LEVELS` − 1."""
 
     name: ClassVar[str]  # as a plan shows it
@@ -78,7 +78,7 @@ class Approximation(ABC, Generic[Items]):
         raise NotImplementedError
 
 
-class SelfAudited(Approximation[Items]):
+class SelfAudited[Items: Space[Any]](Approximation[Items]):
     """An approximation of one join, which raises its own effort until its own audit is content."""
 
     is_for_one_call = True
@@ -95,7 +95,7 @@ class SelfAudited(Approximation[Items]):
         """All its work is in the search."""
 
 
-class KeptApproximation(Approximation[Items]):
+class KeptApproximation[Items: Space[Any]](Approximation[Items]):
     """An approximation that `prepare` builds. It is saved with the index, and outlives merges."""
 
     saved_as: ClassVar[str]  # files hold this name, so it never changes

@@ -241,7 +241,7 @@ class Planner:
             return False
         before, self._last_evaluations = self._last_evaluations, job.collector.evaluations[:_ALWAYS_PILOTED]
         usual = _USUALLY_MEASURED * ((job.collector.k or 0) + 10)
-        return len(job) >= _ALWAYS_PILOTED or before is None or before.mean() > usual
+        return len(job) >= _ALWAYS_PILOTED or before is None or bool(before.mean() > usual)
 
     def _first_confirmed(
         self, candidates: list[_Candidate], job: Job, request: Request

@@ -6,7 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from enum import IntEnum
-from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -18,9 +18,6 @@ from uncurse.search.engine.saved_state import State
 from uncurse.search.planning.machine import Machine
 from uncurse.search.planning.request import Request
 from uncurse.spaces.base import Space
-
-Items = TypeVar("Items", bound=Space[Any])
-
 
 # Given points, k and a mask as a job has it, this returns the places and distances of the k nearest.
 PointSearch = Callable[[Array, int, Array], tuple[Array, Array]]
@@ -68,7 +65,7 @@ class Estimate(NamedTuple):
     least_query: float = math.inf  # on data of few dimensions, if that is less
 
 
-class Strategy(ABC, Generic[Items]):
+class Strategy[Items: Space[Any]](ABC):
     """One way to search one space. It is built anew for each call that it serves."""
 
     name: ClassVar[str]  # as a plan shows it
@@ -114,7 +111,7 @@ class SavedState(Protocol):
         """Raise ValueError unless kernels could safely run on the state."""
 
 
-class KeptStrategy(Strategy[Items]):
+class KeptStrategy[Items: Space[Any]](Strategy[Items]):
     """A strategy whose filter is built once, kept for later calls, and saved with the index."""
 
     is_kept = True
