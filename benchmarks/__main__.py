@@ -24,6 +24,7 @@ from benchmarks import (
     tasks,
     treatment,
     wide,
+    wide_tasks,
     workflow,
 )
 from benchmarks.harness import cpu_name
@@ -36,6 +37,7 @@ _TABLES = {
     "promise": lambda options: promise.run(),
     "plans": lambda options: plans.run(options.seed),
     "wide": lambda options: wide.run(options.seed),
+    "wide-tasks": lambda options: wide_tasks.run(options.seed),
     "interfaces": lambda options: interfaces.run(),
     "peak": lambda options: peak.run(),
     "behaviour": lambda options: behaviour.run(options.data),

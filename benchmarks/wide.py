@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from benchmarks import draws
 from benchmarks.contenders import THREADS
 from benchmarks.draws import Draw
-from benchmarks.harness import alone, best_of, duration, print_table
+from benchmarks.harness import Timing, alone, best_of, duration, print_table
 
 _DRAWS = 240
 _COUNTED_FROM = 0.01  # seconds of the fastest peer
@@ -158,7 +158,7 @@ def _peers(work: Work) -> Iterator[tuple[str, Callable[[Work], Any]]]:
         yield "scikit-learn", partial(_estimator, NearestNeighbors, algorithm="brute")
 
 
-def _seconds(work: Callable[[], Any]) -> tuple[float, Any]:
+def quickest(work: Callable[[], Any]) -> Timing:
     """Fresh memory is slow the first time or two that it is touched."""
     return min(best_of(work, patience=0.25, most=5), best_of(work, most=1), key=lambda timing: timing.seconds)
 
@@ -167,7 +167,7 @@ def time_peers(drawn: Draw) -> tuple[float, str]:
     work, times = Work.of(drawn), []
     for name, peer in _peers(work):
         time.sleep(0.05)  # the threads of the one before may still be spinning
-        times.append((_seconds(partial(peer, work))[0], name))
+        times.append((quickest(partial(peer, work)).seconds, name))
     return min(times)
 
 
@@ -185,7 +185,7 @@ def time_ours(drawn: Draw) -> float:
         if drawn.queries or drawn.metric != "dot":  # under which an item need not be its own nearest
             atol = {"sparse": 1e-6, "vectors": 1e-12}.get(drawn.kind, 0)
             np.testing.assert_allclose(found[:_CHECKED], expected, rtol=1e-9, atol=atol, err_msg=str(drawn))
-    return _seconds(search)[0]
+    return quickest(search).seconds
 
 
 def _each(timer: Callable[[Draw], Any], drawn: list[Draw]) -> list[Any]:
@@ -212,6 +212,17 @@ _CLASSES: dict[str, Callable[[Draw], bool]] = {
 
 def run(first_seed: int) -> None:
     drawn = [draws.draw(seed) for seed in range(first_seed, first_seed + _DRAWS)]
+    compare(f"Random workloads from seed {first_seed}", drawn, time_peers, time_ours, _CLASSES)
+
+
+def compare(
+    heading: str,
+    drawn: list[Any],
+    time_peers: Callable[[Any], tuple[float, str]],
+    time_ours: Callable[[Any], float],
+    classes: dict[str, Callable[[Any], bool]],
+) -> None:
+    """Print the spread of the ratios in each class of draws, and every draw that a peer wins."""
     peers = alone(_each, time_peers, drawn)
     counted = [(each, *peer) for each, peer in zip(drawn, peers, strict=True) if peer[0] > _COUNTED_FROM]
     times = alone(_each, time_ours, [each for each, *_ in counted])
@@ -219,12 +230,12 @@ def run(first_seed: int) -> None:
         (peer / ours, each, name, peer) for (each, peer, name), ours in zip(counted, times, strict=True)
     )
     rows = []
-    for title, belongs in _CLASSES.items():
+    for title, belongs in classes.items():
         if len(ratios := np.array([ratio for ratio, each, *_ in results if belongs(each)])):
             spread = (f"{ratio:.1f}x" for ratio in np.quantile(ratios, [0, 0.1, 0.5, 0.9]))
             rows.append([title, str(len(ratios)), str(np.count_nonzero(ratios < 1)), *spread])
     header = ["Workloads", "Count", "Slower", "Worst", "10th percentile", "Median", "90th percentile"]
-    print_table(f"Random workloads from seed {first_seed}, against the fastest peer", header, rows)
+    print_table(f"{heading}, against the fastest peer", header, rows)
     rows = [
         [str(each), f"{ratio:.2f}x", f"{name} {duration(peer)}"]
         for ratio, each, name, peer in results
