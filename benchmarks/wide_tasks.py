@@ -52,9 +52,10 @@ class Draw(NamedTuple):
 
     def radius(self, rows: Any) -> float:
         """Choose a radius that holds about k items, or for duplicates, about one other."""
+        rows = np.nan_to_num(rows)
         distances = cdist(rows[:: len(rows) // 32][:32], rows)
         within = 1 if self.job == "duplicates" else self.k
-        return float(np.partition(distances[distances > 0], 32 * within)[32 * within])
+        return float(np.sort(distances[distances > 0])[: 32 * within].max())
 
 
 def draw(seed: int) -> Draw:
