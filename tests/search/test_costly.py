@@ -1,7 +1,9 @@
 """A costly function is called as seldom as can be, and never twice for a pair."""
 
+import gc
 import itertools
 import math
+import shutil
 import sqlite3
 from collections import Counter
 from contextlib import closing
@@ -174,6 +176,19 @@ def test_a_cache_of_another_function_or_of_something_else_is_refused(tmp_path):
     assert (tmp_path / "text").read_text().startswith("my notes")
     with pytest.raises(OSError, match="Cannot use the cache"):
         cached(tmp_path / "no" / "folder", Counted())
+
+
+def test_a_cache_that_can_no_longer_be_written_is_named_without_a_traceback_at_the_end(tmp_path):
+    (folder := tmp_path / "folder").mkdir()
+
+    def search():
+        index = cached(folder / "cache", Counted())
+        shutil.rmtree(folder)
+        with pytest.raises(OSError, match="Cannot use the cache"):
+            index.knn_graph(2)
+
+    with pytest.warns(RuntimeWarning, match="distances were not kept"):
+        search(), gc.collect()
 
 
 def test_an_interrupted_job_goes_on_where_it_was():

@@ -9,6 +9,7 @@ import contextlib
 import sqlite3
 import time
 import uuid
+import warnings
 import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -52,6 +53,13 @@ class _Writer:
             del self.pending[: len(parts)]
             self.written = time.monotonic()
 
+    def close(self) -> None:
+        """Write what is left. Nobody could catch an error here, so it becomes a warning."""
+        try:
+            self.flush()
+        except (OSError, ValueError) as error:
+            warnings.warn(f"{error} The latest distances were not kept.", RuntimeWarning, stacklevel=1)
+
 
 _writers: weakref.WeakSet[_Writer] = weakref.WeakSet()
 
@@ -80,7 +88,7 @@ class Cache:
                 for batch in self._batches(family):
                     memory.remember(*batch)
         _writers.add(self._writer)
-        weakref.finalize(self, self._writer.flush)
+        weakref.finalize(self, self._writer.close)
 
     def add(self, left: Array, right: Array, values: Array) -> None:
         is_named = (left != UNNAMED) & (right != UNNAMED)
@@ -134,7 +142,7 @@ def _check(path: Path, left: Array, right: Array, stored: Array, measure: Measur
 def _connected(path: Path) -> Iterator[sqlite3.Connection]:
     """Open the file for one transaction. A connection that stayed open would not survive a fork."""
     try:
-        with contextlib.closing(sqlite3.connect(path, _SECONDS_TO_WAIT)) as database, database:
+        with contextlib.closing(sqlite3.connect(path, timeout=_SECONDS_TO_WAIT)) as database, database:
             if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION:
                 _create(database, path)
             if database.execute("PRAGMA user_version").fetchone()[0] > _VERSION:
