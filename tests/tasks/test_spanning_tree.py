@@ -173,10 +173,10 @@ def test_masses_of_copies_are_clusters():
     ],
     ids=str,
 )
-@pytest.mark.parametrize("is_weighted", [False, True])
-def test_dbscan_is_scikit_learns(settings, is_weighted):
+@pytest.mark.parametrize("lightest", [None, -4, 0])
+def test_dbscan_is_scikit_learns(settings, lightest):
     data = blobs(1200, 2, reach=3)
-    weights = np.random.default_rng(0).integers(-1, 4, len(data)) if is_weighted else None
+    weights = None if lightest is None else np.random.default_rng(0).integers(lightest, 9, len(data)) / 4
     mine, theirs = (kind.DBSCAN(**settings).fit(data, sample_weight=weights) for kind in (ours, cluster))
     for name in ("labels_", "core_sample_indices_", "components_"):
         np.testing.assert_array_equal(getattr(mine, name), getattr(theirs, name))

@@ -1,5 +1,7 @@
 """DBSCAN (Ester et al. 1996) in linear memory."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from uncurse._native import Array
@@ -7,6 +9,7 @@ from uncurse.search import arguments
 from uncurse.search.api import chunks, promise, spanning
 from uncurse.search.index import Index
 from uncurse.search.planning.request import Request
+from uncurse.search.results import Matches
 from uncurse.search.store.snapshot import Snapshot
 from uncurse.tasks.hierarchy import NOISE
 
@@ -38,24 +41,39 @@ def dbscan(
 
 
 def _totals(whole: Snapshot, threshold: float, enough: int, weights: Array | None, recall: float) -> Array:
-    """Add up the weights within the threshold of each item. Without weights, counting stops at `enough`."""
+    """Add up the weights within the threshold of each item, but only until they are sure to be `enough`."""
     space, count, k = whole.newest, whole.size, min(enough, whole.size)
     if weights is not None:
-        totals = np.zeros(count)
-        request = Request.of("range", space, space.items, radii=np.full(count, threshold))
-        for first, found in chunks.matches(whole, request, chunks.Sizes(_AT_ONCE)):
-            rows = np.arange(len(found)).repeat(np.diff(found.offsets))
-            totals[first : first + len(found)] = np.bincount(rows, weights[found.indices], len(found))
-        return totals
+        return _weighted_totals(whole, threshold, enough, weights)
     if k == 1:
         return np.ones(count)
     # A join measures each pair once, but only queries pass over masses of duplicates.
     if k <= _LONGEST_LIST and whole.segments[0].duplicates.originals is None:
         request = Request.join("knn", space, threshold, k=k - 1, recall=recall)
         return 1 + np.diff(promise.matches(whole, request).offsets)
-    counts = []
-    for rows in np.array_split(np.arange(count), -(-count * k // _AT_ONCE)):
+    pieces = _nearest_within(whole, np.arange(count), threshold, k, recall)
+    return np.maximum(np.concatenate([np.diff(found.offsets) for _, found in pieces]), 1)
+
+
+def _weighted_totals(whole: Snapshot, threshold: float, enough: int, weights: Array) -> Array:
+    """List ever more neighbours of the items that are still unsure."""
+    totals, unsure = np.zeros(whole.size), np.arange(whole.size)
+    sure = enough - weights[weights < 0].sum()  # every negative weight may yet come
+    k = min(enough, _LONGEST_LIST)
+    while len(unsure):
+        k, left = min(k, whole.size), []
+        for rows, found in _nearest_within(whole, unsure, threshold, k, 1):
+            sizes = np.diff(found.offsets)
+            totals[rows] = np.bincount(np.arange(len(rows)).repeat(sizes), weights[found.indices], len(rows))
+            left.append(rows[(sizes == k) & (totals[rows] < sure) & (k < whole.size)])
+        unsure, k = np.concatenate(left), 4 * k
+    return totals
+
+
+def _nearest_within(
+    whole: Snapshot, items: Array, threshold: float, k: int, recall: float
+) -> Iterator[tuple[Array, Matches]]:
+    space = whole.newest
+    for rows in np.array_split(items, min(-(-len(items) * k // _AT_ONCE), len(items))):
         queries, radii = space.take(space.items, rows), np.full(len(rows), threshold)
-        request = Request.of("knn", space, queries, k=k, radii=radii, recall=recall)
-        counts.append(np.diff(promise.matches(whole, request).offsets))
-    return np.maximum(np.concatenate(counts), 1)
+        yield rows, promise.matches(whole, Request.of("knn", space, queries, k=k, radii=radii, recall=recall))
