@@ -161,8 +161,9 @@ def test_tasks_through_a_treatment(tmp_path):
         assert uncurse.deduplicate(index, 0, against=against).kept.tolist() == list(range(3, 400))
     with pytest.raises(ValueError, match="another treatment"):
         uncurse.deduplicate(digits, 0, against=seen)
-    with pytest.raises(uncurse.NotApplicableError, match="by heart"):
-        uncurse.label_errors(index, digits.target)
+    for judge in (uncurse.label_errors, uncurse.diagnose, uncurse.learning_curve, uncurse.hubness):
+        with pytest.raises(uncurse.NotApplicableError, match="by heart"):
+            judge(index, target=digits.target)
 
 
 def test_counts_of_uneven_depth_are_evened_out():

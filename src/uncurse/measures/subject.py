@@ -145,6 +145,15 @@ class Subject(Items):
                 f"{measure} needs more than the {self.most_neighbors} neighbours that the exclusions leave."
             )
 
+    def require_unseen_targets(self) -> None:
+        """Refuse to judge neighbours by a target that their coordinates may give away."""
+        if (treatment := getattr(self.index, "_treatment", None)) is not None and treatment.recalls_targets:
+            raise NotApplicableError(
+                "The index's treatment has a forest that learned the target by heart, so its neighbours "
+                "would look better than they are. Use the data itself, or the transform of rows that the "
+                "treatment has not seen."
+            )
+
     def afford(self, cheap: int, costly: int) -> int:
         """Choose a sample's size: smaller where a distance is slow, as a Python function is."""
         return cheap if self.space.threaded and self.space.cost < _COSTLY else costly

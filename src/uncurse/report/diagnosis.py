@@ -80,6 +80,7 @@ def diagnose(
         A `Report`. A measure that does not apply is left out, and `Report.skipped` says why.
 
     Raises:
+        NotApplicableError: There is a target, and the index's treatment holds a forest that has seen it.
         ValueError: An argument is invalid, or the data holds values that the metric cannot measure.
 
     Example:
@@ -99,7 +100,9 @@ def diagnose(
     generator = np.random.default_rng(rng)
     if len(subject) <= WHOLE:  # so that no verdict on small data turns on the seed
         generator = np.random.default_rng(0)
-    target = None if target is None else checked_column(target, subject.labels)
+    if target is not None:
+        subject.require_unseen_targets()
+        target = checked_column(target, subject.labels)
     image_shape = find_image_shape(subject, image_shape or subject.index.layout.image_shape)
 
     measured = _measure(subject, subject.names(labels), target, task, k, generator)

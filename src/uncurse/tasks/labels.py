@@ -119,11 +119,7 @@ def label_errors(
         raise ValueError("label_errors needs a target: the class of each item.")
     data, target, exclude_same = set_aside(data, target=target, exclude_same=exclude_same)
     subject = items_of(data, metric, metric_params, workers).excluding(exclude_same, None)
-    if (treatment := subject.index._treatment) is not None and treatment.recalls_targets:
-        raise NotApplicableError(
-            "The index's treatment has learned labels by heart, wrong ones included. "
-            "Use the data itself, or a treatment that was found without the target."
-        )
+    subject.require_unseen_targets()
     given = checked_column(target, subject.labels)
     if given.dtype.kind == "f" and np.any(given % 1):
         raise ValueError(

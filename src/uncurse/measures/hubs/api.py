@@ -192,6 +192,8 @@ def hubness(
     else:
         data, target, exclude_same = set_aside(data, target=target, exclude_same=exclude_same)
         subject = Subject.of(data, metric, metric_params, workers).excluding(exclude_same, exclude_within)
+        if target is not None:
+            subject.require_unseen_targets()
         generator = np.random.default_rng(rng)
         items, known, names = len(subject), subject.labels, subject.names(labels)
     classes, kinds = (

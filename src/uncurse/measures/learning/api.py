@@ -94,6 +94,8 @@ def learning_curve(
     subject = Subject.of(data, metric, metric_params, workers).excluding(exclude_same, exclude_within)
     generator = np.random.default_rng(rng)
     ladder = _ladder(subject, sizes, k)
+    if target is not None:
+        subject.require_unseen_targets()
     column = np.zeros(len(subject)) if target is None else checked_column(target, subject.labels)
     if test is None:
         known = interpret(column, task)
