@@ -203,11 +203,20 @@ def test_an_estimator_under_another_metric_is_no_data():
         ours.NearestNeighbors().fit(ours.NearestNeighbors(p=1).fit(X))
 
 
+@pytest.mark.parametrize("missing", [np.nan, -1])
+def test_rows_with_gaps_agree_with_the_namesake(missing):
+    holed = np.where(np.eye(60, 4), missing, X)
+    options = {"metric": "nan_euclidean", "metric_params": {"missing_values": -1} if missing == -1 else None}
+    mine, peer = (module.KNeighborsRegressor(**options).fit(holed, Y) for module in (ours, theirs))
+    np.testing.assert_allclose(mine.predict(holed[:9]), peer.predict(holed[:9]))
+    np.testing.assert_allclose(mine.kneighbors()[0], peer.kneighbors()[0], atol=1e-7)
+    assert hasattr(mine._engine, "index") == (missing != -1)
+
+
 def test_what_only_the_namesake_takes():
-    holed = np.where(np.eye(60, 4), np.nan, X)
-    for data, metric in ((holed, "nan_euclidean"), (X, DistanceMetric.get_metric("manhattan"))):
-        mine, peer = (module.KNeighborsRegressor(metric=metric).fit(data, Y) for module in (ours, theirs))
-        np.testing.assert_allclose(mine.predict(data[:9]), peer.predict(data[:9]))
+    metric = DistanceMetric.get_metric("manhattan")
+    mine, peer = (module.KNeighborsRegressor(metric=metric).fit(X, Y) for module in (ours, theirs))
+    np.testing.assert_allclose(mine.predict(X[:9]), peer.predict(X[:9]))
     expected = theirs.NearestNeighbors().fit(X).kneighbors(QUERIES)[1]
     for fitted in (theirs.KDTree(X), *(module.NearestNeighbors().fit(X) for module in (ours, theirs))):
         np.testing.assert_array_equal(ours.NearestNeighbors().fit(fitted).kneighbors(QUERIES)[1], expected)

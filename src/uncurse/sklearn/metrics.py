@@ -22,6 +22,7 @@ _POWERS = {
     "chebyshev": math.inf,
     "infinity": math.inf,
 }
+_SAME = ("cosine", "correlation", "jaccard", "nan_euclidean", "precomputed")
 _NAMES = {2: "euclidean", 1: "manhattan", math.inf: "chebyshev"}
 
 
@@ -94,6 +95,6 @@ def translate(metric: Any, p: float | None, params: dict[str, Any] | None, data:
     plain = {
         "sqeuclidean": Translation("euclidean", power=2),
         "hamming": Translation("hamming", divisor=data.shape[1]),
-        **{name: Translation(name) for name in ("cosine", "correlation", "jaccard", "precomputed")},
+        **{name: Translation(name) for name in _SAME},
     }
     return None if params else plain.get(metric)
