@@ -177,3 +177,8 @@ def test_a_label_that_cannot_be_saved_is_refused(tmp_path):
     with pytest.raises(TypeError, match="object"):
         Index([0], labels=[object()]).save(tmp_path / "index")
     assert not list(tmp_path.iterdir())
+
+
+def test_labels_given_for_ids_point_to_ids_of():
+    with pytest.raises(TypeError, match=r"ids_of\(labels\)"):
+        uncurse.Index([1.0, 2.0], labels=["a", "b"]).items(["b"])

@@ -95,8 +95,8 @@ def test_series_come_in_any_usual_form_and_outlive_updates_and_files(tmp_path):
 @pytest.mark.parametrize(
     ("data", "window", "message"),
     [
-        ([[1, np.nan, 2], [1, 2, 3]], 1, "NaN in row 0, column 1"),
-        ([[1, 2], [np.nan, np.nan]], 1, "NaN in row 1"),
+        ([[1, np.nan, 2], [1, 2, 3]], 1, "NaN at step 1 of series 0"),
+        ([[1, 2], [np.nan, np.nan]], 1, "NaN at step 0 of series 1"),
         ([[1, 2], []], 1, r"Series 1 .* shape \(0,\)"),
         ([np.ones((4, 2)), np.ones((5, 3))], 1, "Series 1 .* channels go last"),
         ([1, 2, 3], 1, "one series"),

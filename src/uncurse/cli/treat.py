@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import uncurse
-from uncurse.cli.feedback import plain_messages, show
+from uncurse.cli.feedback import plain_messages, say, show
 from uncurse.cli.options import EXCLUSIONS, SAMPLING, Json, taking
 
 
@@ -57,3 +57,5 @@ def treat(
             uncurse.Index(items, treatment=cure, **running).prepare().save(index)
         if write is not None:
             write([Rows(cure.transform(items), items.labels, target)])
+            if cure.metric != "euclidean" and not options["quiet"]:
+                say(f"Search {output} with --metric {cure.metric}, which the file does not record.")

@@ -216,6 +216,8 @@ class Index(Queries, SelfJoins):
         """
         # A row of a matrix gains the distances to later items only as they merge.
         state = self._whole() if self._state.newest.family == "matrix" else self._settled()
+        if np.asarray(ids := unwrapped(ids)).dtype.kind in "STU" and np.size(ids):
+            raise TypeError("items takes ids, and these are labels. Pass index.ids_of(labels).")
         shape = np.shape(ids) if np.ndim(ids) > 1 else None
         own = arguments.item_ids(ids if shape is None else np.ravel(ids), state.next_id)
         found = self._checked(state.items(own, Team(self._threads)).originals())
@@ -267,7 +269,10 @@ class Index(Queries, SelfJoins):
             first,
             items=f"{state.size:,} {state.segments[0].space.kind}",
             details=first.details
-            + "".join(f"; {segment.size:,} newer items by {each.method}" for segment, each in newer),
+            + "".join(
+                f"; {segment.size:,} newer item{'s' * (segment.size != 1)} by {each.method}"
+                for segment, each in newer
+            ),
             data_bytes=sum(each.data_bytes for each in told),
             index_bytes=sum(each.index_bytes for each in told),
         )

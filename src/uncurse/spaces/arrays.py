@@ -116,7 +116,8 @@ def _stack(rows: Any, role: str) -> Array:
             if np.shape(row) != np.shape(rows[0]):
                 raise ValueError(
                     f"Row {number} of the {role} has shape {np.shape(row)}, but row 0 has shape "
-                    f"{np.shape(rows[0])}. All rows must have the same shape."
+                    f"{np.shape(rows[0])}. All rows must have the same shape, "
+                    'unless they are series under metric="dtw".'
                 ) from None
         raise
 

@@ -151,5 +151,11 @@ def _packed(each: Any, role: str, channels: int | None) -> Series:
     packed = _of_runs(arrays.gather(whole.values, starts, lengths), lengths)
     for step, channel in np.argwhere(~(np.abs(packed.values) <= _LARGEST))[:1]:
         row = int(packed.spans[:, 0].searchsorted(step, "right")) - 1
-        refuse_value(float(packed.values[step, channel]), row, int(step - packed.spans[row, 0]), role)
+        value, place = float(packed.values[step, channel]), int(step - packed.spans[row, 0])
+        if np.isnan(value):
+            raise ValueError(
+                f"Found NaN at step {place} of series {row} of the {role}. NaN may only pad a series at its "
+                "end: interpolate the gap, or leave those steps out."
+            )
+        refuse_value(value, row, place, role)
     return packed
