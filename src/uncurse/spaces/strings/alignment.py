@@ -134,7 +134,9 @@ def across_strips(
                 rise = edge(column + 1) - upper.value
                 upper.value += rise
                 carry = Carry(
-                    (rise + 1) >> 1, rise.shift_right(63), edge(column + 1, 1) if kind.swaps else zero
+                    (rise + 1).shift_right(1),
+                    rise.shift_right(63),
+                    edge(column + 1, 1) if kind.swaps else zero,
                 )
                 carry = strip.step(matches(column), carry)
                 lower.value += carry.plus - carry.minus

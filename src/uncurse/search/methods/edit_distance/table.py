@@ -21,6 +21,7 @@ CODES = 64  # and one more, for a symbol that no item has
 LANE_BITS = (16, 32, 64)
 OFFSET, BITS, STRIPS, FIRST, COUNT, SHORTEST, LONGEST = range(7)
 LENGTHS, LAST_ROWS, PLANES = range(3)  # a block's vectors: the planes of each strip follow
+_AHEAD = 12  # items
 
 
 class Table(NamedTuple):
@@ -87,11 +88,22 @@ def _store_strip(
         _write_lane(code, table.vectors[vector + plane], bits, lane, planes.value.lane(plane))
 
 
+@emitted()
+def _prefetch(code: Code, texts: Any, ids: Memory, place: Value) -> None:
+    """Start loading a later item's symbols, and the span of one after that: lengths shuffle the items."""
+    near, far = (ids.load((place + ahead).min(ids.shape[0] - 1)) for ahead in (_AHEAD, 2 * _AHEAD))
+    texts.spans[far].prefetch(0)
+    start = texts.spans[near].load(0)
+    texts.bytes.prefetch(start)
+    texts.bytes.prefetch(start + texts.spans[near].load(1).min(STRIP) * texts.step)
+
+
 @kernel
 def _fill(texts: Texts, first: int, stop: int, table: Table) -> None:
     for block in table.blocks[first:stop]:
         offset, bits = block[OFFSET], block[BITS]
         for lane in range(8 * WORKING_BYTES // bits):  # spare lanes repeat the last item
+            _prefetch(texts, table.ids, block[FIRST] + lane)
             start, length = texts.spans[table.ids[block[FIRST] + min(lane, block[COUNT] - 1)]]
             in_last = length - (block[STRIPS] - 1) * STRIP
             _store_lane(table.vectors[offset + LENGTHS], bits, lane, length)
