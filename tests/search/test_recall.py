@@ -12,9 +12,11 @@ from samples import embeddings
 from scipy.spatial.distance import cdist
 
 from uncurse import Index, _mapped, load
+from uncurse.search.api import audits
 from uncurse.search.methods.graph import forest
 from uncurse.search.methods.graph.strategy import GraphForOneJoin, NavigableGraph
 from uncurse.search.methods.quantized_lists.strategy import CellSkipping
+from uncurse.search.planning.approximator import Approximator
 
 ROWS = embeddings(np.random.default_rng(0), 9000)
 ITEMS, QUERIES = ROWS[1000:], ROWS[:1000]
@@ -230,6 +232,23 @@ def test_the_planner_builds_only_what_the_queries_repay():
     assert index.explain().index_bytes == 0
     methods = [index.knn(query, recall=0.9).plan.method for query in np.tile(LARGE[:600], (20, 1))]
     assert (methods[0], methods[-1]) == ("scan", "graph")
+
+
+def test_no_graph_is_built_where_a_pilot_finds_a_tree_far_quicker(monkeypatch):
+    rng = np.random.default_rng(0)
+    flat = np.sin(rng.random((60_000, 2)) @ rng.standard_normal((2, 40)))
+    monkeypatch.setattr(Approximator, "build", lambda *_: pytest.fail("an approximation was built"))
+    assert Index(flat).knn_graph(10, recall=0.95).plan.strategy == "k-d tree for one batch"
+
+
+def test_audits_stop_early_where_matches_are_too_rare_to_show_a_recall(monkeypatch):
+    audited, audit = [], audits.audit
+    monkeypatch.setattr(
+        audits, "audit", lambda *given, **named: audited.append(given[1].size) or audit(*given, **named)
+    )
+    found = approximated(LARGE, GraphForOneJoin).pairs(1e-3, recall=0.95)
+    assert (len(found), found.recall.lower) == (0, 1)
+    assert 0 < sum(audited) < len(LARGE) / 20
 
 
 def test_updates_carry_the_graph_over(monkeypatch):

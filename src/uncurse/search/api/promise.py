@@ -189,7 +189,9 @@ class _Keeper:
     def _worth_auditing(self) -> int:
         """Return how many more of the batch to audit, since that would save more than it costs."""
         count = max(self._sampled, min(2 * SMALLEST_BATCH, self._wanted // 2))
-        if self._sampled + count > _MOST_AUDITED * self._request.size:
+        if self._sampled + count > (most := _MOST_AUDITED * self._request.size):
+            return 0
+        if self._sampled and not self._ledger.may_suffice(most / self._sampled, self._request.recall):
             return 0
         return count if self._saving() > self._approximator.audit_cost(self._request, count) else 0
 

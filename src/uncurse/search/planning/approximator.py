@@ -30,6 +30,7 @@ from uncurse.search.planning.strategy import Preferences, answer_cost, candidate
 from uncurse.spaces.base import Space
 
 _COSTLY_RECORDS = 3.2  # for each share of the neighbours that may be missed
+_CLEARLY = 0.5  # of a new way's cost; what a pilot has built is then built again
 _TRIALS = 5  # searches that trying a query at every level costs
 _MOST_CHANGED = 0.05  # of the items, for evidence to outlive a merge
 _STREAMED_BYTES = 256  # of each item's code, at most
@@ -171,6 +172,13 @@ class Approximator:
             each for each in offers if (present - each.cost) * times > max(each.setup - each.way.wasted, 0)
         ]
         taken = min(paid, key=lambda each: each.setup + each.cost, default=None)
+        may_be_exact = best is None and not self._is_forced
+        if (
+            taken
+            and may_be_exact
+            and self._planner.is_proved_quicker(request, _CLEARLY * (taken.setup + taken.cost))
+        ):
+            return None
         for each in offers:
             saving = max((present if taken is None else taken.cost) - each.cost, 0) * times
             each.way.wasted = 0 if each is taken or each.way.is_for_one_call else each.way.wasted + saving

@@ -111,6 +111,10 @@ class Ledger:
         fuller = Curve(curve.rates, curve.clumps * curve.records / wanted, wanted)
         return crossing(_upper(fuller, _AIM, recall, queries), 1 - recall)
 
+    def may_suffice(self, growth: float, recall: float) -> bool:
+        """Tell whether so many times as many audits could show a recall. Only queries with a match help."""
+        return self.curve is None or growth * self.curve.records >= max(_FEWEST_RECORDS, 1 / (1 - recall))
+
     def cost_at(self, level: float | None) -> float:
         """Estimate one query at this level. Before any has been tried, it is taken to be free."""
         if level is None:

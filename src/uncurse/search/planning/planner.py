@@ -9,15 +9,17 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from uncurse._native import Array
-from uncurse._native.threads import ForkSafeLock
+from uncurse._native.threads import ForkSafeLock, Team
 from uncurse.search.engine.budgets import QueryBudget
+from uncurse.search.engine.collectors import Count, Nearest
 from uncurse.search.engine.filter import Filter, KeptFilter
-from uncurse.search.engine.job import Job
+from uncurse.search.engine.job import EVERYTHING, Job
 from uncurse.search.engine.reduced import as_filters_see
 from uncurse.search.plan import Explanation, Plan
 from uncurse.search.planning import pilot
@@ -121,6 +123,17 @@ class Planner:
             return cost
         return min(
             cost, kept.known_cost(request, MACHINE) + (0 if self.is_built else kept.build_cost(MACHINE))
+        )
+
+    def is_proved_quicker(self, request: Request, rival: float) -> bool:
+        """Tell whether a pilot shows an exact search to cost less than `rival`, as no estimate can."""
+        thresholds, team = request.thresholds(), Team(self._preferences.threads)
+        collector = Count(thresholds) if request.k is None else Nearest(thresholds, request.k)
+        job = Job(self._real, request.queries, collector, team, request.is_join, Lock(), None, EVERYTHING)
+        return any(
+            each.strategy.tried(as_filters_see(job), request, rival)
+            for each in self._estimated(request)
+            if each.strategy.is_speculative and not each.strategy.is_stopgap and each.cost < rival
         )
 
     def force(self, kind: type[Strategy[Any]]) -> None:
