@@ -27,7 +27,7 @@ def _public():
 
 
 PUBLIC = {thing: name for name, thing in reversed(list(_public()))}
-CALLED = {name: thing for thing, name in PUBLIC.items() if not inspect.isclass(thing)}
+CALLED = {name: thing for thing, name in PUBLIC.items() if callable(thing) and not inspect.isclass(thing)}
 NAMED = {name: thing for thing, name in PUBLIC.items()}
 
 

@@ -89,9 +89,8 @@ def matrix_market(source: Source, request: Request) -> Dataset:
     if (place := source.content.find(b"\0")) >= 0:
         raise FileError(f"byte {place:,} is not text, so it is not a whole MatrixMarket file")
     try:
-        matrix = mmread(
-            source.file() if source.content[-1:] == b"\n" else io.BytesIO(source.content[:] + b"\n")
-        )
+        ended = source.file() if source.content[-1:] == b"\n" else io.BytesIO(source.content[:] + b"\n")
+        matrix = mmread(ended, spmatrix=True)  # `read` has always given a CSR matrix
     except (ValueError, OverflowError) as error:
         raise FileError(f"it is not a whole MatrixMarket file ({error})") from None
     return Dataset(str(source), matrix.tocsr() if hasattr(matrix, "tocsr") else matrix)
