@@ -29,6 +29,28 @@ class Case:
         }
         self.radius = np.quantile(self.among_items, 0.02, method="lower")
         self.reference = make_index(self.items, metric, "direct scan", workers=1)
+        self.nearest = functools.cache(self._nearest)
+
+    # The oracle checks each of these answers once, and every way of searching must then equal it.
+    def _nearest(self, k):
+        oracle.check_knn(hits := self.reference.knn(self.queries, k), self.truth, k, **self.how)
+        return hits
+
+    @functools.cached_property
+    def graph(self):
+        graph = self.reference.knn_graph(7)
+        oracle.check_knn(graph, oracle.without_self(self.among_items), 7, **self.how)
+        return graph
+
+    @functools.cached_property
+    def pairs(self):
+        pairs = self.reference.pairs(self.radius)
+        oracle.check_pairs(pairs, self.among_items, self.radius, **self.how)
+        return pairs
+
+    @functools.cached_property
+    def groups(self):
+        return oracle.groups(self.pairs)
 
 
 _case = functools.cache(Case)
@@ -53,8 +75,7 @@ def index(setting):
 @pytest.mark.parametrize("k", [1, 10, 300])
 def test_knn(case, index, k):
     hits = index.knn(case.queries, k)
-    oracle.check_knn(hits, case.truth, k, **case.how)
-    assert_same(hits, case.reference.knn(case.queries, k))
+    assert_same(hits, case.nearest(k))
     assert (k <= hits.evaluations).all()
     assert (hits.evaluations <= case.size).all()
 
@@ -92,8 +113,7 @@ def test_knn_within_a_distance(case, index):
 
 def test_graph(case, index):
     graph = index.knn_graph(7)
-    oracle.check_knn(graph, oracle.without_self(case.among_items), 7, **case.how)
-    assert_same(graph, case.reference.knn_graph(7))
+    assert_same(graph, case.graph)
     some = index.knn_graph(7, ids=[300, 2, 2, 41])
     assert some.query_ids.tolist() == [300, 2, 2, 41]
     np.testing.assert_array_equal(some.indices, graph.indices[some.query_ids])
@@ -101,10 +121,9 @@ def test_graph(case, index):
 
 def test_pairs(case, index):
     pairs = index.pairs(case.radius)
-    oracle.check_pairs(pairs, case.among_items, case.radius, **case.how)
-    assert_same(pairs, case.reference.pairs(case.radius))
+    assert_same(pairs, case.pairs)
     # On a proxy space a pair is not mutual, so a pivot table measures it from each end that is a pivot.
     assert (
         len(pairs) <= pairs.evaluations <= case.size * (case.size - 1) // (1 if case.metric == "dot" else 2)
     )
-    np.testing.assert_array_equal(index.groups(case.radius), oracle.groups(pairs), strict=True)
+    np.testing.assert_array_equal(index.groups(case.radius), case.groups, strict=True)
