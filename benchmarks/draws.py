@@ -1,6 +1,7 @@
 """Random workloads: a kind of data, its size and shape, a metric and a query, all drawn from one seed."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,15 +98,18 @@ class Draw(NamedTuple):
         return (self.queries or self.items) * met * pair
 
 
+def choice(rng: Generator, choices: list[Any]) -> Any:
+    return choices[rng.integers(len(choices))]
+
+
+def log_uniform(rng: Generator, least: int, most: int) -> int:
+    """Draw a size, to two significant digits."""
+    return round(float(f"{least * (most / least) ** rng.random():.2g}"))
+
+
 def draw(seed: int) -> Draw:
     rng = np.random.default_rng(seed)
-
-    def one_of(choices: Any) -> Any:
-        return choices[rng.integers(len(choices))]
-
-    def spread(least: int, most: int) -> int:
-        return round(float(f"{least * (most / least) ** rng.random():.2g}"))
-
+    one_of, spread = partial(choice, rng), partial(log_uniform, rng)
     kind = one_of(["vectors"] * 12 + ["strings", "strings", "bits", "sparse"])
     while True:
         width = spread(

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from benchmarks.contenders import THREADS
-from benchmarks.draws import SHAPES
+from benchmarks.draws import SHAPES, choice, log_uniform
 from benchmarks.harness import best_of
 from benchmarks.wide import compare, quickest
 
@@ -60,13 +60,7 @@ class Draw(NamedTuple):
 
 def draw(seed: int) -> Draw:
     rng = np.random.default_rng(seed)
-
-    def one_of(choices: list[Any]) -> Any:
-        return choices[rng.integers(len(choices))]
-
-    def spread(least: int, most: int) -> int:
-        return round(float(f"{least * (most / least) ** rng.random():.2g}"))
-
+    one_of, spread = partial(choice, rng), partial(log_uniform, rng)
     job = one_of(list(_INTERFACES))
     while True:
         items, width, shape = spread(1000, 200_000), spread(2, 1024), one_of(list(SHAPES))
