@@ -19,3 +19,7 @@ def python_values(column: Any) -> list[Any]:
     if column.dtype.kind not in "mM":
         return column.tolist()
     return [_NO_FRACTION.sub("", _ISO_SEPARATOR.sub(" ", str(time))) for time in column]
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

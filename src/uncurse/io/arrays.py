@@ -90,7 +90,7 @@ def matrix_market(source: Source, request: Request) -> Dataset:
         raise FileError(f"byte {place:,} is not text, so it is not a whole MatrixMarket file")
     try:
         ended = source.file() if source.content[-1:] == b"\n" else io.BytesIO(source.content[:] + b"\n")
-        matrix = mmread(ended, spmatrix=True)  # `read` has always given a CSR matrix
+        matrix = mmread(ended, spmatrix=True)  # `read` gives a CSR matrix, not an array
     except (ValueError, OverflowError) as error:
         raise FileError(f"it is not a whole MatrixMarket file ({error})") from None
     return Dataset(str(source), matrix.tocsr() if hasattr(matrix, "tocsr") else matrix)

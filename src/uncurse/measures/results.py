@@ -58,7 +58,3 @@ def percent(share: float) -> str:
         if share >= 0.1
         else f"{np.format_float_positional(100 * share, 2, fractional=False, trim='-')}%"
     )
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,6 +1,7 @@
 """The findings on faults in the data itself: copies, outliers, units and labels."""
 
-from uncurse.measures.results import figure, percent, plural
+from uncurse._text import plural
+from uncurse.measures.results import figure, percent
 from uncurse.report.assessment import NOTE, WARNING, Assessment
 from uncurse.report.calls import Calls
 from uncurse.report.finding import Finding, item_name

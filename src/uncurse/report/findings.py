@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from uncurse._text import plural
 from uncurse.measures.dimension.result import Dimension
 from uncurse.measures.forecast import Forecast
-from uncurse.measures.results import figure, percent, plural
+from uncurse.measures.results import figure, percent
 from uncurse.report import faults
 from uncurse.report.assessment import GOOD, NOTE, WARNING, Assessment, assess
 from uncurse.report.calls import Calls

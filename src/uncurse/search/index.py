@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from uncurse import _mapped
 from uncurse._native import Array
 from uncurse._native.threads import ForkSafeLock, Progress, Team
+from uncurse._text import plural
 from uncurse.datasets.dataset import Dataset, Layout
 from uncurse.search import arguments
 from uncurse.search.api import promise
@@ -269,10 +270,7 @@ class Index(Queries, SelfJoins):
             first,
             items=f"{state.size:,} {state.segments[0].space.kind}",
             details=first.details
-            + "".join(
-                f"; {segment.size:,} newer item{'s' * (segment.size != 1)} by {each.method}"
-                for segment, each in newer
-            ),
+            + "".join(f"; {plural(segment.size, 'newer item')} by {each.method}" for segment, each in newer),
             data_bytes=sum(each.data_bytes for each in told),
             index_bytes=sum(each.index_bytes for each in told),
         )

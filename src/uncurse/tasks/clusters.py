@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from uncurse._native import Array
-from uncurse.measures.results import percent, plural
+from uncurse._text import plural
+from uncurse.measures.results import percent
 from uncurse.measures.subject import MetricChoice
 from uncurse.search import arguments
 from uncurse.search.tree import SpanningTree

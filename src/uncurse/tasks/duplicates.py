@@ -10,10 +10,11 @@ import numpy as np
 
 from uncurse._native import Array
 from uncurse._native.jit import kernel
+from uncurse._text import plural
 from uncurse.datasets.dataset import Dataset
 from uncurse.measures.duplicates import take_census
 from uncurse.measures.frames import set_aside
-from uncurse.measures.results import Result, figure, plural
+from uncurse.measures.results import Result, figure
 from uncurse.measures.subject import MetricChoice, Subject
 from uncurse.measures.targets import checked_column
 from uncurse.search import arguments

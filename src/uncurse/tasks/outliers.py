@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from uncurse._native import Array
+from uncurse._text import plural
 from uncurse.measures.frames import set_aside
-from uncurse.measures.results import plural
 from uncurse.measures.subject import MetricChoice
 from uncurse.search import arguments
 from uncurse.tasks import oddness

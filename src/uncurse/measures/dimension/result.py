@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from uncurse._native import Array
+from uncurse._text import plural
 from uncurse.measures import plots
-from uncurse.measures.results import Result, figure, percent, plural
+from uncurse.measures.results import Result, figure, percent
 
 
 @dataclass(frozen=True, repr=False, eq=False)
