@@ -1,8 +1,6 @@
 import argparse
 from importlib.metadata import version
 
-from numba.core.codegen import get_host_cpu_features
-
 from benchmarks import (
     approximate,
     behaviour,
@@ -30,7 +28,7 @@ from benchmarks import (
 from benchmarks.harness import cpu_name
 
 _TABLES = {
-    "headline": lambda options: headline.run(options.data, avx2="+avx2" in get_host_cpu_features()),
+    "headline": lambda options: headline.run(options.data),
     "one-off": lambda options: one_off.run(),
     "lone": lambda options: lone.run(),
     "approximate": lambda options: approximate.run(options.embeddings),

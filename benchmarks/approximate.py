@@ -16,7 +16,7 @@ import numpy as np
 from benchmarks import datasets
 from benchmarks.contenders import THREADS
 from benchmarks.datasets import Matrix
-from benchmarks.harness import AVX2_ONLY, alone, best_of, duration, print_table
+from benchmarks.harness import AVX2_ONLY, HAS_AVX512, alone, best_of, duration, print_table
 
 K = 10
 SETS: dict[str, Callable[[], tuple[Matrix, Matrix]]] = {
@@ -246,7 +246,6 @@ def run(names: list[str]) -> None:
     for name in names:
         limits, own_limits = alone(_limits, name)
         build, points, size = alone(_ours, name, limits, _RECALLS)
-        held = alone(_ours, name, limits, (0.99,), environment=AVX2_ONLY)[1][0]
         theirs = {peer: alone(_of_peer, peer, name, limits) for peer in _PEERS}
         for recall in (0.99, 0.95):
             ours, peers = _at(points, recall), [_at(each, recall) for _, each in theirs.values()]
@@ -263,8 +262,10 @@ def run(names: list[str]) -> None:
         searches.append([name, "build", *_cells(build, [each for each, _ in theirs.values()])])
         ours, peer = _at(points, 0.99), _at(theirs["SymphonyQG"][1], 0.99)
         audits.append([name, f"{ours.achieved:.3f}", duration(ours.first), f"{size:.0f}"])
-        audits[-1] += [f"{duration(held.batch)}, {peer.batch / held.batch:.1f}x"]
-        audits[-1] += [f"{_microseconds(held.lone)}, {peer.lone / held.lone:.1f}x"]
+        if HAS_AVX512:
+            held = alone(_ours, name, limits, (0.99,), environment=AVX2_ONLY)[1][0]
+            audits[-1] += [f"{duration(held.batch)}, {peer.batch / held.batch:.1f}x"]
+            audits[-1] += [f"{_microseconds(held.lone)}, {peer.lone / held.lone:.1f}x"]
         (own, achieved), (other, _) = (alone(_graph, name, each, own_limits) for each in (True, False))
         graphs.append([name, f"{achieved:.3f}", *_cells(own, [other])])
         curves = {"uncurse": points} | {peer: each for peer, (_, each) in theirs.items()}
@@ -274,7 +275,8 @@ def run(names: list[str]) -> None:
         }
         CURVES.write_text(json.dumps(saved) + "\n")
     print_table(f"A stated recall, k = {K}", ["Data", "Work", "uncurse", *_PEERS, "Ratio"], searches)
-    header = ["Data", "Achieved", "First batch", "Bytes an item", "AVX2: 2,000 queries", "AVX2: one a call"]
+    header = ["Data", "Achieved", "First batch", "Bytes an item"]
+    header += ["AVX2: 2,000 queries", "AVX2: one a call"] if HAS_AVX512 else []
     print_table("Ours at 0.99", header, audits)
     print_table(
         f"The graph at {_GRAPH_RECALL}", ["Data", "Achieved", "uncurse", "PyNNDescent", "Ratio"], graphs

@@ -18,6 +18,7 @@ from benchmarks.datasets import Matrix
 
 CHECKED = 50  # queries of each answer
 
+HAS_AVX512 = "+avx512f" in get_host_cpu_features()
 AVX2_ONLY = {
     "OPENBLAS_CORETYPE": "Haswell",
     "FAISS_SIMD_LEVEL": "AVX2",
@@ -47,7 +48,7 @@ def alone(work: Callable[..., Any], *arguments: Any, environment: dict[str, str]
     """Call `work` in a process of its own."""
     settings = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
     settings |= {"OMP_NUM_THREADS": str(THREADS), "OPENBLAS_NUM_THREADS": str(THREADS)}
-    if "+avx512f" in get_host_cpu_features():  # FAISS's OpenBLAS takes new AMD processors for old ones
+    if HAS_AVX512:  # FAISS's OpenBLAS takes new AMD processors for old ones
         settings["OPENBLAS_CORETYPE"] = "SkylakeX"
     with (
         mock.patch.dict(os.environ, settings | (environment or {}), clear=True),

@@ -11,6 +11,7 @@ from benchmarks.contenders import CONTENDERS, PANORAMAS, THREADS
 from benchmarks.harness import (
     AVX2_ONLY,
     CHECKED,
+    HAS_AVX512,
     Timing,
     alone,
     best_of,
@@ -62,7 +63,7 @@ def _time(name: str, dataset: str, radius: float, works: list[str]) -> dict[str,
     return results
 
 
-def _contest(dataset: str, *, avx2: bool) -> dict[str, str]:
+def _contest(dataset: str) -> dict[str, str]:
     items, queries = datasets.MAIN[dataset]()
     truth = true_distances(items, queries[:400])
     radius = float(np.quantile(truth, 20 / len(items)))
@@ -85,7 +86,7 @@ def _contest(dataset: str, *, avx2: bool) -> dict[str, str]:
 
     for name in ["uncurse", *_PEERS]:
         run(name, [BATCH, RANGE, SINGLE, WIDE])
-        if avx2:
+        if HAS_AVX512:
             run(name, [BATCH], narrow=True)
     for name in ("uncurse", fastest(BATCH)):  # the other peers would take minutes to lose
         run(name, [GRAPH])
@@ -111,11 +112,11 @@ def _contest(dataset: str, *, avx2: bool) -> dict[str, str]:
     return column
 
 
-def run(names: list[str], *, avx2: bool) -> None:
+def run(names: list[str]) -> None:
     columns = {}
     for dataset in names:
         try:
-            columns[dataset] = _contest(dataset, avx2=avx2)
+            columns[dataset] = _contest(dataset)
         except datasets.MissingDataError as remedy:
             print(f"Skipping {dataset}: {remedy}.", file=sys.stderr)
     works = next(iter(columns.values()), {})
