@@ -129,6 +129,12 @@ def test_labels_of_many_small_classes():
     np.testing.assert_array_equal(found.suggested, classes)
 
 
+def test_labels_are_judged_alike_in_pieces(monkeypatch):
+    whole = label_errors(DIGITS)
+    monkeypatch.setattr("uncurse.tasks.votes._AT_ONCE", 250)
+    np.testing.assert_allclose(label_errors(DIGITS).scores, whole.scores, rtol=1e-6)
+
+
 def test_classes_that_merely_overlap_are_not_errors():
     data = datasets.gaussian(1500, 4).data
     classes = data[:, 0] + np.random.default_rng(1).logistic(0, 0.6, 1500) > 0

@@ -9,7 +9,7 @@ are fitted by the labels' likelihood. Tallies are sparse, so there may be any nu
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from uncurse._native import Array
 from uncurse._native.threads import serial_blas
@@ -33,26 +33,29 @@ class Verdicts(NamedTuple):
 
 
 def judge_labels(graph: Graph, classes: Array) -> Verdicts:
-    squares = np.square(graph.distances / (graph.distances.max() or 1), dtype=np.float32)
-    remoteness = (squares - squares[:, :1]) / np.maximum(squares[:, -1:] - squares[:, :1], 1e-12)
-    weights = [np.exp(-fall * remoteness, dtype=np.float32) for fall in _FALLS]
     everyone, settings, chances = np.arange(len(classes)), np.array(_START), np.zeros(len(classes))
     shuffled = np.random.default_rng(0).permutation(everyone)
     for fitted in _FITTED:  # a doubtful label's vote counts for less in the next round
-        poll = _Poll(graph.ids, weights, classes, np.maximum(1 - chances, _LEAST_TRUST))
+        poll = _Poll(graph, classes, np.maximum(1 - chances, _LEAST_TRUST))
         settings = poll.tally(shuffled[:fitted]).fit(settings)
-        pieces = np.array_split(everyone, -(-len(classes) // _AT_ONCE))
-        judged = [poll.tally(rows).judge(settings) for rows in pieces]
+        judged = [poll.tally(rows).judge(settings) for rows in _pieces(len(classes))]
         chances, suggested = map(np.concatenate, zip(*judged, strict=True))
     return Verdicts(chances, suggested, float(np.exp(settings[3:]).sum()))
 
 
+def _pieces(count: int) -> list[Array]:
+    return np.array_split(np.arange(count), -(-count // _AT_ONCE))
+
+
 class _Poll:
-    def __init__(self, neighbors: Array, weights: list[Array], classes: Array, trust: Array) -> None:
+    def __init__(self, graph: Graph, classes: Array, trust: Array) -> None:
         self._classes, self._count = classes, int(classes.max()) + 1
-        self._near, self._wide = (
-            _shares(self._by_class(classes[neighbors], each * trust[neighbors])) for each in weights
-        )
+        unit = graph.distances.max() or 1
+        votes = [
+            self._votes(graph.ids[rows], graph.distances[rows] / unit, trust)
+            for rows in _pieces(len(classes))
+        ]
+        self._near, self._wide = map(vstack, zip(*votes, strict=True))
         given, trusted = (self._by_class(classes[:, None], each) for each in (np.ones(len(trust)), trust))
         beside = self._wide.power(2).T @ trusted
         self._related = _largest(_shares(beside))
@@ -63,6 +66,13 @@ class _Poll:
         mistakes -= mistakes.multiply(self._by_class(np.arange(self._count)[:, None], np.ones(self._count)))
         mistakes.data = np.maximum(mistakes.data - 1, 0)
         self._habits = _shares(mistakes)
+
+    def _votes(self, neighbors: Array, distances: Array, trust: Array) -> list[csr_array]:
+        """Return each class's share of some items' near votes, and of their wide ones."""
+        squares = np.square(distances, dtype=np.float32)
+        remoteness = (squares - squares[:, :1]) / np.maximum(squares[:, -1:] - squares[:, :1], 1e-12)
+        classes, trust = self._classes[neighbors], trust[neighbors]
+        return [_shares(self._by_class(classes, np.exp(-fall * remoteness) * trust)) for fall in _FALLS]
 
     def _by_class(self, classes: Array, values: Array) -> csr_array:
         starts = np.arange(len(classes) + 1) * classes.shape[1]
