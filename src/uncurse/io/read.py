@@ -170,7 +170,7 @@ def _reader(source: Source, format: str | None) -> Callable[[Source, Request], D
         raise ValueError(f"Unknown format {format!r}. Choose from: {', '.join(FORMATS)}.")
     if source.path.is_dir():
         return FORMATS[format if format in ("parquet", "mtx", "images") else _format_of_folder(source)][0]
-    if not len(source.content):
+    if source.is_empty:
         raise FileError("the file is empty")
     format = format or next(
         (kind for kind, (_, endings) in FORMATS.items() if source.name.endswith(endings)), None

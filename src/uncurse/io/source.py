@@ -14,6 +14,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from uncurse._mapped import is_worth_copying
+
 STANDARD_INPUT = "-"
 
 
@@ -29,6 +31,11 @@ _DECOMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
     ".xz": lzma.open,
     ".zst": _zstd,
 }
+
+
+def _is_mapped(size: int) -> bool:
+    """Windows lets nobody replace a mapped file, and a parser's threads may keep the mapping for a while."""
+    return size > 0 and not (sys.platform == "win32" and is_worth_copying(size))
 
 
 class FileError(ValueError):
@@ -74,6 +81,10 @@ class Source:
         return str(self.path) != STANDARD_INPUT and self.path.is_file() and not self.is_compressed
 
     @property
+    def is_empty(self) -> bool:
+        return not (self.is_plain_file and self.path.stat().st_size) and not len(self.content)
+
+    @property
     def name(self) -> str:
         """In lower case, without the compression's suffix."""
         return (self.path.stem if self.is_compressed else self.path.name).lower()
@@ -84,7 +95,7 @@ class Source:
         if str(self.path) == STANDARD_INPUT:
             return sys.stdin.buffer.read()
         with self.path.open("rb") as file:
-            if self.is_plain_file and self.path.stat().st_size:
+            if self.is_plain_file and _is_mapped(self.path.stat().st_size):
                 return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
             try:
                 return (_DECOMPRESSORS[self.path.suffix.lower()](file) if self.is_compressed else file).read()
