@@ -73,6 +73,14 @@ def test_the_metric_follows_from_the_data(data, described):
     assert repr(Index(data)).endswith(f"{described})")
 
 
+@pytest.mark.parametrize("metric", ["hamming", "jaccard"])
+@pytest.mark.parametrize("width", [992, 1024, 5000])
+def test_long_rows_that_differ_or_agree_in_every_bit(metric, width):
+    rows = np.random.default_rng(0).random((70, width)) < np.linspace(0, 1, 70)[:, np.newaxis]
+    expected = cdist(rows, rows, metric) * (width if metric == "hamming" else 1)
+    np.testing.assert_allclose(all_distances(rows, rows, metric, "codes"), expected, rtol=1e-12)
+
+
 def test_every_form_of_the_same_bits():
     hashes = np.array([1, 2**64 - 2, 0x00FF00FF00FF00F0], np.uint64)
     packed = hashes.astype(">u8").view(np.uint8).reshape(3, 8)

@@ -42,6 +42,9 @@ FEATURES = _target_features()
 # Elsewhere LLVM widens float16 through a library routine that the JIT may lack.
 WIDENS_FLOAT16 = bool(FEATURES & {"f16c", "neon"})
 
+# The lanes in which ones are counted. Most CPUs count bytes, and would add those up anew for every word.
+COUNTED_LANE = I32 if "avx512vpopcntdq" in FEATURES else I8
+
 
 class ByteDot(NamedTuple):
     """`add(sums, items, query)` adds to each int32 lane the dot product of its four bytes of each."""
@@ -120,8 +123,4 @@ def add_byte_distances(sums: Value, items: Value, query: Value) -> Value:
     }[sums.lanes]
     if feature in FEATURES:
         return sums + sums.code.call(f"llvm.x86.{name}", sums.raw.type, items.view(I8), query.view(I8))
-    folded = items.view(I8).unsigned_distance(query.view(I8))
-    for wider in (I16, I32, I64):
-        folded = folded.view(wider)
-        folded = (folded & (1 << wider.width // 2) - 1) + folded.shift_right(wider.width // 2)
-    return sums + folded
+    return sums + items.view(I8).unsigned_distance(query.view(I8)).summed_into(I64)

@@ -139,6 +139,14 @@ class Value:
     def count_ones(self) -> Value:
         return self._builtin("ctpop")
 
+    def summed_into(self, element: ir.Type) -> Value:
+        """Add up the unsigned lanes that lie within each lane of a wider type."""
+        folded = self
+        while (bits := folded.element.width) < element.width:
+            folded = folded.view(IntType(2 * bits))
+            folded = (folded & (1 << bits) - 1) + folded.shift_right(bits)
+        return folded
+
     def any(self) -> Value:
         """Tell whether a comparison holds in any lane."""
         return self.view(ir.IntType(self.lanes)).compare("!=", 0)

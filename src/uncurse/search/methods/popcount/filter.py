@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uncurse._native import Array
-from uncurse._native.cpu import BYTE_DOT
+from uncurse._native.cpu import BYTE_DOT, COUNTED_LANE
 from uncurse._native.jit import bound, kernel
 from uncurse._native.simd import F32, I32, Code, Memory, Value, Variable, aligned, emitted, lowest_bit
 from uncurse._native.threads import Team
@@ -23,6 +23,7 @@ from uncurse.search.planning.machine import MACHINE, Machine
 from uncurse.spaces.bits.space import BitRows, jaccard
 
 _BLOCK = BYTE_DOT.block
+_RUN = 2**COUNTED_LANE.width // COUNTED_LANE.width - 1  # words, whose counts cannot overflow a lane
 _LARGEST_LONE = 1 << 23  # bytes; among more, a lone query gains from threads and from skipping its zeros
 _TILE_BYTES = 1 << 14  # of items, which stay in the nearest cache while each query passes over them
 
@@ -139,15 +140,16 @@ def _compare(
     total, scores = Variable(code.constant(0, I32, _BLOCK)), Variable(code.constant(0, F32, _BLOCK))
     for comparison, is_direct in (("<", True), (">=", False)):
         with code.when(weight.compare(comparison, 0)):
-            for place in code.range(queries.offsets.load(slot), queries.offsets.load(slot + 1)):
-                words, word = (
-                    items.words[block][queries.places.load(place)].load(0, _BLOCK),
-                    queries.words.load(place),
-                )
-                if is_direct:
-                    total.value -= (words ^ word).count_ones()
-                else:
-                    total.value += (words & word).count_ones()
+            for first in code.range(queries.offsets.load(slot), stop := queries.offsets.load(slot + 1), _RUN):
+                counts = Variable(code.constant(0, I32, _BLOCK).view(COUNTED_LANE))
+                for place in code.range(first, stop.min(first + _RUN)):
+                    words = items.words[block][queries.places.load(place)].load(0, _BLOCK)
+                    word = queries.words.load(place)
+                    counts.value += (
+                        (words ^ word if is_direct else words & word).view(COUNTED_LANE).count_ones()
+                    )
+                ones = counts.value.summed_into(I32)
+                total.value = total.value - ones if is_direct else total.value + ones
             scores.value = total.value.to(F32)
             if not is_direct:
                 scores.value = items.counts.load(block * _BLOCK, _BLOCK).fma(-weight, scores.value)
