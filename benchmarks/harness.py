@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from unittest import mock
 
 import numpy as np
+from numba.core import event
 from numba.core.codegen import get_host_cpu_features
 from scipy.spatial.distance import cdist
 
@@ -35,12 +36,15 @@ class Timing(NamedTuple):
 
 
 def best_of(work: Callable[[], Any], *, patience: float = 3, most: int = 15) -> Timing:
-    """The best of `most` runs, or of as many as start within `patience` seconds."""
+    """The best of `most` runs, or of as many as start within `patience` seconds after any compiling."""
     times: list[float] = []
     while len(times) < most and sum(times) < patience:
-        start = time.perf_counter()
-        answer = work()
-        times.append(time.perf_counter() - start)
+        with event.install_recorder("numba:compile") as compiled:
+            start = time.perf_counter()
+            answer = work()
+            times.append(time.perf_counter() - start)
+        if compiled.buffer and len(times) == 1:
+            patience += times[0]
     return Timing(min(times), answer)
 
 
