@@ -4,7 +4,6 @@ import gzip
 import lzma
 import os
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -141,10 +140,9 @@ def _embed_wordnet() -> list[Matrix]:
 
 def pbmc() -> Any:
     """700 blood cells from 10x Genomics, as scanpy ships them."""
-    import anndata
+    import scanpy
 
-    path = next(Path(find_spec("scanpy").origin).with_name("datasets").glob("10x_pbmc68k_reduced*"))
-    return anndata.read_h5ad(path) if path.suffix == ".h5ad" else anndata.read_zarr(path)
+    return scanpy.datasets.pbmc68k_reduced()
 
 
 def glove() -> tuple[Matrix, Matrix]:
