@@ -8,7 +8,7 @@ import numpy as np
 from uncurse._native import Array
 from uncurse.search.api import searching
 from uncurse.search.planning.approximation import Approximation
-from uncurse.search.planning.evidence import LEVELS, Evidence
+from uncurse.search.planning.evidence import LEVELS, Evidence, Sample
 from uncurse.search.planning.ledger import Ledger, Pool
 from uncurse.search.planning.request import Effort, Request
 from uncurse.search.results import Matches, Neighbors
@@ -23,8 +23,12 @@ def statistics_of(found: Neighbors | Matches, request: Request) -> Array:
     if isinstance(found, Neighbors):
         return found.distances[:, -1].copy()
     if request.radii is None or np.isinf(request.radii).all():
-        return found.distances[found.offsets[1:] - 1]
+        return _furthest(found)
     return np.diff(found.offsets).astype(np.float64)
+
+
+def _furthest(found: Matches) -> Array:
+    return np.r_[-np.inf, found.distances][found.offsets[1:]]
 
 
 def calibrate(state: Snapshot, way: Approximation[Any], ledger: Ledger, k: int, recall: float) -> None:
@@ -59,17 +63,18 @@ def audit(
     # Masses of equal items would tie in the way's own scan, and the usual search passes over them.
     exactly = Effort(way, math.inf) if segment.duplicates.originals is None else None
     truth = searching.matches(state, request._replace(effort=exactly))
-    counts, statistics = np.diff(truth.offsets), statistics_of(truth, request)
+    counts, furthest, sample = np.diff(truth.offsets), _furthest(truth), Sample(statistics_of(truth, request))
     if is_news:
-        ledger.observe(statistics, 0)
-    furthest = np.r_[-np.inf, truth.distances][truth.offsets[1:]]
+        ledger.observe(sample, 0)
+    statistics = sample.statistics[:, np.newaxis].repeat(LEVELS + 1, axis=1)
     misses, costs = np.zeros((request.size, LEVELS)), np.zeros(LEVELS)
     rows, pilots = np.arange(request.size), min(ledger.wanted_pilots, request.size)
     approximator = segment.approximator
     lone = approximator.lone_cost
     exact = approximator.audit_cost(request, request.size) / request.size
 
-    def tried(some: Array, level: int) -> tuple[Array, float]:
+    def attempt(some: Array, level: int) -> float:
+        """Record what these queries miss at this level, and return what one of them costs."""
         effort = Effort(way, level, is_held_out, trials := list[tuple[Array, float]]())
         found = searching.matches(state, request.part(state.newest, some)._replace(effort=effort))
         owners = np.arange(len(some)).repeat(np.diff(found.offsets))
@@ -77,19 +82,20 @@ def audit(
         missed = counts[some] - np.bincount(owners, found.distances <= furthest[some][owners], len(some))
         ((given_up, cost),) = trials
         missed[given_up] = 0
-        return missed, (
-            cost + approximator.measured_cost(found.evaluations.sum()) + len(given_up) * exact
-        ) / len(some)
+        misses[some, level] = missed
+        statistics[some[missed > 0], level] = statistics_of(found, request)[missed > 0]
+        cost += approximator.measured_cost(found.evaluations.sum()) + len(given_up) * exact
+        return cost / len(some)
 
     for level in range(LEVELS):
         costs[level] = _DEARER * costs[level - 1] if pilots else ledger.cost_at(level)
         if level and (costs[level - 1] > lone or not misses[:, level - 1].any()):  # more effort is of no use
-            misses[:, level] = misses[:, level - 1]
+            misses[:, level], statistics[:, level] = misses[:, level - 1], statistics[:, level - 1]
             continue
         if pilots:
-            misses[:pilots, level], costs[level] = tried(np.arange(pilots), level)
+            costs[level] = attempt(np.arange(pilots), level)
         if len(rows := rows[rows >= pilots]):
-            misses[rows, level] = tried(rows, level)[0]
+            attempt(rows, level)
             rows = rows[misses[rows, level] > 0]  # more effort finds all that less did
     sizes = np.maximum(counts - request.finds_itself, 0).astype(np.float64)  # an item finds itself for free
     evidence = Evidence(misses, sizes, statistics, np.full(request.size, not is_held_out))

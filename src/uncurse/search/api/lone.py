@@ -162,7 +162,11 @@ class LoneQueries:
             return None
         if (hits := self._nearest(state, query, k, stream if stream.way else None)) is not None:
             stream.asked += 1
-            if ledger is not None and ledger.note(hits.distances.item(k - 1)) and not ledger.review():
+            if (
+                ledger is not None
+                and ledger.note(hits.distances.item(k - 1), stream.level)
+                and not ledger.review()
+            ):
                 stream.left = 0
         return hits
 

@@ -14,6 +14,7 @@ from uncurse.search.api import audits, searching
 from uncurse.search.plan import EXACT
 from uncurse.search.planning.approximation import Approximation, KeptApproximation, SelfAudited
 from uncurse.search.planning.approximator import Stream, ledger_key, plain_key
+from uncurse.search.planning.evidence import Sample
 from uncurse.search.planning.ledger import SMALLEST_BATCH, Ledger
 from uncurse.search.planning.request import Effort, Request
 from uncurse.search.results import Matches, Neighbors, Pairs
@@ -57,7 +58,7 @@ def kept[Result: (Neighbors, Matches, Pairs)](
     else:
         found = (keeper := _Keeper(state, request, *chosen)).answer(search)
     if is_lone and (keeper is None or keeper.is_settled):
-        way, level, ledger = (None, 0.0, None) if keeper is None else keeper.stream
+        way, level, ledger = (None, math.inf, None) if keeper is None else keeper.stream
         margin, plan = int(_CHANGE * state.size), replace(found.plan, others=(), fallback=None, given_up=0)
         items = range(state.size - margin, state.size + margin + 1)
         stream = Stream(
@@ -125,7 +126,7 @@ class _Keeper:
     @property
     def stream(self) -> tuple[KeptApproximation[Any] | None, float, Ledger]:
         if self._level is None or not isinstance(self._way, KeptApproximation):
-            return None, 0.0, self._ledger
+            return None, math.inf, self._ledger
         return self._way, self._level, self._ledger
 
     def answer[Result: (Neighbors, Matches, Pairs)](
@@ -212,12 +213,14 @@ class _Keeper:
 
     def _observe(self, found: Neighbors | Matches) -> None:
         request, ledger = self._request, self._ledger
-        statistics = audits.statistics_of(found, request)
+        sample = Sample(
+            audits.statistics_of(found, request), math.inf if self._level is None else self._level
+        )
         if self._is_batch:
-            ledger.observe(statistics, request.size)
+            ledger.observe(sample, request.size)
         else:
-            for statistic in statistics.tolist():
-                if ledger.note(statistic):
+            for statistic in sample.statistics.tolist():
+                if ledger.note(statistic, sample.level):
                     ledger.review()
         is_learning = self._level is None and self._is_hopeful()
         if self._is_batch and is_learning:  # so that the next batch like this one need not be exact

@@ -1,11 +1,13 @@
 """What queries with known answers show of an approximation's recall. docs/approximate.md derives the bound.
 
 Each record is one query: how many of its true neighbours were missed at each level of effort, how many it
-has, and a cheap *statistic* of its answer, by which other queries are told to be like it.
+has, and a cheap *statistic* of its answer, by which other queries are told to be like it. A miss changes the
+statistic, so answers are only compared with those of the same effort. An infinite effort is exact search.
 """
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -38,11 +40,18 @@ class Curve(NamedTuple):
         return np.minimum(np.sqrt(self.rates + self.clumps) + deviations / 2 * spread, 1) ** 2
 
 
+class Sample(NamedTuple):
+    """The statistics of some queries' answers, and the effort that gave them."""
+
+    statistics: Array
+    level: float = math.inf
+
+
 @dataclass(frozen=True)
 class Evidence:
     misses: Array  # (records, LEVELS)
     sizes: Array
-    statistics: Array
+    statistics: Array  # (records, LEVELS + 1): at each level, and then exactly
     is_own: Array  # the query was the user's, and not a held-out item
 
     def __len__(self) -> int:
@@ -64,21 +73,22 @@ class Evidence:
         return int(self.is_own.sum())
 
     @cached_property
-    def top_tenth(self) -> float:
-        """The statistic that a tenth of the records exceed."""
-        return float(np.sort(self.statistics)[len(self) * 9 // 10])
+    def top_tenths(self) -> Array:
+        """The statistic that a tenth of the records exceed, at each level."""
+        return np.sort(self.statistics, axis=0)[len(self) * 9 // 10]
 
     @cached_property
     def plain_curve(self) -> Curve:
         return self._weighted(np.ones(len(self)))
 
-    def curve(self, statistics: Array) -> Curve:
-        """Return the curve for queries with these statistics. Records that are like them count for more."""
-        if not self.reference.is_unlike(statistics):
+    def curve(self, sample: Sample) -> Curve:
+        """Return the curve for queries like this sample. Records that are like them count for more."""
+        if not self.reference.is_unlike(sample):
             return self.plain_curve
-        asked, known = self.reference.shares_of(statistics), self.reference.shares
+        edges, level = self.reference.edges, int(min(sample.level, LEVELS))
+        asked, known = _shares(sample.statistics, edges), self.reference.shares[level]
         weights = np.divide(asked, known, out=np.zeros(len(known)), where=known > 0)
-        curve = self._weighted(weights[self.reference.edges.searchsorted(self.statistics)])
+        curve = self._weighted(weights[edges.searchsorted(self.statistics[:, level])])
         # Nothing is known of queries that no record is like, so they count as missing everything.
         return curve._replace(rates=curve.rates + asked[known == 0].sum())
 
@@ -98,7 +108,7 @@ class Evidence:
         """Count the standard deviations by which an audit misses more, at any level, than these foretell."""
         if not audit.sizes.any():
             return 0
-        foretold, found = self.curve(audit.statistics), audit.plain_curve
+        foretold, found = self.curve(Sample(audit.statistics[:, -1])), audit.plain_curve
         clumps = np.minimum(foretold.clumps * foretold.records, found.clumps * found.records)
         excess = np.sqrt(found.rates) - np.sqrt(foretold.rates + foretold.clumps)
         return float(np.max(2 * excess / np.sqrt(clumps / foretold.records + clumps / found.records)))
@@ -108,30 +118,31 @@ class Reference(NamedTuple):
     """The distribution of some queries' statistics, in bins that are narrow in the tails."""
 
     edges: Array
-    shares: Array
+    shares: Array  # (levels, bins); the last level stands for any higher one
     size: int
 
     @classmethod
     def of(cls, statistics: Array) -> Reference:
-        edges = np.unique(np.sort(statistics)[(_QUANTILES * len(statistics)).astype(int)])
-        return cls(edges, cls(edges, edges, 0).shares_of(statistics), len(statistics))
+        """Take a row for each query, with a column for each level."""
+        edges = np.unique(np.sort(statistics[:, -1])[(_QUANTILES * len(statistics)).astype(int)])
+        return cls(edges, np.array([_shares(column, edges) for column in statistics.T]), len(statistics))
 
-    def shares_of(self, statistics: Array) -> Array:
-        counts = np.bincount(self.edges.searchsorted(statistics), minlength=len(self.edges) + 1)
-        return counts / len(statistics)
-
-    def is_unlike(self, statistics: Array, deviations: float = DRIFT) -> bool:
-        """Tell whether these fall on the two sides of some edge in other shares than chance explains."""
-        if not len(statistics):
+    def is_unlike(self, sample: Sample, deviations: float = DRIFT) -> bool:
+        """Tell whether it falls on the two sides of some edge in other shares than chance explains."""
+        if not len(statistics := sample.statistics):
             return False
-        sizes = np.array([[self.size], [len(statistics)]])
-        below = np.cumsum([self.shares, self.shares_of(statistics)], axis=1)[:, :-1] * sizes
+        level, sizes = min(sample.level, len(self.shares) - 1), np.array([[self.size], [len(statistics)]])
+        lower, upper = self.shares[math.floor(level)], self.shares[math.ceil(level)]
+        shares = [lower + level % 1 * (upper - lower), _shares(statistics, self.edges)]
+        below = np.cumsum(shares, axis=1)[:, :-1] * sizes
         counts = np.maximum([below, sizes - below], 1e-9)
         expected = counts.sum(axis=1, keepdims=True) * (sizes / sizes.sum())
-        ratios = 2 * (counts * np.log(counts / expected)).sum(
-            axis=(0, 1)
-        )  # a likelihood-ratio test at each edge
-        return bool(ratios.max() > deviations**2)
+        likelihood_ratios = 2 * (counts * np.log(counts / expected)).sum(axis=(0, 1))
+        return bool(likelihood_ratios.max() > deviations**2)
+
+
+def _shares(statistics: Array, edges: Array) -> Array:
+    return np.bincount(edges.searchsorted(statistics), minlength=len(edges) + 1) / len(statistics)
 
 
 def crossing(bounds: Array, allowed: float) -> float | None:

@@ -12,10 +12,12 @@ from uncurse._native import Array
 from uncurse.search.plan import Recall
 from uncurse.search.planning.evidence import (
     DRIFT,
+    LEVELS,
     ONE_SIDED_95,
     Curve,
     Evidence,
     Reference,
+    Sample,
     at_level,
     crossing,
 )
@@ -76,13 +78,14 @@ class Ledger:
         self.doubted: Pool | None = None  # an audit that has not yet confirmed the records, or refuted them
         self._is_foreign, self.audits = False, 0
         self.backlog: list[Request] = []  # of a stream, which wait for an audit
-        self._window = np.empty(0)  # the statistics of the stream's last queries
+        self._window = Sample(np.empty(0))  # the stream's last queries
         self._recent = self._window  # those, or the last batch's
         self._audited: deque[Reference] = deque(maxlen=4)  # those of queries that audits have covered
         self._alike: Evidence | None = None  # the pool's records, if the recent queries are distributed so
         self.curve: Curve | None = None  # for the recent queries
         self._until_audit, self._interval, self._items = 0, _FIRST_INTERVAL, 0
         self._noted: list[float] = []  # a stream's statistics since the last review
+        self._noted_level = math.inf
         self._suspicion = self._run = 0
         self._suspicious_from, self._until_review = math.inf, _FIRST_REVIEW
         self._compare()
@@ -132,12 +135,13 @@ class Ledger:
         is_confirmed = self.doubted is None and (pool := self.pool) is not None and pool.evidence.audited
         return not is_confirmed or self._until_audit <= 0 or abs(items - self._items) > _CHANGE * self._items
 
-    def note(self, statistic: float) -> bool:
+    def note(self, statistic: float, level: float) -> bool:
         """Take the statistic of one query of a stream, and tell whether it is time to `review` them.
 
         A cumulative sum (Page 1954) raises the alarm within a few queries, if they are from further away.
         """
         self._noted.append(statistic)
+        self._noted_level = level
         step = _SUSPICIOUS if statistic > self._suspicious_from else -_USUAL
         self._suspicion = suspicion = max(self._suspicion + step, 0)
         self._run = self._run + 1 if suspicion else 0
@@ -149,15 +153,15 @@ class Ledger:
 
     def review(self) -> bool:
         """Observe the stream's latest queries, and tell whether they may go on without an audit."""
-        noted, self._noted = self._noted, []
-        window = np.concatenate([self._window, noted])
+        noted, self._noted = Sample(np.array(self._noted), self._noted_level), []
+        window = np.concatenate([self._window.statistics, noted.statistics])
         if self._suspicion >= _ALARM:
             window, self._suspicion = window[-self._run :], 0
-        elif self._alike and self._alike.reference.is_unlike(window[len(self._window) :], _STREAM_DRIFT):
-            window = window[len(self._window) :]  # the earlier ones would only hide the change
-        self._window = window[-_WINDOW:]
+        elif self._alike and self._alike.reference.is_unlike(noted, _STREAM_DRIFT):
+            window = noted.statistics  # the earlier ones would only hide the change
+        self._window = Sample(window[-_WINDOW:], noted.level)
         self._until_review = min(max(len(window) // 2, _FIRST_REVIEW), _LONGEST_REVIEW)
-        self.observe(self._window, len(noted), _STREAM_DRIFT)
+        self.observe(self._window, len(noted.statistics), _STREAM_DRIFT)
         return self._until_audit > 0
 
     def resume_stream(self) -> None:
@@ -165,19 +169,18 @@ class Ledger:
         if self._recent is not self._window or self.needs_review:
             self.review()
 
-    def observe(self, statistics: Array, asked: int, deviations: float = DRIFT) -> None:
+    def observe(self, sample: Sample, asked: int, deviations: float = DRIFT) -> None:
         """Take the statistics of the latest queries. An audit falls due if they are unlike those audited."""
-        self._is_foreign = (usual := self.usual) is not None and usual.evidence.reference.is_unlike(
-            statistics, deviations
-        )
-        self._recent = statistics
+        usual = self.usual
+        self._is_foreign = usual is not None and usual.evidence.reference.is_unlike(sample, deviations)
+        self._recent = sample
         self._until_audit -= asked
         self._compare(is_alike=not self._is_foreign)
         # The newest reference is mostly that of the records, with which they have just been compared.
         is_covered = not self._audited or (
             self._alike is not None and self._audited[-1] is self._alike.reference
         )
-        if not is_covered and all(each.is_unlike(statistics, deviations) for each in self._audited):
+        if not is_covered and all(each.is_unlike(sample, deviations) for each in self._audited):
             self._until_audit, self._interval = 0, _FIRST_INTERVAL
 
     def _compare(self, *, is_alike: bool = False) -> None:
@@ -190,9 +193,9 @@ class Ledger:
             None if evidence is None else evidence.plain_curve if self._alike else evidence.curve(recent)
         )
         if self._alike and len(self._alike) >= _WINDOW:
-            self._suspicious_from = self._alike.top_tenth
-        elif count := len(recent):  # these may be few, so the line is drawn higher
-            self._suspicious_from = float(np.partition(recent, count * 19 // 20)[count * 19 // 20])
+            self._suspicious_from = float(self._alike.top_tenths[int(min(recent.level, LEVELS))])
+        elif count := len(recent.statistics):  # these may be few, so the line is drawn higher
+            self._suspicious_from = float(np.partition(recent.statistics, count * 19 // 20)[count * 19 // 20])
 
     def record(self, found: Pool) -> None:
         """Add the records of an audit. Those that it contradicts are dropped; if in doubt, it is to go on."""
@@ -212,7 +215,7 @@ class Ledger:
 
     def expect_items(self) -> None:
         """Take the next records to be of the usual kind, as those of held-out items are."""
-        self._is_foreign, self._recent = False, np.empty(0)
+        self._is_foreign, self._recent = False, Sample(np.empty(0))
         self._compare()
 
     def settle(self, items: int) -> None:
@@ -222,7 +225,7 @@ class Ledger:
             return
         if (evidence := self._alike) is not None:
             self._audited.append(evidence.reference)
-        elif len(self._recent):
-            self._audited.append(Reference.of(self._recent))
+        elif len(statistics := self._recent.statistics):
+            self._audited.append(Reference.of(statistics[:, np.newaxis]))
         self._until_audit, self._interval = self._interval, min(4 * self._interval, _LONGEST_INTERVAL)
         self._items = items

@@ -42,6 +42,6 @@ def _ledger(saved: saved_state.State) -> Ledger:
     saved_state.require(
         len(sizes) and np.all((misses >= 0) & (misses <= sizes[:, np.newaxis] + 1)), "evidence"
     )
-    statistics = saved_state.finite(saved, "statistics", np.float64, len(sizes))
+    statistics = saved_state.finite(saved, "statistics", np.float64, len(sizes), LEVELS + 1)
     is_own = saved_state.array(saved, "is_own", np.bool_, len(sizes))
     return Ledger(Pool(Evidence(misses.copy(), sizes.copy(), statistics.copy(), is_own.copy()), costs.copy()))
