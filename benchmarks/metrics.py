@@ -25,6 +25,13 @@ def euclidean(a: Any, b: Any) -> float:
     return np.sqrt(difference @ difference)
 
 
+def _forgetful(function: Callable[..., float], **declared: bool) -> Any:
+    """Declare a metric that remembers nothing, or every timed run but the first would make no calls."""
+    import uncurse
+
+    return uncurse.Metric(function, memory=0, **declared)
+
+
 def _held_out(items: Any) -> tuple[Any, Any]:
     items = np.random.default_rng(0).permutation(items)
     return items[_QUERIES:], items[:_QUERIES]
@@ -39,7 +46,7 @@ def _crop_ours(function: Callable[..., float]) -> tuple[Timing, float, str]:
     import uncurse
 
     items, queries = _crop()
-    index = uncurse.Index(items, uncurse.Metric(function, hilbert=function is euclidean)).prepare()
+    index = uncurse.Index(items, _forgetful(function, hilbert=function is euclidean)).prepare()
     seconds, hits = best_of(lambda: index.knn(queries, 10))
     return Timing(seconds, hits.distances), hits.evaluations.mean(), index.explain().details
 
@@ -83,7 +90,7 @@ def _word_rows() -> list[list[str]]:
     remedy = "save SISAP's English dictionary as sisap_english.txt.xz in $UNCURSE_DATA"
     text = lzma.decompress(datasets.need(datasets.DATA / "sisap_english.txt.xz", remedy).read_bytes())
     words, queries = (part.tolist() for part in _held_out(text.decode().splitlines()))
-    index = uncurse.Index(words, uncurse.Metric(Levenshtein.distance)).prepare()
+    index = uncurse.Index(words, _forgetful(Levenshtein.distance)).prepare()
     truth, rows = process.cdist(queries, words, scorer=Levenshtein.distance), []
     for title, search, expected in (
         ("r = 1", lambda: index.range(queries, 1), np.sort(truth[truth <= 1])),
@@ -110,7 +117,7 @@ def _cursed_rows() -> list[list[str]]:
 
     items, queries = _held_out(np.random.default_rng(0).random((10_000 + _QUERIES, 128)))
     free, scan = (
-        uncurse.Index(items, uncurse.Metric(manhattan), method).prepare() for method in ("auto", "scan")
+        uncurse.Index(items, _forgetful(manhattan), method).prepare() for method in ("auto", "scan")
     )
     ours, scanned = (best_of(lambda index=index: index.knn(queries[:20])) for index in (free, scan))
     np.testing.assert_array_equal(ours.answer.indices, scanned.answer.indices)

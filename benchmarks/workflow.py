@@ -13,7 +13,7 @@ from benchmarks.harness import alone, best_of, duration, print_table
 
 
 def _seconds(work: Any, most: int = 7) -> float:
-    return best_of(work, patience=2, most=most).seconds
+    return best_of(work, patience=6, most=most).seconds
 
 
 def _built(items: Any) -> uncurse.Index:
