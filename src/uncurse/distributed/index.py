@@ -20,6 +20,7 @@ from uncurse.datasets import Dataset
 from uncurse.datasets.dataset import length, rows_of
 from uncurse.distributed import merging
 from uncurse.distributed.pieces import Pieces
+from uncurse.distributed.rounds import Blocks, Rounds
 from uncurse.distributed.shard import Question, Shard
 from uncurse.distributed.shards import Shards, blocks_of
 from uncurse.distributed.subject import ShardedSubject
@@ -37,13 +38,11 @@ from uncurse.spaces.inputs import bare, unwrapped
 
 _SAMPLED = 64  # items, from which the client learns their form
 _FEWEST_QUERIES, _MOST_BYTES = 256, 1 << 22  # in a block
-_ROUGH = 0.7  # the recall of a round that only bounds the next
 _OF_THE_WHOLE = {
     "mahalanobis": 'Whiten the data, and use "euclidean".',
     "gower": "Search the table with an Index.",
     "precomputed": "Search the matrix with an Index.",
 }
-Blocks = list[tuple[slice, Any]]  # the numbers of some queries, and their future
 
 
 class ShardedIndex:
@@ -264,14 +263,14 @@ class ShardedIndex:
             >>> index.knn([[4]], k=2).indices
             array([[2, 1]])
         """
-        blocks, (masks, allowed) = self._blocks(queries), self._masks(where)
+        blocks, (rounds, allowed) = self._blocks(queries), self._rounds(where)
         k = min(arguments.whole_number(k, "k"), allowed)
         if not dask.is_dask_collection(queries):
             check_size(blocks[-1][0].stop * k, self._limit, "Pass the queries as a Dask collection")
         question = self._question(
             max(k, 1), np.inf if max_distance is None else max_distance, queries, blocks
         )._replace(recall=arguments.recall(recall))
-        pieces = self._nearest(blocks, question, masks, k if max_distance is None else None)
+        pieces = rounds.nearest(blocks, question, k if max_distance is None else None)
         return self._answer(queries, pieces, is_checked=True)
 
     def range(
@@ -307,7 +306,7 @@ class ShardedIndex:
         pieces = [
             self._shards.anywhere(merging.numbered, None, first, *parts)
             for first, parts in self._balls(
-                self._search, queries, radius, inclusive, where, arguments.recall(recall)
+                Rounds.search, queries, radius, inclusive, where, arguments.recall(recall)
             )
         ]
         return self._answer(queries, pieces)
@@ -334,7 +333,7 @@ class ShardedIndex:
             >>> index.count([[3], [20]], radius=2)
             array([2, 0])
         """
-        balls = self._balls(self._count, queries, radius, inclusive, where)
+        balls = self._balls(Rounds.count, queries, radius, inclusive, where)
         return self._answer(
             queries, [self._shards.anywhere(merging.total, *parts) for _, parts in balls], is_checked=True
         )
@@ -359,24 +358,19 @@ class ShardedIndex:
             [[1], [0], [1], [2]]
         """
         k, shards = min(arguments.whole_number(k, "k"), len(self) - 1), self._shards
-        masks, question = [None] * len(shards), Question(k, np.array(np.inf), recall=arguments.recall(recall))
+        rounds, question = Rounds(shards), Question(k, np.array(np.inf), recall=arguments.recall(recall))
         shards.locate()
         if ids is not None:
             own = arguments.item_ids(ids, len(self))
             # Each item finds itself, which is no part of its recall.
             question = question._replace(k=k + 1, recall=(k * question.recall + 1) / (k + 1))
-            (found,) = self._nearest([(slice(0, len(own)), shards.items(own))], question, masks, k + 1)
+            (found,) = rounds.nearest([(slice(0, len(own)), shards.items(own))], question, k + 1)
             pieces = [shards.anywhere(joins.without_themselves, found, own)]
         else:
             asked, pieces = shards.sent(question), []
             for lead, start in enumerate(shards.starts[:-1]):
-                parts = self._rounds(
-                    lead,
-                    shards.at(lead, Shard.graph, start, k, question.recall),
-                    self._own(lead),
-                    asked,
-                    masks,
-                )
+                first = shards.at(lead, Shard.graph, start, k, question.recall)
+                parts = rounds.after_lead(lead, first, self._own(lead), asked)
                 pieces.append(shards.anywhere(merging.nearest, k, start, len(self), *parts))
         return Pieces(pieces, self._limit, lambda found: named(found, self.labels, self.labels))
 
@@ -400,10 +394,10 @@ class ShardedIndex:
             array([1, 2, 3])
         """
         shards, pieces = self._shards, []
-        asked, masks = self._join_question(radius, inclusive, arguments.recall(recall)), [None] * len(shards)
+        asked, rounds = self._join_question(radius, inclusive, arguments.recall(recall)), Rounds(shards)
         for lead, start in enumerate(shards.starts[:-1]):
             block = self._own(lead)
-            later = (self._search(each, block, asked, masks) for each in range(lead + 1, len(shards)))
+            later = (rounds.search(each, block, asked) for each in range(lead + 1, len(shards)))
             pieces.append(
                 shards.anywhere(
                     merging.paired, start, len(self), shards.at(lead, Shard.pairs, start, asked), *later
@@ -455,47 +449,6 @@ class ShardedIndex:
     def _own(self, number: int) -> Any:
         return self._shards.at(number, _all_items)
 
-    def _nearest(
-        self, blocks: Blocks, question: Question, masks: list[Any], columns: int | None
-    ) -> list[Any]:
-        """Search each block on one shard first, in turn, so that all shards work in both rounds."""
-        shards, pieces = self._shards, []
-        for number, (rows, block) in enumerate(blocks):
-            lead, asked = number % len(shards), shards.sent(question.about(rows))
-            if question.recall == 1 or len(shards) == 1:
-                parts = self._rounds(lead, self._search(lead, block, asked, masks), block, asked, masks)
-            else:
-                parts = self._after_a_rough_round(block, question.about(rows), asked, masks)
-            if columns is None:
-                pieces.append(shards.anywhere(merging.numbered, question.k, rows.start, *parts))
-            else:
-                pieces.append(shards.anywhere(merging.nearest, columns, rows.start, len(self), *parts))
-        return pieces
-
-    def _rounds(self, lead: int, first: Any, block: Any, asked: Any, masks: list[Any]) -> list[Any]:
-        """Return every shard's answer. That of the lead shard, which comes first, bounds the others."""
-        return [
-            first if each == lead else self._search(each, block, asked, masks, first)
-            for each in range(len(self._shards))
-        ]
-
-    def _after_a_rough_round(self, block: Any, question: Question, asked: Any, masks: list[Any]) -> list[Any]:
-        """Return every shard's answer within the k-th distances of a rough one.
-
-        A shard's recall then counts only the neighbours that matter, however the data is sorted.
-        """
-        numbers, roughly = range(len(self._shards)), self._shards.sent(question._replace(recall=_ROUGH))
-        parts = (self._search(each, block, roughly, masks) for each in numbers)
-        rough = self._shards.anywhere(merging.merged, question.k, *parts)
-        return [self._search(each, block, asked, masks, rough) for each in numbers]
-
-    def _search(self, number: int, block: Any, asked: Any, masks: list[Any], first: Any = None) -> Any:
-        start = self._shards.starts[number]
-        return self._shards.at(number, Shard.search, start, block, asked, masks[number], first)
-
-    def _count(self, number: int, block: Any, asked: Any, masks: list[Any]) -> Any:
-        return self._shards.at(number, Shard.count, block, asked, masks[number])
-
     def _balls(
         self,
         ask: Callable[..., Any],
@@ -506,11 +459,11 @@ class ShardedIndex:
         recall: float = 1,
     ) -> Iterator[tuple[int, list[Any]]]:
         """Yield, for each block of queries, the number of its first, and every shard's answer."""
-        blocks, masks = self._blocks(queries), self._masks(where)[0]
+        blocks, rounds = self._blocks(queries), self._rounds(where)[0]
         question = self._question(None, radius, queries, blocks, inclusive)._replace(recall=recall)
         for rows, block in blocks:
             asked = self._shards.sent(question.about(rows))
-            yield rows.start, [ask(each, block, asked, masks) for each in range(len(self._shards))]
+            yield rows.start, [ask(rounds, each, block, asked) for each in range(len(self._shards))]
 
     def _blocks(self, queries: Any) -> Blocks:
         shards = self._shards
@@ -536,12 +489,14 @@ class ShardedIndex:
             for run in runs
         ]
 
-    def _masks(self, where: ArrayLike | None) -> tuple[list[Any], int]:
+    def _rounds(self, where: ArrayLike | None) -> tuple[Rounds, int]:
+        """Return the rounds of a search among the items that `where` allows, and how many those are."""
+        shards = self._shards
         if where is None:
-            return [None] * len(self._shards), len(self)
+            return Rounds(shards), len(self)
         names = Labels(len(self)) if pandas_index(where) is None else self._names
         mask = names.mask(where, lambda: np.arange(len(self)))
-        return list(map(self._shards.sent, np.split(mask, self._shards.starts[1:-1]))), int(mask.sum())
+        return Rounds(shards, list(map(shards.sent, np.split(mask, shards.starts[1:-1])))), int(mask.sum())
 
     def _question(
         self, k: int | None, radius: ArrayLike, queries: Any, blocks: Blocks, inclusive: bool = True
