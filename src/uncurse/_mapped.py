@@ -15,6 +15,7 @@ import numpy as np
 from uncurse._native import Array
 
 LARGEST_COPIED = 1 << 29  # bytes
+MAPPING_LOCKS_FILES = sys.platform == "win32"  # nobody may replace a file there while it is mapped
 _MOST_OF_LIMIT = 1 / 8  # of the memory that the process may use
 _CLOCK_TICK = 0.02  # seconds: the system may give two writes this close together the same time
 

@@ -14,7 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from uncurse._mapped import is_worth_copying
+from uncurse._mapped import MAPPING_LOCKS_FILES, is_worth_copying
 
 STANDARD_INPUT = "-"
 
@@ -31,11 +31,6 @@ _DECOMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
     ".xz": lzma.open,
     ".zst": _zstd,
 }
-
-
-def _is_mapped(size: int) -> bool:
-    """Windows lets nobody replace a mapped file, and a parser's threads may keep the mapping for a while."""
-    return size > 0 and not (sys.platform == "win32" and is_worth_copying(size))
 
 
 class FileError(ValueError):
@@ -82,7 +77,12 @@ class Source:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.is_plain_file and self.path.stat().st_size) and not len(self.content)
+        return not self._plain_size and not len(self.content)
+
+    @property
+    def _plain_size(self) -> int:
+        """The bytes of a plain file. Any other source must be read to tell, so it counts as 0."""
+        return self.path.stat().st_size if self.is_plain_file else 0
 
     @property
     def name(self) -> str:
@@ -95,7 +95,8 @@ class Source:
         if str(self.path) == STANDARD_INPUT:
             return sys.stdin.buffer.read()
         with self.path.open("rb") as file:
-            if self.is_plain_file and _is_mapped(self.path.stat().st_size):
+            # A parser's threads may keep a mapping for a while after the file was read.
+            if (size := self._plain_size) and not (MAPPING_LOCKS_FILES and is_worth_copying(size)):
                 return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
             try:
                 return (_DECOMPRESSORS[self.path.suffix.lower()](file) if self.is_compressed else file).read()

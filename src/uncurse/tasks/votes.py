@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from uncurse._native import Array
-from uncurse._native.threads import serial_blas
+from uncurse._native.threads import Team, serial_blas
 from uncurse.measures.subject import Graph
 
 _FALLS = 7, 1.5  # of a vote's logarithm, from the first neighbour to the last: for near votes, and wide ones
@@ -38,23 +38,16 @@ def judge_labels(graph: Graph, classes: Array) -> Verdicts:
     for fitted in _FITTED:  # a doubtful label's vote counts for less in the next round
         poll = _Poll(graph, classes, np.maximum(1 - chances, _LEAST_TRUST))
         settings = poll.tally(shuffled[:fitted]).fit(settings)
-        judged = [poll.tally(rows).judge(settings) for rows in _pieces(len(classes))]
+        judged = [poll.tally(everyone[rows]).judge(settings) for rows in poll.pieces]
         chances, suggested = map(np.concatenate, zip(*judged, strict=True))
     return Verdicts(chances, suggested, float(np.exp(settings[3:]).sum()))
-
-
-def _pieces(count: int) -> list[Array]:
-    return np.array_split(np.arange(count), -(-count // _AT_ONCE))
 
 
 class _Poll:
     def __init__(self, graph: Graph, classes: Array, trust: Array) -> None:
         self._classes, self._count = classes, int(classes.max()) + 1
-        unit = graph.distances.max() or 1
-        votes = [
-            self._votes(graph.ids[rows], graph.distances[rows] / unit, trust)
-            for rows in _pieces(len(classes))
-        ]
+        unit, self.pieces = graph.distances.max() or 1, Team(1).split(len(classes), most=_AT_ONCE)
+        votes = [self._votes(graph.ids[rows], graph.distances[rows] / unit, trust) for rows in self.pieces]
         self._near, self._wide = map(vstack, zip(*votes, strict=True))
         given, trusted = (self._by_class(classes[:, None], each) for each in (np.ones(len(trust)), trust))
         beside = self._wide.power(2).T @ trusted

@@ -6,7 +6,6 @@ import math
 import mmap
 import os
 import struct
-import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -84,7 +83,8 @@ def _read(path: Path, team: Team) -> dict[str, Any]:
     with path.open("rb") as file:
         if file.read(len(MAGIC)) != MAGIC:
             raise DamagedIndexError("it does not begin as a saved index does")
-        watch = None if _is_copied(size := os.fstat(file.fileno()).st_size) else _mapped.Watch(path)
+        size = os.fstat(file.fileno()).st_size
+        watch = None if _mapped.MAPPING_LOCKS_FILES or _mapped.is_worth_copying(size) else _mapped.Watch(path)
         if watch is None:
             content = _copy_of(path, size, team).data
         else:
@@ -121,11 +121,6 @@ def _read(path: Path, team: Team) -> dict[str, Any]:
         return {name: values.decode(value, arrays) for name, value in contents["index"].items()} | {
             "watch": watch
         }
-
-
-def _is_copied(size: int) -> bool:
-    """Tell whether to copy a file rather than map it. Windows lets nobody replace a file that is mapped."""
-    return sys.platform == "win32" or _mapped.is_worth_copying(size)
 
 
 def _copy_of(path: Path, size: int, team: Team) -> Array:
