@@ -46,6 +46,11 @@ class Sample(NamedTuple):
     statistics: Array
     level: float = math.inf
 
+    @property
+    def column(self) -> int:
+        """The column of the records' statistics that these are compared with."""
+        return int(min(self.level, LEVELS))
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -85,10 +90,10 @@ class Evidence:
         """Return the curve for queries like this sample. Records that are like them count for more."""
         if not self.reference.is_unlike(sample):
             return self.plain_curve
-        edges, level = self.reference.edges, int(min(sample.level, LEVELS))
-        asked, known = _shares(sample.statistics, edges), self.reference.shares[level]
+        edges = self.reference.edges
+        asked, known = _shares(sample.statistics, edges), self.reference.shares[sample.column]
         weights = np.divide(asked, known, out=np.zeros(len(known)), where=known > 0)
-        curve = self._weighted(weights[edges.searchsorted(self.statistics[:, level])])
+        curve = self._weighted(weights[edges.searchsorted(self.statistics[:, sample.column])])
         # Nothing is known of queries that no record is like, so they count as missing everything.
         return curve._replace(rates=curve.rates + asked[known == 0].sum())
 

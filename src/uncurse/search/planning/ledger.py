@@ -12,7 +12,6 @@ from uncurse._native import Array
 from uncurse.search.plan import Recall
 from uncurse.search.planning.evidence import (
     DRIFT,
-    LEVELS,
     ONE_SIDED_95,
     Curve,
     Evidence,
@@ -193,7 +192,7 @@ class Ledger:
             None if evidence is None else evidence.plain_curve if self._alike else evidence.curve(recent)
         )
         if self._alike and len(self._alike) >= _WINDOW:
-            self._suspicious_from = float(self._alike.top_tenths[int(min(recent.level, LEVELS))])
+            self._suspicious_from = float(self._alike.top_tenths[recent.column])
         elif count := len(recent.statistics):  # these may be few, so the line is drawn higher
             self._suspicious_from = float(np.partition(recent.statistics, count * 19 // 20)[count * 19 // 20])
 
