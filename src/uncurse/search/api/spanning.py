@@ -96,7 +96,9 @@ class _Rounds:
     ) -> None:
         self._whole, self._cores, self._limit, self._is_exact = whole, cores, limit, is_exact
         floors = graph.distances[:, -1].copy() if is_exact else np.full(whole.size, np.inf)
-        edges = graph_edges(graph.indices.astype(np.int64, copy=False), graph.distances, cores, float(limit))
+        neighbors = graph.indices.astype(np.int64, copy=False)
+        horizons = floors if is_exact else np.zeros(whole.size)
+        edges = graph_edges(neighbors, graph.distances, cores, horizons, float(limit))
         if limit < np.inf:  # only the components matter, so any edge within the limit is as good as another
             edges.weights[:] = 0
         self._forest = Forest(floors, edges)

@@ -62,21 +62,26 @@ class Forest:
             roots = roots[self.components[roots] == roots]
 
 
-def graph_edges(neighbors: Array, distances: Array, cores: Array, limit: float) -> Edges:
-    """List a k-NN graph's edges under mutual reachability, up to a weight."""
+def graph_edges(neighbors: Array, distances: Array, cores: Array, horizons: Array, limit: float) -> Edges:
+    """List a k-NN graph's edges under mutual reachability, up to a weight.
+
+    Each item's row has all that is nearer than its horizon, so the other end need not repeat those edges.
+    """
     edges = Edges(*np.empty((2, neighbors.size), np.int32), np.empty(neighbors.size))  # type: ignore[call-arg]
-    return edges.at(slice(_list_edges(neighbors, distances, cores, limit, edges)))
+    return edges.at(slice(_list_edges(neighbors, distances, cores, horizons, limit, edges)))
 
 
 @kernel
-def _list_edges(neighbors: Array, distances: Array, cores: Array, limit: float, edges: Edges) -> int:
+def _list_edges(
+    neighbors: Array, distances: Array, cores: Array, horizons: Array, limit: float, edges: Edges
+) -> int:
     count = 0
     for item in range(len(neighbors)):
         for rank in range(neighbors.shape[1]):
-            other = neighbors[item, rank]
-            weight = max(cores[item], cores[other], distances[item, rank])
+            other, distance = neighbors[item, rank], distances[item, rank]
+            weight = max(cores[item], cores[other], distance)
             edges.left[count], edges.right[count], edges.weights[count] = item, other, weight
-            count += weight <= limit
+            count += (weight <= limit) & ((item < other) | (distance >= horizons[other]))
     return count
 
 
