@@ -35,6 +35,7 @@ _TABLES = {
     "promise": lambda options: promise.run(),
     "plans": lambda options: plans.run(options.seed),
     "wide": lambda options: wide.run(options.seed),
+    "few-items": lambda options: wide.run_few_items(),
     "wide-tasks": lambda options: wide_tasks.run(options.seed),
     "interfaces": lambda options: interfaces.run(),
     "peak": lambda options: peak.run(),

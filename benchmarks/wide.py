@@ -215,6 +215,29 @@ def run(first_seed: int) -> None:
     compare(f"Random workloads from seed {first_seed}", drawn, time_peers, time_ours, _CLASSES)
 
 
+_FEW_ITEMS = [  # kind, metric, items, width, k
+    ("vectors", "euclidean", 16, 8, 1),
+    ("vectors", "euclidean", 256, 128, 1),
+    ("vectors", "cosine", 500, 384, 3),
+    ("bits", "hamming", 1000, 256, 2),
+    ("strings", "levenshtein", 1000, 12, 1),
+]
+
+
+def run_few_items() -> None:
+    """Time more queries than any draw has, as when points are assigned to centroids."""
+    drawn = [
+        Draw(0, kind, metric, items, width, "noise", "float32", 100_000, False, k, False, "Index")
+        for kind, metric, items, width, k in _FEW_ITEMS
+    ]
+    peers, times = alone(_each, time_peers, drawn), alone(_each, time_ours, drawn)
+    rows = [
+        [str(each), f"**{peer / ours:.1f}x** {duration(ours)}", f"{name} {duration(peer)}"]
+        for each, (peer, name), ours in zip(drawn, peers, times, strict=True)
+    ]
+    print_table("Many queries among few items", ["Work", "uncurse", "Fastest peer"], rows)
+
+
 def compare(
     heading: str,
     drawn: list[Any],

@@ -59,7 +59,11 @@ def test_answers_are_exact(engine, metric, workload, k):
     assert_same(index.pairs(radius), reference.pairs(radius))
 
 
-@pytest.mark.parametrize(("metric", "engine"), [search for search in FILTERED if "tree" not in search[1]])
+# The others hand over no bounds, as they rank their keys themselves.
+SHORTLISTING = [search for search in FILTERED if "tree" not in search[1] and "product" not in search[1]]
+
+
+@pytest.mark.parametrize(("metric", "engine"), SHORTLISTING)
 @given(workload=workloads())
 def test_every_bound_is_below_its_distance(engine, metric, workload):
     items, queries = workload

@@ -11,6 +11,7 @@ from uncurse.search.engine.shortlist import SKIP_UP_TO_ITSELF, Shortlist, empty_
 
 QUERIES_AT_ONCE = 128
 _CAPACITY = 160  # candidates of one query
+_GROUP_WORK, _LISTING = 1e6, 10  # nanoseconds: what repays a group's calls, and one candidate
 _LEAST_STRETCH = 1 << 15  # items
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -53,6 +54,11 @@ def capacity(k: int | None) -> int:
     return _CAPACITY + 4 * (k or _CAPACITY)
 
 
+def queries_at_once(job: Job, cost: float, least: int) -> int:
+    """Return how many queries of this cost to take at once. Among few items, the calls would cost most."""
+    return max(int(_GROUP_WORK / (cost + _LISTING * capacity(job.collector.k))), least)
+
+
 def stream(
     job: Job, rows: Array, items: slice, screen: Screen, whole: int | None = None, *, exact: bool = False
 ) -> None:
@@ -88,7 +94,8 @@ def sweep_blocks(
 
     if len(job) > QUERIES_AT_ONCE // 4 and len(job) > QUERIES_AT_ONCE // 4 * job.team.size:
         job = job.unshared()
-        parts = [(queries, slice(0, blocks)) for queries in job.team.split(len(job), most=QUERIES_AT_ONCE)]
+        most = queries_at_once(job, blocks * block_cost, QUERIES_AT_ONCE)
+        parts = [(queries, slice(0, blocks)) for queries in job.team.split(len(job), most=most)]
     else:  # threads divide the items, so that each is loaded once
         parts = [
             (slice(0, len(job)), run) for run in job.team.share_out(blocks, block_cost * max(len(job), 8))

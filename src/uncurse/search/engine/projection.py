@@ -59,9 +59,9 @@ class Projection:
     def __call__(self, batch: Any, rows: Array) -> tuple[Array, Array]:
         """Return the points of some rows, and for each a bound on how far rounding has moved it."""
         points = np.zeros((len(rows), padded(self.width)), np.float32)
-        return points, np.sqrt(self._frame(batch, rows, points)) * PLAIN_ERROR + LEAST_ERROR
+        return points, np.sqrt(self.frame(batch, rows, points)) * PLAIN_ERROR + LEAST_ERROR
 
-    def _frame(self, batch: Any, rows: Array, out: Array) -> Array:
+    def frame(self, batch: Any, rows: Array, out: Array) -> Array:
         """Write the centred, scaled coordinates, and return their squared lengths before rounding."""
         squares = np.empty(len(rows))
         frame_rows(batch, rows, self.origin, self.scale, out, squares)
@@ -109,7 +109,7 @@ class SubspaceProjection(Projection):
 
     def __call__(self, batch: Any, rows: Array) -> tuple[Array, Array]:
         framed = np.empty((len(rows), self.space.width), np.float32)
-        squares = self._frame(batch, rows, framed)
+        squares = self.frame(batch, rows, framed)
         points = framed[:, :SUMMED_AT_ONCE] @ self.axes[:SUMMED_AT_ONCE]
         for start in range(SUMMED_AT_ONCE, self.space.width, SUMMED_AT_ONCE):
             points += framed[:, start : start + SUMMED_AT_ONCE] @ self.axes[start : start + SUMMED_AT_ONCE]

@@ -244,15 +244,22 @@ def traversal_step(
     return step
 
 
+def parts_of(job: Job, cost: float) -> list[slice]:
+    """Cut up queries that each take about `cost` nanoseconds."""
+    if len(parts := job.team.share_out(len(job), cost)) <= 1:
+        return parts
+    return job.team.taper(len(job), most=max(int(4e6 / cost), 1), least=max(int(4e5 / cost), 2))
+
+
 def traverse_all(
     job: Job,
     ids_at: Array,
     order: Array,
-    cost: float,
+    parts: list[slice],
     keying: Keying,
     new_traversal: Callable[[], Callable[..., tuple[int, int]]],
 ) -> None:
-    """Search for the queries in this order, each of which takes about `cost` nanoseconds.
+    """Search for the queries in this order, a part of it at a time.
 
     `new_traversal()(group, slot, buffer)` is one thread's kernel.
     """
@@ -290,7 +297,4 @@ def traverse_all(
         idle.append((traverse, buffer))
         job.team.advance(len(rows) / len(job))
 
-    parts = job.team.share_out(len(job), cost)
-    if len(parts) > 1:
-        parts = job.team.taper(len(job), most=max(int(4e6 / cost), 1), least=max(int(4e5 / cost), 2))
     job.team.run(run, parts)

@@ -6,7 +6,7 @@ module `strategy` declares it to the planner. May import `planning` and `engine`
 
 from typing import Any
 
-from uncurse.search.methods.brute_force.strategy import Bounded, Direct, Matrix, Vectorized
+from uncurse.search.methods.brute_force.strategy import Bounded, Direct, Matrix, Products, Vectorized
 from uncurse.search.methods.edit_distance.strategy import BitParallel
 from uncurse.search.methods.graph.strategy import GraphForOneJoin, NavigableGraph
 from uncurse.search.methods.hash_joins.strategy import BitsByKeys, StringsByKeys
@@ -25,6 +25,7 @@ STRATEGIES: Registry = [
     # These are built for one call.
     Direct,
     Vectorized,
+    Products,
     Matrix,
     Bounded,
     QueriesAsPivots,

@@ -42,6 +42,12 @@ class Machine(NamedTuple):
     compared_item: float = 0.6  # with each register of queries
     compared_value: float = 1 / 6
 
+    # The matrix product scan.
+    framed_value: float = 0.5  # centring and rounding it
+    product_bytes: float = 1.7  # the swept bytes that one float32 product is worth, in the same registers
+    keyed_item: float = 0.4  # turning a product into a bound
+    keyed_query: float = 250
+
     # Quantised codes.
     encoding_call: float = 90e3
     encoding_column: float = 800

@@ -3,8 +3,10 @@
 from typing import Any
 
 from uncurse._native.threads import Team
+from uncurse.search.engine.block_scan import CountedAsScan
 from uncurse.search.engine.filter import Filter
 from uncurse.search.engine.norms import has_norm
+from uncurse.search.methods.brute_force import products
 from uncurse.search.methods.brute_force.bounded import BoundedScan
 from uncurse.search.methods.brute_force.direct import DirectScan
 from uncurse.search.methods.brute_force.matrix import MatrixScan
@@ -13,6 +15,7 @@ from uncurse.search.planning.machine import Machine
 from uncurse.search.planning.request import Request
 from uncurse.search.planning.strategy import (
     Estimate,
+    Precision,
     Strategy,
     answer_cost,
     refinement_cost,
@@ -21,7 +24,7 @@ from uncurse.spaces.base import Space
 from uncurse.spaces.custom.objects import Objects
 from uncurse.spaces.custom.precomputed import Precomputed
 from uncurse.spaces.dense.sums import FEWEST_IN_BLOCK
-from uncurse.spaces.dense.vectors import Vectors
+from uncurse.spaces.dense.vectors import EuclideanSpace, Vectors
 
 
 class Direct(Strategy[Space[Any]]):
@@ -76,6 +79,26 @@ class Vectorized(Strategy[Vectors]):
 
     def build(self, request: Request, team: Team) -> Filter:
         return VectorizedScan(self.space)
+
+
+class Products(Strategy[EuclideanSpace]):
+    name, precision = "matrix product scan", Precision.WORDS
+
+    @classmethod
+    def supports(cls, space: Space[Any]) -> bool:
+        return isinstance(space, EuclideanSpace) and products.fits(space)
+
+    def estimate(self, request: Request, machine: Machine) -> Estimate:
+        space, k = self.space, request.k or 0
+        framing = machine.framed_value * space.width
+        build = machine.encoding_call + machine.encoding_column * space.width + len(space) * framing
+        product = min(machine.product, machine.product_bytes * machine.swept_byte)
+        scan = framing + len(space) * (machine.keyed_item + product * space.width)
+        answer = machine.keyed_query + k * (machine.neighbor + machine.refinement * space.cost)
+        return Estimate(build, request.size * (scan + answer), 4 * len(space) * space.width)
+
+    def build(self, request: Request, team: Team) -> Filter:
+        return CountedAsScan(products.ProductScan(self.space))
 
 
 class Matrix(Strategy[Precomputed]):

@@ -9,7 +9,7 @@ from uncurse._native.cpu import WORKING_BYTES
 from uncurse._native.jit import kernel
 from uncurse._native.simd import aligned
 from uncurse._native.threads import UNINTERRUPTED, WORTH_A_THREAD, Team
-from uncurse.search.engine.block_scan import capacity, possible_pairs, stream
+from uncurse.search.engine.block_scan import possible_pairs, queries_at_once, stream
 from uncurse.search.engine.job import Job, measure_together
 from uncurse.search.methods.edit_distance.screen import MOST_LANES, SCREENS, Scratch
 from uncurse.search.methods.edit_distance.table import CODES, LONGEST, SHORTEST, STRIPS, build_table
@@ -17,8 +17,7 @@ from uncurse.search.planning.machine import MACHINE
 from uncurse.spaces.strings.space import Strings
 from uncurse.spaces.strings.texts import Texts, symbol_at
 
-_QUERIES_AT_ONCE = 64  # or more among few items, until a group's work repays the Python around it
-_GROUP_WORK, _CANDIDATE = 1e6, 10  # nanoseconds
+_QUERIES_AT_ONCE = 64
 _LONG = 4096  # symbols
 
 
@@ -47,8 +46,7 @@ class BitParallelScan:
         order = np.argsort(lengths, kind="stable").astype(np.int32)
         compared, cost = np.zeros(len(job), np.int64), self._cost_a_symbol * (lengths.mean() + 1)
         longest_step = MACHINE.alignment_step * self._strips * (int(lengths[order[-1]]) + 1)
-        listing = _CANDIDATE * capacity(job.collector.k)
-        most = int(min(UNINTERRUPTED / longest_step, max(_GROUP_WORK / (cost + listing), _QUERIES_AT_ONCE)))
+        most = min(max(int(UNINTERRUPTED / longest_step), 1), queries_at_once(job, cost, _QUERIES_AT_ONCE))
         groups = job.team.split(len(job), most=most, least=int(WORTH_A_THREAD / cost) + 1)
         # A lone group's threads each take every so many blocks.
         shares = (

@@ -21,6 +21,7 @@ from uncurse.search.engine.traversal import (
     TopKBuffer,
     is_allowed,
     offer_block,
+    parts_of,
     traversal_kernel,
     traverse_all,
 )
@@ -115,9 +116,8 @@ class InvertedIndex:
             overlaps[:] = 0
             return partial(_TRAVERSALS[self._space.metric], (self.postings, overlaps), job.queries)
 
-        traverse_all(
-            job, self._ids, np.arange(len(job), dtype=np.int32), self._cost, self._keying, new_traversal
-        )
+        order = np.arange(len(job), dtype=np.int32)
+        traverse_all(job, self._ids, order, parts_of(job, self._cost), self._keying, new_traversal)
 
     join = search
 

@@ -19,6 +19,7 @@ from uncurse.search.engine.traversal import (
     Keying,
     TopKBuffer,
     offer_block,
+    parts_of,
     traversal_kernel,
     traversal_step,
     traverse_all,
@@ -91,7 +92,7 @@ class KDTree:
 
         order = self.ids if job.joining else np.arange(len(job), dtype=np.int32)  # neighbours share leaves
         cost = query_cost(self._space, job.collector.k or 10, self.usual_leaves, MACHINE)
-        traverse_all(job, self.ids, order, cost, self._keying, new_traversal)
+        traverse_all(job, self.ids, order, parts_of(job, cost), self._keying, new_traversal)
         return sum(int(walk.visits[0]) for walk in walks) / len(job)
 
     def search(self, job: Job) -> None:

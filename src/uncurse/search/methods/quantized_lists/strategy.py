@@ -141,7 +141,7 @@ class ByteScan(Strategy[EuclideanSpace]):
         query = request.passes * (
             _sweep(space, size, machine) + (0 if is_fine else _waste(space, request, machine))
         )
-        query += refinement_cost(space, request, machine)
+        query += request.size * machine.framed_value * space.width + refinement_cost(space, request, machine)
         return Estimate(build, query, len(space) * size)
 
     def build(self, request: Request, team: Team) -> Filter:

@@ -28,6 +28,7 @@ from uncurse.search.engine.traversal import (
     TopKBuffer,
     is_allowed,
     offer_block,
+    parts_of,
     traversal_kernel,
     traverse_all,
 )
@@ -118,7 +119,8 @@ class WarpingFilter:
 
         keying = Keying(Units(False, 0.0, table.scale), True, 1.001 + 4 * shortfall)
         order = np.arange(len(job), dtype=np.int32)
-        traverse_all(job, self._ids, order, query_cost(self._space, MACHINE), keying, new_traversal)
+        parts = parts_of(job, query_cost(self._space, MACHINE))
+        traverse_all(job, self._ids, order, parts, keying, new_traversal)
 
     join = search
 
