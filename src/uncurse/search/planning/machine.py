@@ -44,8 +44,8 @@ class Machine(NamedTuple):
 
     # The matrix product scan.
     framed_value: float = 0.5  # centring and rounding it
-    product_bytes: float = 1.7  # the swept bytes that one float32 product is worth, in the same registers
-    keyed_item: float = 0.4  # turning a product into a bound
+    product_bytes: float = 2.5  # the swept bytes that one float32 product is worth, in the same registers
+    keyed_item: float = 0.3  # turning a product into a bound
     keyed_query: float = 250
 
     # Quantised codes.
