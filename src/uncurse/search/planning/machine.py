@@ -43,10 +43,10 @@ class Machine(NamedTuple):
     compared_value: float = 1 / 6
 
     # The matrix product scan.
-    framed_value: float = 0.5  # centring and rounding it
+    framed_value: float = 0.5  # centring and rounding a coordinate, as codes also need
     product_bytes: float = 2.5  # the swept bytes that one float32 product is worth, in the same registers
     keyed_item: float = 0.3  # turning a product into a bound
-    keyed_query: float = 250
+    keyed_query: float = 250  # ranking its first bounds, and collecting its answer
 
     # Quantised codes.
     encoding_call: float = 90e3
